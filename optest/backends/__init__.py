@@ -1,0 +1,1 @@
+"""Kernels under test. Nothing here ever sees a reference or an expected value."""
