@@ -1,0 +1,17 @@
+"""Why a source gave no library."""
+
+
+class NotEmulated(Exception):
+    """The source uses a part of CUDA that the emulator lacks."""
+
+    def __init__(self, feature: str, where: str) -> None:
+        super().__init__(feature, where)
+        self.feature = feature
+        self.where = where
+
+    def __str__(self) -> str:
+        return f"{self.feature} cannot be emulated ({self.where})"
+
+
+class CompileError(Exception):
+    """The source is wrong, or the compiler did not start. The message is in the compiler's form."""

@@ -1,0 +1,31 @@
+// The functions that are called from outside the source: by the harness and by compiled-in checks.
+#pragma once
+
+#define OPTEST_EXPORT extern "C" __attribute__((used, visibility("default"))) inline
+
+OPTEST_EXPORT void optest_emulation_set_order(unsigned order) { optest_cuda::grid.order = order; }
+
+// Ends a run: returns the first error's message, or null, and resets the device.
+OPTEST_EXPORT const char* optest_emulation_take_error() {
+  using namespace optest_cuda;
+  static char taken[sizeof errors.message];
+  for (Allocation* each = allocations; each; each = each->next) each->check();
+  unmap_stacks();
+  memcpy(taken, errors.message, sizeof taken);
+  errors.last = errors.sticky = cudaSuccess;
+  *errors.message = 0;
+  return *taken ? taken : nullptr;
+}
+
+// -fsanitize=alignment calls this before a misaligned access. The layout is the sanitizer's ABI.
+extern "C" __attribute__((used)) OPTEST_UNCHECKED
+inline void __ubsan_handle_type_mismatch_v1(void* data, void* address) {
+  struct Access {
+    const char* file;
+    unsigned line, column;
+    const void* type;
+    unsigned char log2_alignment;
+  }* access = (Access*)data;
+  optest_cuda::check_alignment(address, size_t(1) << access->log2_alignment,
+                               {access->file, int(access->line)});
+}

@@ -1,0 +1,79 @@
+"""The parts of CUDA that the emulator lacks, known by their headers and their names."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from optest.backends.emulation.errors import NotEmulated
+from optest.backends.emulation.tokens import Tokens
+
+
+class Library(NamedTuple):
+    feature: str
+    headers: str
+    names: str
+
+
+# Including one of these is harmless, and common in a project's shared header. Using it is not.
+_LIBRARIES = (
+    Library("tensor-core code (wmma)", r"mma\.h", r"wmma"),
+    Library("CUB", r"cub/.+", r"cub|CUB_\w+"),
+    Library("Thrust", r"thrust/.+", r"thrust"),
+    Library("CUTLASS", r"(cutlass|cute)/.+", r"cutlass|cute|CUTLASS_\w+|CUTE_\w+"),
+    Library("cuBLAS", r"cublas\w*\.h", r"cublas[A-Z]\w*|CUBLAS\w+"),
+    Library("cuDNN", r"cudnn\w*\.h", r"cudnn[A-Z_]\w*|CUDNN_\w+"),
+    Library("cuRAND", r"curand\w*\.h", r"curand\w*"),
+    Library("cuFFT", r"cufft\w*\.h", r"cufft[A-Z]\w*"),
+    Library("cuSPARSE", r"cusparse\w*\.h", r"cusparse[A-Z]\w*"),
+    Library("cuSOLVER", r"cusolver\w*\.h", r"cusolver[A-Z]\w*"),
+    Library("NCCL", r"nccl\.h", r"nccl[A-Z]\w*"),
+    Library("NVTX", r"nvtx3/.+|nvToolsExt\w*\.h", r"nvtx(3|[A-Z]\w*)"),
+    Library("NVML", r"nvml\.h", r"nvml[A-Z]\w*"),
+    Library("cuComplex", r"cuComplex\.h", r"(make_)?cu(Float|Double)?Complex"),
+    Library("libcu++", r"cuda/[\w/]+", r"cuda"),
+    Library("fp4 and fp6", r"cuda_fp[46]\.h", r"__nv_\w*fp[46]\w*"),
+    Library(
+        "an asynchronous copy or barrier",
+        r"cuda_(pipeline|awbarrier)\w*\.h|cooperative_groups/memcpy_async\.h",
+        r"__pipeline_\w+|__mbarrier_\w+|memcpy_async|nvcuda",
+    ),
+    Library(
+        "PyTorch's C++ API",
+        r"(torch|ATen|c10|pybind11)/.+",
+        r"torch|at|c10|pybind11|TORCH_\w+|AT_\w+|C10_\w+|PYBIND11_\w+",
+    ),
+)
+
+# What nvcc offers with no header of its own.
+_BUILT_IN = {
+    "texture or surface memory": r"tex[123]D(fetch|Lod|Layered)?|surf[123]D(read|write)"
+    r"|cuda(Texture|Surface)Object_t|cudaArray(_t)?",
+    "a cooperative launch": r"cudaLaunchCooperativeKernel",
+    "a launch with attributes": r"cudaLaunchKernelExC?|cudaLaunchConfig_t"
+    r"|cudaGridDependencySynchronize|cudaTriggerProgrammaticLaunchCompletion",
+    "a thread block cluster": r"__cluster_dims__|this_cluster",
+    "a partition by label": r"labeled_partition|binary_partition",
+    "a CUDA graph": r"cudaGraph[A-Z_]\w*|cudaStream(Begin|End)Capture",
+    "a query of a kernel's or a pointer's attributes": r"cuda(Func|Pointer)GetAttributes",
+    "an address space conversion": r"__cvta_\w+|__is(Shared|Global|Local|Constant)",
+    "the driver API": r"cu(Init|LaunchKernel|TensorMap\w+|(Module|Ctx|Mem|Device)[A-Z]\w*)"
+    r"|CU(result|deviceptr|tensorMap)",
+}
+
+
+def library_of(header: str) -> Library | None:
+    return next((each for each in _LIBRARIES if re.fullmatch(each.headers, header)), None)
+
+
+def refuse_unsupported(tokens: Tokens, included: Collection[Library]) -> None:
+    """Raise for the first use of a built-in that is lacking, or of one of the libraries."""
+    features = [*((each.feature, each.names) for each in included), *_BUILT_IN.items()]
+    patterns = [(feature, re.compile(names)) for feature, names in features]
+    seen = set()
+    for index, token in enumerate(tokens.all):
+        if token.text in seen or tokens[index - 1] in (".", "->"):
+            continue
+        seen.add(token.text)
+        for feature, names in patterns:
+            if names.fullmatch(token.text):
+                raise NotEmulated(feature, f"{token.text} at {token.where}")
