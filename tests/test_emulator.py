@@ -66,6 +66,12 @@ def whole_numbers(shape, dtype):
     return np.random.default_rng(0).integers(-9, 10, shape).astype(dtype)
 
 
+def line_blamed(error, message):
+    found = re.search(rf"faults\.cu:(\d+): .*{message}", error or "")
+    assert found, error
+    return (KERNELS / "faults.cu").read_text().splitlines()[int(found[1]) - 1]
+
+
 def written(folder, text, name="kernel.cu"):
     (folder / name).write_text(text, encoding="utf-8")
     return folder / name
@@ -259,6 +265,20 @@ def test_a_missing_barrier_hides_in_the_first_order_and_shows_in_the_second(faul
     assert second.tolist() != right
 
 
+@pytest.mark.parametrize(
+    ("form", "culprit", "other"),
+    [(0, "*y += 1", "block"), (1, "max(", "thread"), (2, "++", "thread"), (3, "-=", "thread")],
+)
+def test_an_update_that_needs_an_atomic_is_a_race(faults, form, culprit, other):
+    error = faults.attempt("unguarded", None, np.zeros(2, np.float32), form, 0)
+    assert culprit in line_blamed(error, f"race: another {other}")
+
+
+@every_order
+def test_updates_ordered_by_barriers_or_locks_are_no_race(blocks, order):
+    assert blocks.run("ordered_updates", 3, np.int32, order=order).tolist() == [6, 2020, 0]
+
+
 def test_a_shuffle_from_an_exited_lane_gives_poison(faults):
     assert np.isnan(faults.run("shuffle_from_exited", 20, "f4", np.ones(20, "f4"), 20)).all()
 
@@ -303,10 +323,9 @@ def test_a_kernel_fault_names_its_line_and_stops_later_launches(
     faults, fault, culprit, message, order
 ):
     x, y = np.zeros((2, 128), np.float32)
-    error = faults.attempt("broken", x, y, fault, order) or ""
-    found = re.search(rf"faults\.cu:(\d+): .*{message}", error)
-    assert found, error
-    assert culprit in (KERNELS / "faults.cu").read_text().splitlines()[int(found[1]) - 1]
+    if culprit.endswith("*") and not faults.unit.checks_alignment:
+        pytest.skip("Clang does not check the alignment of a copy")
+    assert culprit in line_blamed(faults.attempt("broken", x, y, fault, order), message)
     assert y[100] == 0
     assert faults.run("fill", 40, np.float32, n=40).all()
 

@@ -81,15 +81,19 @@ void run_square(const float* x, float* y, int n) {
   square<<<dim3(tiles, tiles), dim3(kTile, kTile)>>>(x, y, n);
 }
 
+namespace {
 __shared__ int at_file_scope[4];
+}
 extern __shared__ int dynamic[];
 extern __shared__ int dynamic[];
 __global__ void leftovers(int* y) {
+  if (!y) goto done;
   static volatile __shared__ int local;
   __shared__ union { int whole; char bytes[4]; } both;
   y += 4 * blockIdx.x;
   y[0] = local, y[1] = both.whole, y[2] = at_file_scope[3], y[3] = dynamic[1];
   local = both.whole = at_file_scope[3] = dynamic[1] = 1;
+done:;
 }
 void run_leftovers(int*, int* y, int n) { leftovers<<<n, 1, 8>>>(y); }
 
@@ -177,6 +181,39 @@ __global__ void relay(int* y) {
   atomicExch(&turn, warp + 1);
 }
 void run_relay(int*, int* y, int) { relay<<<1, 128>>>(y); }
+
+struct Tally {
+  int value;
+  __device__ void operator+=(int more) { value += more; }
+};
+__host__ __device__ constexpr int doubled(int value) {
+  int held[1] = {value};
+  held[0] *= 2;
+  return held[0];
+}
+__global__ void ordered_updates(int* y) {
+  __shared__ int total;
+  Tally tallies[1] = {};
+  int i = threadIdx.x, *cursor = y;
+  if (i == 0) total = 0;
+  for (int turn = 0; turn < 64; turn++) {
+    turn % 32 ? __syncwarp() : __syncthreads();
+    if (i == turn) total += i;
+  }
+  __syncthreads();
+  tallies[0] += std::integral_constant<int, doubled(2)>::value;
+  *cursor++;
+  *cursor = max(*cursor, total + tallies[0].value);
+  if (i == 0) {
+    while (atomicCAS(y + 2, 0, 1)) {}
+    y[0]++;
+    __threadfence();
+    atomicExch(y + 2, 0);
+  }
+}
+void run_ordered_updates(int*, int* y, int) {
+  for (int launch = 0; launch < 2; launch++) ordered_updates<<<3, 64>>>(y);
+}
 
 __constant__ float weights[2];
 __device__ int launches;

@@ -46,6 +46,19 @@ void run_last_error(float*, int* y, int) {
   y[0] = cudaPeekAtLastError(), y[1] = cudaGetLastError(), y[2] = cudaGetLastError();
 }
 
+__global__ void unguarded(int form, float* y) {
+  __shared__ int bins[2], total;
+  int i = threadIdx.x;
+  if (form == 0 && i == 0) *y += 1;
+  if (form == 1) y[blockIdx.x] = max(y[blockIdx.x], 1.0f + i % 2);
+  if (form == 2) bins[i % 2]++;
+  if (form == 3) {
+    __syncwarp();
+    if (i % 32 == 0) total -= i + 1;
+  }
+}
+void run_unguarded(float*, float* y, int form) { unguarded<<<2, 64>>>(form, y); }
+
 enum Fault { kDivergence, kDeadlock, kMask, kLoad, kStore, kHalf2, kLdg, kTrap, kAssert };
 __global__ void broken(Fault fault, float* x, float* y) {
   if (fault == kDivergence) {

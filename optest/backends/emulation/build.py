@@ -30,6 +30,8 @@ _REQUIRED_FLAGS = (
     "-fwrapv",  # a 32-bit index must overflow as it does on a GPU
     "-ffp-contract=off",  # the same bits on every CPU
     "-fno-fast-math",
+    "-fno-finite-loops",  # an endless loop must hang,
+    "-fno-delete-null-pointer-checks",  # and a null pointer fault
     "-fno-threadsafe-statics",
     "-Wno-narrowing",  # only a warning in nvcc
     "-w",
@@ -57,6 +59,8 @@ class Translation:
     sources: tuple[Path, ...]
     compiler: tuple[str, ...]
     flags: tuple[str, ...]
+    # False with Clang, whose sanitizer lets a whole float4 be copied from any address.
+    checks_alignment: bool
 
     def command(self, library: Path) -> list[str]:
         files = [str(self.path), "-o", str(library)]
@@ -103,7 +107,9 @@ def translate(
     path.write_text(tokens.edited(), encoding="utf-8", errors="surrogateescape")
     files = [Path(name) for name in tokens.files]
     sources = tuple(file for file in files if file.is_file() and stand_ins not in file.parents)
-    return Translation(path, sources, tuple(compiler), tuple(flags))
+    return Translation(
+        path, sources, tuple(compiler), tuple(flags), "optest_built_by_clang" not in text
+    )
 
 
 def _with_own_flags(flags: Sequence[str]) -> list[str]:

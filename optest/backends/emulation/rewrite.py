@@ -1,9 +1,11 @@
 """Turn the CUDA syntax that no macro can express into C++ that calls the emulator's headers."""
 
 import re
+from typing import NamedTuple
 
 from optest.backends.emulation.errors import NotEmulated
 from optest.backends.emulation.tokens import Tokens
+from optest.backends.emulation.updates import watch_update
 
 _ATTRIBUTES = {"__attribute__", "alignas"}
 _NOT_A_CALLEE = {"if", "else", "for", "while", "do", "switch", "return", "constexpr"}
@@ -12,18 +14,25 @@ _ASM_QUALIFIERS = {"volatile", "__volatile", "__volatile__"}
 _EMPTY_ASM = re.compile(r'"(\s|\\[nt])*"')
 
 
+class _Scope(NamedTuple):
+    is_namespace: bool
+    shared_names: set[str]
+
+
 def rewrite(tokens: Tokens) -> None:
-    # For each open brace, the `extern __shared__` names in it, which may be declared again.
-    scopes: list[set[str]] = [set()]
+    scopes = [_Scope(True, set())]
+    shared_names: set[str] = set()
     for index, token in enumerate(tokens.all):
+        watch_update(tokens, index, shared_names)
         if token.text == "{":
-            scopes.append(set())
+            scopes.append(_Scope(_opens_namespace(tokens, index), set()))
         elif token.text == "}" and len(scopes) > 1:
             scopes.pop()
         elif token.text == "__global__":
             _rewrite_kernel(tokens, index)
         elif token.text == "__shared__":
             _rewrite_shared(tokens, index, scopes[-1])
+            shared_names |= scopes[-1].shared_names
         elif token.text == "__noinline__" and tokens[index - 1] not in ("(", ","):
             tokens.replace(index, "__attribute__((noinline))")
         elif token.text in _ASM:
@@ -36,6 +45,11 @@ def _declaration_start(tokens: Tokens, index: int) -> int:
     while tokens[index - 1] not in ("", ";", "{", "}"):
         index -= 1
     return index
+
+
+def _opens_namespace(tokens: Tokens, brace: int) -> bool:
+    head = [tokens[index] for index in range(_declaration_start(tokens, brace), brace)]
+    return "namespace" in head or head[-2:-1] == ["extern"]
 
 
 def _rewrite_kernel(tokens: Tokens, qualifier: int) -> None:
@@ -122,7 +136,7 @@ def _template_start(tokens: Tokens, closing: int) -> int:
     raise tokens.all[closing].error("'>' has no matching '<'")
 
 
-def _rewrite_shared(tokens: Tokens, qualifier: int, declared: set[str]) -> None:
+def _rewrite_shared(tokens: Tokens, qualifier: int, scope: _Scope) -> None:
     """Make the declaration a typedef, and each name a reference to the emulator's memory."""
     dynamic = False
     for index in tokens.outer(_declaration_start(tokens, qualifier)):
@@ -139,19 +153,17 @@ def _rewrite_shared(tokens: Tokens, qualifier: int, declared: set[str]) -> None:
     for index in names:
         name, kind = tokens[index], f"optest_type_{index}"
         tokens.replace(index, kind)
-        if dynamic and name in declared:
+        if dynamic and name in scope.shared_names:
             continue
-        declared.add(name)
+        scope.shared_names.add(name)
         variable = "::optest_cuda::shared.dynamic" if dynamic else f"optest_shared_{index}"
         if not dynamic:
             fields = f'"{name}", {{sizeof({kind})}}'
             tokens.append(end, f" static ::optest_cuda::SharedVariable {variable}{{{fields}}};")
         # Static, so that lambdas reach it without a capture and never copy it.
-        tokens.append(
-            end,
-            f" static {kind}& {name} = *({kind}*){variable}.address();"
-            f" const bool optest_used_{index} = {variable}.use();",
-        )
+        tokens.append(end, f" static {kind}& {name} = *({kind}*){variable}.address();")
+        holder = f"const bool optest_used_{index} = " if scope.is_namespace else ""
+        tokens.append(end, f" {holder}{variable}.use();")
 
 
 def _declared_names(tokens: Tokens, qualifier: int) -> tuple[list[int], int]:
@@ -186,4 +198,4 @@ def _rewrite_asm(tokens: Tokens, keyword: int) -> None:
     if not (_EMPTY_ASM.fullmatch(tokens[opening + 1]) and tokens[opening + 2] in (":", "::", ")")):
         raise NotEmulated("inline PTX", tokens.all[keyword].where)
     tokens.cut(keyword, tokens.partner(opening))
-    tokens.replace(keyword, "::__threadfence()")
+    tokens.replace(keyword, '__asm__ volatile("" ::: "memory")')

@@ -54,8 +54,14 @@ _BUILT_IN = {
     "a thread block cluster": r"__cluster_dims__|this_cluster",
     "a partition by label": r"labeled_partition|binary_partition",
     "a CUDA graph": r"cudaGraph[A-Z_]\w*|cudaStream(Begin|End)Capture",
-    "a query of a kernel's or a pointer's attributes": r"cuda(Func|Pointer)GetAttributes",
     "an address space conversion": r"__cvta_\w+|__is(Shared|Global|Local|Constant)",
+    "a rare intrinsic": r"__v(abs(ss)?|avg[su]|haddu|neg(ss)?|sad[su]|set[a-z]{2,3})[24]"
+    r"|__vi(add|b)?(max|min)3?_[su]\d\d\w*|__dp2a_(hi|lo)|__fns|__hcmadd|__barrier_sync(_count)?"
+    r"|__nv_atomic_\w+|__nv_\w*e8m0\w*|cyl_bessel_i[01]f?|r?norm4df?",
+    "a rare call of the runtime API": r"cuda(Func|Pointer)GetAttributes|cudaMemPool\w+"
+    r"|cudaMem(Prefetch\w+|Advise|cpy3D\w*|cpyPeer\w*|set[23]D\w*)|cudaMalloc(3D|FromPool)\w*"
+    r"|cudaHost(Register|GetDevicePointer)|cudaLaunchHostFunc|cudaStreamAddCallback"
+    r"|cudaDevice[GS]etLimit|cudaOccupancy\w+(WithFlags|VariableSMem|Clusters|ClusterSize)",
     "the driver API": r"cu(Init|LaunchKernel|TensorMap\w+|(Module|Ctx|Mem|Device)[A-Z]\w*)"
     r"|CU(result|deviceptr|tensorMap)",
 }

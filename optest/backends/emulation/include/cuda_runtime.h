@@ -22,6 +22,7 @@
 #include "emulator/scheduler.h"
 #include "emulator/memory.h"
 #include "emulator/launch.h"
+#include "emulator/races.h"
 #include "emulator/barriers.h"
 #include "emulator/warp.h"
 #include "emulator/atomics.h"

@@ -18,6 +18,7 @@ T atomic_update(T* address, Site site, Change change) {
   check_alignment(address, sizeof(T), site);
   T old = *address, updated = change(old);
   *address = updated;
+  grid.fence_time = grid.clock;
   // A long run of atomics that change nothing may be a thread that waits for another.
   if (memcmp(&old, &updated, sizeof old)) idle_atomics = 0;
   else if (++idle_atomics % 1024 == 0) yield();

@@ -27,7 +27,10 @@ inline int __syncthreads_or(int vote, OPTEST_CALL_SITE) { return optest_cuda::sy
 inline int __syncthreads_and(int vote, OPTEST_CALL_SITE) { return !optest_cuda::sync_block(!vote, site); }
 
 // One thread runs at a time, so every write is visible at once.
-inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
+inline void __threadfence() {
+  optest_cuda::grid.fence_time = optest_cuda::grid.clock;
+  __asm__ volatile("" ::: "memory");
+}
 inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) { optest_cuda::yield(); }

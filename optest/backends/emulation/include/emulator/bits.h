@@ -102,6 +102,7 @@ OPTEST_DP4A(unsigned, uint8_t, uchar4)
     }                                                                            \
     return packed;                                                               \
   }
+#define OPTEST_PACKED_TEST(name, Element, op) OPTEST_PACKED(__vcmp##name, Element, -(a op b))
 #define OPTEST_PACKED_FAMILY(n, Signed, Unsigned)                                \
   OPTEST_PACKED(__vadd##n, Unsigned, a + b)                                      \
   OPTEST_PACKED(__vsub##n, Unsigned, a - b)                                      \
@@ -113,8 +114,13 @@ OPTEST_DP4A(unsigned, uint8_t, uchar4)
   OPTEST_PACKED(__vmins##n, Signed, a < b ? a : b)                               \
   OPTEST_PACKED(__vmaxu##n, Unsigned, a > b ? a : b)                             \
   OPTEST_PACKED(__vminu##n, Unsigned, a < b ? a : b)                             \
-  OPTEST_PACKED(__vcmpeq##n, Unsigned, -(a == b))                                \
-  OPTEST_PACKED(__vcmpne##n, Unsigned, -(a != b))
+  OPTEST_PACKED(__vabsdiffs##n, Signed, abs(a - b))                              \
+  OPTEST_PACKED(__vabsdiffu##n, Unsigned, abs(a - b))                            \
+  OPTEST_PACKED_TEST(eq##n, Unsigned, ==) OPTEST_PACKED_TEST(ne##n, Unsigned, !=) \
+  OPTEST_PACKED_TEST(lts##n, Signed, <) OPTEST_PACKED_TEST(ltu##n, Unsigned, <)  \
+  OPTEST_PACKED_TEST(les##n, Signed, <=) OPTEST_PACKED_TEST(leu##n, Unsigned, <=) \
+  OPTEST_PACKED_TEST(gts##n, Signed, >) OPTEST_PACKED_TEST(gtu##n, Unsigned, >)  \
+  OPTEST_PACKED_TEST(ges##n, Signed, >=) OPTEST_PACKED_TEST(geu##n, Unsigned, >=)
 
 namespace optest_cuda {
 

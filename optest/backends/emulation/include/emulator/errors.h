@@ -44,6 +44,7 @@ struct Errors {
   cudaError_t last;    // cleared by cudaGetLastError
   cudaError_t sticky;  // a kernel failed: as on a GPU, no later one runs
   char message[1024];  // the first thing that went wrong
+  char taken[1024];    // the copy that the harness was last handed
 
   // A launcher that checks for errors often calls exit(), and the cause must not be lost.
   ~Errors() {

@@ -8,13 +8,12 @@ OPTEST_EXPORT void optest_emulation_set_order(unsigned order) { optest_cuda::gri
 // Ends a run: returns the first error's message, or null, and resets the device.
 OPTEST_EXPORT const char* optest_emulation_take_error() {
   using namespace optest_cuda;
-  static char taken[sizeof errors.message];
   for (Allocation* each = allocations; each; each = each->next) each->check();
   unmap_stacks();
-  memcpy(taken, errors.message, sizeof taken);
+  memcpy(errors.taken, errors.message, sizeof errors.taken);
   errors.last = errors.sticky = cudaSuccess;
   *errors.message = 0;
-  return *taken ? taken : nullptr;
+  return *errors.taken ? errors.taken : nullptr;
 }
 
 // -fsanitize=alignment calls this before a misaligned access. The layout is the sanitizer's ABI.

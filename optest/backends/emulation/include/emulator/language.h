@@ -26,6 +26,10 @@
 // Other threads write during a barrier, which the host compiler would take restrict to rule out.
 #define __restrict__
 
+#ifdef __clang__
+struct optest_built_by_clang;  // the translator looks for this name
+#endif
+
 namespace optest_cuda {
 
 // As a default argument, the place of the call.

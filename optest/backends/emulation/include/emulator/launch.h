@@ -101,6 +101,7 @@ inline void run_grid(const char* name, unsigned bound, void (*body)(const void*)
     return;
   }
   grid.kernel = name;
+  grid.launch_time = ++grid.clock;
   grid.body = body;
   grid.arguments = arguments;
   lay_out_grid(blocks, threads);
@@ -140,6 +141,12 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 blocks, dim3 th
   optest_cuda::Launch launch(blocks, threads, shared_bytes);
   optest_cuda::call_with(kernel, arguments, std::index_sequence_for<Parameters...>());
   return cudaPeekAtLastError();
+}
+
+template <class Void, std::enable_if_t<std::is_void_v<Void>, int> = 0>
+cudaError_t cudaLaunchKernel(Void*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr) {
+  static_assert(!std::is_void_v<Void>, "cannot be emulated: cudaLaunchKernel through a void pointer");
+  return cudaErrorNotSupported;
 }
 
 [[noreturn]] inline void __trap(OPTEST_CALL_SITE) {

@@ -19,6 +19,10 @@ struct OPTEST_ONE {
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   OPTEST_ONE(T value) : __x(OPTEST_FORMAT::encode(double(value))) {}
 
+  // A template, so that the type stays trivial.
+  template <class T, std::enable_if_t<std::is_same_v<T, OPTEST_ONE>, int> = 0>
+  void operator=(const volatile T& other) volatile { __x = other.__x; }
+
   operator OPTEST_RAW(OPTEST_ONE)() const { return {__x}; }
   operator float() const { return OPTEST_FORMAT::decode(__x); }
   template <class T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int> = 0>
@@ -63,6 +67,8 @@ OPTEST_EACH_ROUNDING(OPTEST_NARROW_CONVERSIONS)
 inline OPTEST_ONE OPTEST_NAMED(__float2, )(float x) { return x; }
 inline OPTEST_ONE OPTEST_NAMED(__double2, )(double x) { return x; }
 inline float OPTEST_NAMED(__, 2float)(OPTEST_ONE x) { return x; }
+inline signed char OPTEST_NAMED(__, 2char_rz)(OPTEST_ONE x) { return int8_t(x); }
+inline unsigned char OPTEST_NAMED(__, 2uchar_rz)(OPTEST_ONE x) { return uint8_t(x); }
 inline OPTEST_TWO OPTEST_NAMED(make_, 2)(OPTEST_ONE x, OPTEST_ONE y) { return {x, y}; }
 inline OPTEST_TWO OPTEST_NAMED(__halves2, 2)(OPTEST_ONE x, OPTEST_ONE y) { return {x, y}; }
 inline OPTEST_TWO OPTEST_NAMED(__float2, 2_rn)(float x) { return {x, x}; }

@@ -29,6 +29,7 @@ struct Thread {
 struct Warp {
   // Sets of lanes. A live lane in none of the last three is running, or at the block's barrier.
   unsigned alive, ready, exchanging, converging;
+  uint64_t exchange_time;
 };
 
 struct Barrier {
@@ -50,6 +51,8 @@ struct Grid {
   unsigned thread_count, warp_count, threads_alive;
   unsigned current, turn;  // the running thread, and its warp's place in warp_order
   unsigned warp_order[kMaxThreads / kWarpSize];
+  // The clock ticks at each event that orders memory accesses. These are the latest of each kind.
+  uint64_t clock, launch_time, block_time, barrier_time, fence_time;
   Barrier barrier;
   Warp warps[kMaxThreads / kWarpSize];
   Thread threads[kMaxThreads];
@@ -100,7 +103,7 @@ OPTEST_UNCHECKED inline void start_block() {
   for (unsigned w = 0; w < grid.warp_count; w++) {
     unsigned lanes = grid.thread_count - w * kWarpSize;
     unsigned all = lanes < kWarpSize ? (1u << lanes) - 1 : kAllLanes;
-    grid.warps[w] = {all, all, 0, 0};
+    grid.warps[w] = {all, all, 0, 0, 0};
     unsigned place = grid.order == 0 ? w : grid.order == 1 ? 0 : random_below(w + 1);
     for (unsigned later = w; later > place; later--)
       grid.warp_order[later] = grid.warp_order[later - 1];
@@ -109,6 +112,7 @@ OPTEST_UNCHECKED inline void start_block() {
   grid.threads_alive = grid.thread_count;
   grid.turn = 0;
   grid.barrier = {};
+  grid.block_time = ++grid.clock;
   poison_shared_memory();
 }
 
@@ -116,6 +120,7 @@ OPTEST_UNCHECKED inline void open_barrier_if_full() {
   Barrier& barrier = grid.barrier;
   if (barrier.arrived != grid.threads_alive) return;
   barrier = {0, 0, barrier.arrived, barrier.votes, {}};
+  grid.barrier_time = ++grid.clock;
   for (unsigned w = 0; w < grid.warp_count; w++) grid.warps[w].ready = grid.warps[w].alive;
   grid.turn = 0;
 }
@@ -131,6 +136,7 @@ OPTEST_UNCHECKED inline void finish_exchange_if_full(unsigned id) {
     if ((other.mask & warp.alive) != members || other.resolver != self.resolver) return;
   }
   self.resolver(lanes, members);
+  warp.exchange_time = ++grid.clock;
   warp.exchanging &= ~members;
   warp.ready |= members;
 }
