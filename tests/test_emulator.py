@@ -413,7 +413,7 @@ def test_a_missing_compiler(tmp_path):
 )
 def test_what_cannot_be_emulated_is_named(tmp_path, text, feature):
     with pytest.raises(NotEmulated, match=rf"{feature}.*cannot be emulated.*kernel\.cu:2\)"):
-        translate(written(tmp_path, text), tmp_path, compiler=COMPILER)
+        Built(written(tmp_path, text), tmp_path)
 
 
 def test_a_tile_wider_than_a_warp_is_not_emulated(tmp_path):
@@ -424,7 +424,7 @@ __global__ void k() { tiled_partition<64>(this_thread_block()).sync(); }"""
         Built(written(tmp_path, text), tmp_path)
 
 
-def test_comments_strings_dead_branches_and_unused_headers_are_no_obstacle(tmp_path):
+def test_comments_strings_dead_code_and_unused_headers_are_no_obstacle(tmp_path):
     source = written(
         tmp_path,
         """#include <cub/cub.cuh>
@@ -433,6 +433,7 @@ def test_comments_strings_dead_branches_and_unused_headers_are_no_obstacle(tmp_p
 #if __CUDA_ARCH__ >= 900
 __device__ void f() { asm("exit;"); cublasCreate(0); }
 #endif
+__device__ __forceinline__ void never_called() { asm volatile("trap;"); }
 __device__ const char text[] = "asm(\\"a\\") k<<<1, 1>>>()" R"x( ") cub:: __shared__ )x";
 __global__ void k(char* y, int thrust) {
   asm volatile("" : "+r"(thrust) :: "memory");

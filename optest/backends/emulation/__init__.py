@@ -11,9 +11,9 @@
 `translate` runs the preprocessor (tens of milliseconds) and writes one self-contained C++ file,
 `unit.path`. Its text holds every header, the emulator's too, so that text and the compiler are a
 complete cache key, together with any flag that is not for the preprocessor. `unit.sources` lists
-the user's files that went into it. `unit.command(library_path)` is the compiler's command line,
-for a caller that runs it itself; `unit.build` runs it and also recognises `NotEmulated`. Prefer
-g++: with Clang `unit.checks_alignment` is false, and a result should carry a warning.
+the user's files that went into it. `unit.command(library_path)` is the compiler's command line.
+Run it through `unit.build`, which tells a refusal (inline PTX, for one) from an error. Prefer g++:
+with Clang `unit.checks_alignment` is false, and a result should carry a warning.
 
 `epilogue` is CUDA source that follows the user's, and sees its macros and static functions. Only
 what it defines is exported. As with nvcc, a launch with over 48 KiB of dynamic shared memory must

@@ -50,7 +50,10 @@ _LINK_FLAGS = (
 _MISSING_HEADER = re.compile(r"fatal error: (?:(.+): No such file|'(.+)' file not found)")
 _ANGLE_INCLUDE = re.compile(r"^#include <(.+?)>", re.MULTILINE)
 _SPENT_DIRECTIVE = re.compile(r"^[ \t]*#(?:include|pragma[ \t]+(?:unroll|nv_)).*", re.MULTILINE)
-_REFUSED_BY_HEADER = re.compile(r"error: static.assert.*cannot be emulated: ([\w ]+)")
+_REFUSED_BY_HEADER = re.compile(
+    r"^(?:(.+:\d+):\d+: )?error: (?:static.assert|call to).*cannot be emulated: ([\w ]+)",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ class Translation:
     def build(self, library: Path) -> None:
         compiled = _run(self.command(library))
         if refusal := _REFUSED_BY_HEADER.search(compiled.stderr):
-            raise NotEmulated(refusal[1], str(self.sources[0]))
+            where, feature = refusal.groups()
+            in_users_file = where and not where.startswith(str(INCLUDE_DIR))
+            raise NotEmulated(feature, where if in_users_file else str(self.sources[0]))
         if compiled.returncode:
             raise CompileError(compiled.stderr.strip())
 

@@ -36,7 +36,7 @@ def rewrite(tokens: Tokens) -> None:
         elif token.text == "__noinline__" and tokens[index - 1] not in ("(", ","):
             tokens.replace(index, "__attribute__((noinline))")
         elif token.text in _ASM:
-            _rewrite_asm(tokens, index)
+            _rewrite_asm(tokens, index, scopes[-1])
         elif _opens_launch(tokens, index):
             _rewrite_launch(tokens, index)
 
@@ -192,10 +192,12 @@ def _declared_names(tokens: Tokens, qualifier: int) -> tuple[list[int], int]:
     raise tokens.all[qualifier].error("this __shared__ declaration has no end")
 
 
-def _rewrite_asm(tokens: Tokens, keyword: int) -> None:
-    """Keep an empty statement, which only restrains the optimiser, and refuse any other."""
+def _rewrite_asm(tokens: Tokens, keyword: int, scope: _Scope) -> None:
+    """Keep an empty statement, which only restrains the optimiser. Any other is PTX."""
     opening = keyword + 1 + (tokens[keyword + 1] in _ASM_QUALIFIERS)
-    if not (_EMPTY_ASM.fullmatch(tokens[opening + 1]) and tokens[opening + 2] in (":", "::", ")")):
+    if scope.is_namespace or tokens[opening] != "(":
         raise NotEmulated("inline PTX", tokens.all[keyword].where)
+    empty = _EMPTY_ASM.fullmatch(tokens[opening + 1]) and tokens[opening + 2] in (":", "::", ")")
     tokens.cut(keyword, tokens.partner(opening))
-    tokens.replace(keyword, '__asm__ volatile("" ::: "memory")')
+    barrier = '__asm__ volatile("" ::: "memory")'
+    tokens.replace(keyword, barrier if empty else "::optest_cuda::inline_ptx()")

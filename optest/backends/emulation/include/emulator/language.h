@@ -32,6 +32,9 @@ struct optest_built_by_clang;  // the translator looks for this name
 
 namespace optest_cuda {
 
+// Stops the build only if a call is really compiled, so an unused helper in a header does no harm.
+__attribute__((error("cannot be emulated: inline PTX"), visibility("hidden"))) void inline_ptx();
+
 // As a default argument, the place of the call.
 struct Site {
   const char* file;
