@@ -1,0 +1,3 @@
+from optest.cli.main import main
+
+main(prog_name="optest")

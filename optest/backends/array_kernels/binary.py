@@ -1,0 +1,34 @@
+from optest.backends.array_kernels import Namespace, Tensor
+
+
+def _unbroadcast(gradient: Tensor, like: Tensor) -> Tensor:
+    while gradient.ndim > like.ndim:
+        gradient = gradient.sum(axis=0)
+    for axis, size in enumerate(like.shape):
+        if size != gradient.shape[axis]:
+            gradient = gradient.sum(axis=axis, keepdims=True)
+    return gradient
+
+
+def _route(
+    xp: Namespace, to_x: Tensor, x: Tensor, y: Tensor, dout: Tensor
+) -> tuple[Tensor, Tensor]:
+    nothing = xp.zeros_like(dout)
+    dx, dy = xp.where(to_x, dout, nothing), xp.where(to_x, nothing, dout)
+    return _unbroadcast(dx, x), _unbroadcast(dy, y)
+
+
+def maximum(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return xp.where((x > y) | (x != x), x, y)
+
+
+def minimum(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return xp.where((x < y) | (x != x), x, y)
+
+
+def maximum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
+    return _route(xp, x >= y, x, y, dout)
+
+
+def minimum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
+    return _route(xp, x <= y, x, y, dout)

@@ -1,0 +1,31 @@
+from optest.backends.array_kernels import Namespace, Tensor
+from optest.backends.array_kernels.binary import _unbroadcast
+
+_DEPTH_TILE = 256
+
+
+def _as_matrices(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    return a[None, :] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+
+
+def _product(xp: Namespace, a: Tensor, b: Tensor) -> Tensor:
+    total = xp.matmul(a[..., :_DEPTH_TILE], b[..., :_DEPTH_TILE, :])
+    for start in range(_DEPTH_TILE, a.shape[-1], _DEPTH_TILE):
+        tile = slice(start, start + _DEPTH_TILE)
+        total += xp.matmul(a[..., tile], b[..., tile, :])
+    return total
+
+
+def matmul(xp: Namespace, a: Tensor, b: Tensor) -> Tensor:
+    out = _product(xp, *_as_matrices(a, b))
+    out = out[..., 0, :] if a.ndim == 1 else out
+    return out[..., 0] if b.ndim == 1 else out
+
+
+def matmul_grad(xp: Namespace, a: Tensor, b: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
+    left, right = _as_matrices(a, b)
+    dout = dout[..., None] if b.ndim == 1 else dout
+    dout = dout[..., None, :] if a.ndim == 1 else dout
+    da = _unbroadcast(_product(xp, dout, xp.swapaxes(right, -1, -2)), left)
+    db = _unbroadcast(_product(xp, xp.swapaxes(left, -1, -2), dout), right)
+    return da.reshape(a.shape), db.reshape(b.shape)

@@ -1,0 +1,186 @@
+"""Moves tensors between NumPy on the host and the array library that a kernel works with."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from optest.backends.contract import Skip
+from optest.data.dtypes import DTYPES, Array, DType
+from optest.model.programs import Tensor
+from optest.syntax.problems import usage_error
+
+
+def require(module: str, install: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except Exception as error:
+        reason = str(error).strip().split("\n")[0]
+        raise usage_error(f"cannot import {module}: {reason}", f"install {install}") from None
+
+
+def underlying(array: Array) -> tuple[Array, int]:
+    """The flat memory under a view, from an aligned start, and the view's offset in it."""
+    span = (
+        1
+        + sum((n - 1) * s for n, s in zip(array.shape, array.strides, strict=True))
+        // array.itemsize
+    )
+    offset = array.ctypes.data % 16 // array.itemsize
+    bits = array.view(f"u{array.itemsize}")
+    start = as_strided(bits, (offset + 1,), (-array.itemsize,))[offset:]
+    return as_strided(start, (offset + span,), (array.itemsize,)), offset
+
+
+class NumpyArrays:
+    """Also the base of the others."""
+
+    name = "numpy"
+    has_strides = True
+    shares_host_memory = True
+
+    def __init__(self, device: str | None = None) -> None:
+        self.module: Any = np
+
+    def environment(self) -> dict[str, Any]:
+        return {self.name: self.module.__version__, "device": "cpu"}
+
+    def holds(self, dtype: DType) -> bool:
+        return True
+
+    def check(self, tensors: Sequence[Tensor], layout: str) -> None:
+        for tensor in tensors:
+            if not self.holds(DTYPES[tensor.dtype]):
+                raise Skip(f"{self.name} has no {tensor.dtype}")
+        if layout != "contiguous" and not self.has_strides:
+            raise Skip(f"{self.name} arrays cannot be {layout}")
+
+    def from_host(self, array: Array) -> Any:
+        """Keeps the strides and the misalignment."""
+        return array
+
+    def to_host(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def finish(self, result: Any) -> None:
+        """Wait until the device has computed the result."""
+
+    def is_spoilt(self) -> bool:
+        try:
+            self.finish(None)
+        except Exception:  # a sticky CUDA error: every later call would fail
+            return True
+        return False
+
+    def write_back(self, hosts: Sequence[Array], copies: Sequence[Any]) -> None:
+        """So that a change to a copy of an input is found like any other."""
+        if not self.shares_host_memory:
+            for host, copy in zip(hosts, copies, strict=True):
+                host[...] = self.to_host(copy)
+
+
+class CupyArrays(NumpyArrays):
+    name = "cupy"
+    shares_host_memory = False
+
+    def __init__(self, device: str | None = None) -> None:
+        self.module = require("cupy", "optest with the extra cuda12 or cuda13")
+        try:
+            index = int(
+                (device or "").lower().removeprefix("cuda").removeprefix("gpu").lstrip(":") or 0
+            )
+            self.module.cuda.Device(index).use()
+            self.properties = self.module.cuda.runtime.getDeviceProperties(index)
+        except Exception as error:
+            fix = "it needs an NVIDIA GPU and its driver"
+            raise usage_error(f"CuPy finds no usable GPU: {error}", fix) from None
+
+    def environment(self) -> dict[str, Any]:
+        return {"cupy": self.module.__version__, "device": self.properties["name"].decode()}
+
+    def holds(self, dtype: DType) -> bool:
+        return dtype.in_numpy
+
+    def from_host(self, array: Array) -> Any:
+        if not array.size:
+            return self.module.empty(array.shape, array.dtype)
+        flat, offset = underlying(array)
+        start = self.module.asarray(flat).data + offset * array.itemsize
+        return self.module.ndarray(array.shape, array.dtype, memptr=start, strides=array.strides)
+
+    def to_host(self, array: Any) -> Array:
+        return np.asarray(self.module.asnumpy(array))
+
+    def finish(self, result: Any) -> None:
+        self.module.cuda.runtime.deviceSynchronize()
+
+
+class TorchArrays(NumpyArrays):
+    name = "torch"
+
+    def __init__(self, device: str | None = None) -> None:
+        self.module = torch = require("torch", "PyTorch (pip install torch)")
+        wanted = (device or ("cuda" if torch.cuda.is_available() else "cpu")).lower()
+        try:
+            self.device = torch.zeros(1, device=wanted.replace("gpu", "cuda")).device
+        except Exception as error:
+            raise usage_error(f"PyTorch cannot use the device '{wanted}': {error}") from None
+        self.shares_host_memory = self.device.type == "cpu"
+
+    def environment(self) -> dict[str, Any]:
+        on_gpu = self.device.type == "cuda"
+        device = self.module.cuda.get_device_name(self.device) if on_gpu else str(self.device)
+        return {"torch": str(self.module.__version__), "device": device}
+
+    def holds(self, dtype: DType) -> bool:
+        return hasattr(self.module, dtype.name)
+
+    def from_host(self, array: Array) -> Any:
+        torch, dtype = self.module, getattr(self.module, array.dtype.name)
+        if not array.size:
+            return torch.empty(array.shape, dtype=dtype, device=self.device)
+        flat, offset = underlying(array)
+        memory = torch.from_numpy(flat.view(f"i{array.itemsize}")).to(self.device).view(dtype)
+        return memory.as_strided(array.shape, [s // array.itemsize for s in array.strides], offset)
+
+    def to_host(self, array: Any) -> Array:
+        if not isinstance(array, self.module.Tensor):
+            return np.asarray(array)
+        tensor, dtype = array.detach().cpu(), DTYPES.get(str(array.dtype).removeprefix("torch."))
+        if dtype is None or dtype.in_numpy:
+            return np.asarray(tensor.numpy(force=True))
+        bits = getattr(self.module, f"int{8 * dtype.itemsize}")
+        return np.asarray(tensor.resolve_neg().view(bits).numpy()).view(dtype.numpy)
+
+    def finish(self, result: Any) -> None:
+        if self.device.type != "cpu":
+            getattr(self.module, self.device.type).synchronize()
+
+
+class JaxArrays(NumpyArrays):
+    name = "jax"
+    has_strides = False
+
+    def __init__(self, device: str | None = None) -> None:
+        self.module = jax = require("jax", "JAX (pip install jax)")
+        jax.config.update("jax_enable_x64", True)
+        platform, _, index = (device or "").lower().partition(":")
+        try:
+            self.device = jax.devices(platform or None)[int(index or 0)]
+        except Exception as error:
+            raise usage_error(f"JAX cannot use the device '{device}': {error}") from None
+
+    def environment(self) -> dict[str, Any]:
+        return {"jax": self.module.__version__, "device": self.device.device_kind}
+
+    def from_host(self, array: Array) -> Any:
+        # A copy: JAX may alias host memory as a constant, but the next test reuses it.
+        return self.module.device_put(array.copy(), self.device)
+
+    def finish(self, result: Any) -> None:
+        self.module.block_until_ready(result)
+
+
+ARRAYS = {kind.name: kind for kind in (NumpyArrays, TorchArrays, CupyArrays, JaxArrays)}

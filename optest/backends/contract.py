@@ -1,0 +1,101 @@
+"""What a backend must offer. All of it runs in a worker process.
+
+Opening a backend that cannot run here raises `InputError`, with what to install.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from optest.data.dtypes import Array
+from optest.model.programs import Program
+from optest.model.results import Finding
+from optest.model.tolerances import Tolerances
+
+
+class Skip(Exception):
+    """The backend has no kernel for this test. The message is the reason."""
+
+
+class KernelError(Exception):
+    """The kernel cannot be built or called. Shown without a traceback, and never a refusal."""
+
+
+class Refusal(Exception):
+    """The kernel declined its input, as by a status code. Shown without a traceback."""
+
+
+class WrongOutput(Exception):
+    """What the kernel did leaves no outputs to compare."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+@dataclass(frozen=True)
+class Request:
+    """A backend as the user asked for it."""
+
+    target: str
+    """A built-in name or a file."""
+    mode: str | None = None
+    device: str | None = None
+
+    def __str__(self) -> str:
+        return self.target if self.mode is None else f"{self.target}:{self.mode}"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a kernel says of itself. Reports show all of it."""
+
+    precision: str = "working"
+    tolerances: Tolerances = field(default_factory=Tolerances)
+    notes: tuple[str, ...] = ()
+
+
+class Kernel(ABC):
+    """A program that is ready to run: `bind`, then `launch` once or more, then `collect`."""
+
+    declaration = Declaration()
+
+    @abstractmethod
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        """Take host arrays for the program's inputs, in the test's layout, and for its outputs.
+
+        The outputs are contiguous and hold the poison of `run`, which is 0 or 1.
+        """
+
+    @abstractmethod
+    def launch(self) -> None:
+        """Run, and return when the device has finished."""
+
+    @abstractmethod
+    def collect(self) -> Sequence[Array | None]:
+        """The outputs on the host: the bound arrays, or others. None for an optional one left out.
+
+        A kernel that worked on copies of its inputs writes any change to them back, to be found.
+        """
+
+    def findings(self) -> list[Finding]:
+        """What the kernel's own guards saw in this run. Asked after `collect`."""
+        return []
+
+
+class Backend(ABC):
+    name: str | None = None
+    """For reports, where it is not what followed `-b`."""
+
+    @abstractmethod
+    def environment(self) -> dict[str, Any]:
+        """Versions and the device, for reports."""
+
+    @abstractmethod
+    def prepare(self, program: Program, layout: str) -> Kernel:
+        """Raises Skip or KernelError."""
+
+    def is_spoilt(self) -> bool:
+        """Asked after a kernel raised: whether the next test needs a new process."""
+        return False

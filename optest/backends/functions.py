@@ -1,0 +1,112 @@
+"""`kernels.py`: each function that is named like an op is its kernel."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from optest.backends.allocations import GuardedAllocations
+from optest.backends.arrays import ARRAYS, NumpyArrays
+from optest.backends.contract import Declaration, Kernel, KernelError, Request, Skip
+from optest.backends.outputs import unpack
+from optest.backends.stepwise import StepwiseBackend
+from optest.data.dtypes import Array
+from optest.model.files import import_file, locate
+from optest.model.programs import Step
+from optest.model.results import Finding
+from optest.model.tolerances import PRECISIONS
+from optest.syntax.problems import InputError, Problem, error_in_code, suggest
+
+
+class FunctionKernel(Kernel):
+    """Calls `function(*inputs, **attrs)`, which returns the output or a tuple."""
+
+    def __init__(self, function: Callable[..., Any], step: Step, arrays: NumpyArrays) -> None:
+        self.function = function
+        self.step = step
+        self.arrays = arrays
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        self.hosts = inputs
+        self.inputs = [self.arrays.from_host(array) for array in inputs]
+
+    def launch(self) -> None:
+        self.result = self.function(*self.inputs, **self.step.attrs)
+        self.arrays.finish(self.result)
+
+    def collect(self) -> Sequence[Array | None]:
+        self.arrays.write_back(self.hosts, self.inputs)
+        outputs = unpack(self.result, list(self.step.outputs.values()))
+        return [None if output is None else self.arrays.to_host(output) for output in outputs]
+
+
+class _UserKernel(FunctionKernel):
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        super().bind(inputs, outputs, run)
+        self.allocations = GuardedAllocations(self.arrays, list(self.step.outputs.values()), run)
+
+    def launch(self) -> None:
+        try:
+            with self.allocations.active(getattr(self.function, "__globals__", {})):
+                super().launch()
+        except NotImplementedError as error:
+            raise Skip(str(error) or f"{self.step.op} raised NotImplementedError") from None
+
+    def findings(self) -> list[Finding]:
+        return self.allocations.findings()
+
+
+class FunctionsBackend(StepwiseBackend):
+    def __init__(self, request: Request) -> None:
+        self.file = request.target
+        try:
+            self.members = vars(import_file(self.file))
+        except (Exception, SystemExit) as error:
+            raise error_in_code(self.file, error) from None
+        self.arrays = ARRAYS[self._setting("ARRAYS", list(ARRAYS))](request.device)
+        self.declaration = Declaration(self._setting("PRECISION", PRECISIONS))
+
+    def _setting(self, name: str, options: Sequence[str]) -> str:
+        value = str(self.members.get(name, options[0])).lower()
+        if value not in options:
+            lines = locate(self.file).read_text(errors="replace").split("\n")
+            line = next((n for n, text in enumerate(lines, 1) if text.startswith(name)), 0)
+            cause = f"{name} cannot be '{value}'"
+            raise InputError(Problem(self.file, line, cause, suggest(value, options)))
+        return value
+
+    def environment(self) -> dict[str, Any]:
+        return self.arrays.environment()
+
+    def is_spoilt(self) -> bool:
+        return self.arrays.is_spoilt()
+
+    def prepare_step(self, step: Step, layout: str) -> Kernel:
+        function = self._function(step.op)
+        self.arrays.check([*step.inputs.values(), *step.outputs.values()], layout)
+        try:
+            inspect.signature(function).bind(*step.inputs, **step.attrs)
+        except TypeError as error:
+            call = ", ".join([*step.inputs, *(f"{name}=..." for name in step.attrs)])
+            line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+            cause = f"{step.op} is called as {step.op}({call}), which does not fit: {error}"
+            raise KernelError(str(Problem(self.file, line, cause))) from None
+        except ValueError:  # a built-in with no signature to check
+            pass
+        kernel = _UserKernel(function, step, self.arrays)
+        kernel.declaration = self.declaration
+        return kernel
+
+    def _function(self, op: str) -> Callable[..., Any]:
+        functions: dict[str, Callable[..., Any]] = {
+            name: member
+            for name, member in self.members.items()
+            if callable(member) and not isinstance(member, type)
+        }
+        if op in functions:
+            return functions[op]
+        from optest.ops.registry import find_op
+
+        for name, function in functions.items():
+            if not name.startswith("_") and (spelt := find_op(name)) and spelt.name == op:
+                return function
+        raise Skip(f"{self.file} has no function {op}")

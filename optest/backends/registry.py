@@ -1,0 +1,56 @@
+"""From what follows `-b` to a backend."""
+
+import os
+import pkgutil
+from dataclasses import dataclass, replace
+
+from optest.backends.contract import Backend, Request
+from optest.syntax.problems import InputError, Problem, suggest, usage_error
+
+
+@dataclass(frozen=True)
+class Kind:
+    factory: str
+    """`module:class`, imported only in the worker. The class is called with the `Request`."""
+    summary: str
+    modes: tuple[str, ...] = ()
+
+
+BUILT_IN = {
+    "numpy": Kind("optest.backends.builtin_arrays:ArrayBackend", "optest's own array kernels"),
+    "cupy": Kind("optest.backends.builtin_arrays:ArrayBackend", "the same kernels on a GPU"),
+}
+BY_SUFFIX = {
+    ".py": Kind("optest.backends.functions:FunctionsBackend", "a function for each op"),
+}
+
+
+def _kind(target: str) -> Kind | None:
+    return BUILT_IN.get(target) or BY_SUFFIX.get(os.path.splitext(target)[1].lower())
+
+
+def parse_request(text: str, device: str | None = None) -> Request:
+    """Raises InputError for an unknown name, file or mode."""
+    request = Request(text, None, device)
+    if _kind(text) is None and ":" in text:
+        target, _, mode = text.rpartition(":")
+        request = replace(request, target=target, mode=mode.lower())
+    if request.target.lower() in BUILT_IN:
+        request = replace(request, target=request.target.lower())
+    kind = _kind(request.target)
+    if kind is None:
+        cause = f"unknown backend '{request.target}' (and not a {' or '.join(BY_SUFFIX)} file)"
+        raise usage_error(cause, suggest(request.target, BUILT_IN))
+    if request.target not in BUILT_IN and not os.path.isfile(request.target):
+        raise InputError(Problem(request.target, 0, "no such backend file"))
+    if request.mode is not None and request.mode not in kind.modes:
+        fix = suggest(request.mode, kind.modes) or "it has no modes"
+        raise usage_error(f"{request.target} has no mode '{request.mode}'", fix)
+    return request
+
+
+def open_backend(request: Request) -> Backend:
+    kind = _kind(request.target)
+    assert kind is not None
+    backend: Backend = pkgutil.resolve_name(kind.factory)(request)
+    return backend

@@ -1,0 +1,85 @@
+"""Chains and gradients for backends that have one kernel for each op, and no autodiff."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from optest.backends.contract import Backend, Declaration, Kernel, Skip
+from optest.backends.outputs import check_form
+from optest.data.dtypes import DTYPES, Array
+from optest.data.poison import fill_poison
+from optest.model.programs import Program, Step, Tensor
+from optest.model.results import Finding
+from optest.model.tolerances import Tolerances
+
+
+class StepwiseBackend(Backend):
+    @abstractmethod
+    def prepare_step(self, step: Step, layout: str) -> Kernel:
+        """A kernel over the step's own inputs and outputs. Raises Skip or KernelError."""
+
+    def prepare(self, program: Program, layout: str) -> Kernel:
+        steps = program.steps
+        if not program.backward and len(steps) == 1:
+            return self.prepare_step(steps[0], layout)
+        given = {tensor.key for tensor in program.inputs}
+        kernels = [
+            self.prepare_step(
+                step, layout if any(t.key in given for t in step.inputs.values()) else "contiguous"
+            )
+            for step in steps
+        ]
+        return _Chain(program, kernels)
+
+
+class _Chain(Kernel):
+    def __init__(self, program: Program, kernels: Sequence[Kernel]) -> None:
+        self.program = program
+        self.kernels = kernels
+        declared = [kernel.declaration for kernel in kernels]
+        self.declaration = Declaration(
+            next((d.precision for d in declared if d.precision != "working"), "working"),
+            # The last step's first: its outputs are the ones compared.
+            Tolerances(tuple(entry for d in declared[::-1] for entry in d.tolerances.entries)),
+            tuple(dict.fromkeys(note for d in declared for note in d.notes)),
+        )
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        self.inputs = dict(zip((t.key for t in self.program.inputs), inputs, strict=True))
+        self.run = run
+
+    def launch(self) -> None:
+        self.values: dict[int, Array | None] = dict(self.inputs)
+        self.found: list[Finding] = []
+        for step, kernel in zip(self.program.steps, self.kernels, strict=True):
+            inputs = [self._input(step, name) for name in step.inputs]
+            own = zip(step.inputs.items(), inputs, strict=True)
+            passed_on = {n: (a, a.tobytes()) for (n, t), a in own if t.key not in self.inputs}
+            kernel.bind(inputs, [self._poisoned(t) for t in step.outputs.values()], self.run)
+            kernel.launch()
+            for tensor, array in zip(step.outputs.values(), kernel.collect(), strict=True):
+                check_form(array, tensor)
+                self.values[tensor.key] = None if array is None else np.array(array, order="C")
+            self.found += [replace(f, message=f"{step.op}: {f.message}") for f in kernel.findings()]
+            for name, (array, before) in passed_on.items():
+                if array.tobytes() != before:
+                    message = f"{step.op} changed its input {name}"
+                    self.found.append(Finding("input_changed", name, message))
+
+    def _input(self, step: Step, name: str) -> Array:
+        if (array := self.values[step.inputs[name].key]) is None:
+            raise Skip(f"{step.op} needs {name}, which the forward kernel does not give")
+        return array
+
+    def _poisoned(self, tensor: Tensor) -> Array:
+        array = np.empty(tensor.shape, DTYPES[tensor.dtype].numpy)
+        fill_poison(array, DTYPES[tensor.dtype], self.run)
+        return array
+
+    def collect(self) -> Sequence[Array | None]:
+        return [self.values[tensor.key] for tensor in self.program.outputs]
+
+    def findings(self) -> list[Finding]:
+        return self.found

@@ -1,0 +1,91 @@
+"""`optest gen-golden`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from optest.cli.options import selects_tests, uses_store
+from optest.engine.goldens import FileOutcome, Mode, orphan_files, update_file
+from optest.golden.store import Store
+from optest.model.tests import Test
+from optest.report.terminal import Terminal
+from optest.report.wording import one_line
+from optest.spec.ids import display_path
+from optest.spec.loading import case_files, load_cases
+from optest.spec.selection import Selection
+from optest.syntax.problems import Problems
+
+
+@click.command("gen-golden")
+@selects_tests
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if a golden is out of date.")
+@click.option("--force", is_flag=True, help="Rewrite goldens that are up to date, or damaged.")
+@click.option("--prune", is_flag=True, help="Remove goldens whose test is gone.")
+@uses_store
+def gen_golden(
+    targets: Sequence[str],
+    selection: Selection,
+    store: Store,
+    check: bool,
+    force: bool,
+    prune: bool,
+) -> None:
+    """Store the inputs and expected outputs of tests, where they are missing or stale.
+
+    \b
+    Example:
+      optest gen-golden cases/ --check
+    """
+    if check and (force or prune):
+        raise click.UsageError("--check writes nothing, so it cannot go with --force or --prune")
+    loaded = load_cases(*targets)
+    chosen, in_files = _by_file(selection.apply(loaded)), _by_file(loaded)
+    if any("::" in target for target in targets):  # orphans are judged by the whole file
+        in_files = _by_file(load_cases(*chosen))
+    terminal, problems, totals = Terminal(), Problems(), Counter[str]()
+    for file, tests in chosen.items():
+        with problems.gathering():
+            outcome = update_file(store, tests, in_files[file], Mode(check, force, prune))
+            totals.update(_print_outcome(terminal, outcome, check, prune))
+    for folder in filter(os.path.isdir, targets):
+        for path in orphan_files(store, folder, list(case_files(folder))):
+            if prune:
+                path.unlink(missing_ok=True)
+            totals.update(
+                _print_outcome(terminal, FileOutcome(path, orphans=["all"]), check, prune)
+            )
+    problems.raise_any()
+    terminal.line(", ".join(f"{n:,} {what}" for what, n in totals.items() if n) or "no tests")
+    sys.exit(1 if totals["out of date"] else 0 if totals.total() else 5)
+
+
+def _by_file(tests: Sequence[Test]) -> dict[str, list[Test]]:
+    groups: dict[str, list[Test]] = {}
+    for test in tests:
+        groups.setdefault(test.file, []).append(test)
+    return groups
+
+
+def _print_outcome(
+    terminal: Terminal, outcome: FileOutcome, check: bool, prune: bool
+) -> dict[str, int]:
+    path = one_line(display_path(outcome.path))
+    for local_id, reason in outcome.changes:
+        if check:
+            cause = "no longer what the reference gives" if reason == "changed" else reason
+            terminal.line(f"{path}: {local_id} is {cause}", "red")
+    if outcome.changes and not check:
+        reasons = Counter(reason for _, reason in outcome.changes)
+        terminal.line(f"wrote {path}: " + ", ".join(f"{n} {why}" for why, n in reasons.items()))
+    for orphan in outcome.orphans:
+        fate = "removed" if prune else "--prune removes it"
+        terminal.line(f"{path}: orphan ({one_line(orphan)}); {fate}", "yellow")
+    return {
+        "out of date" if check else "written": len(outcome.changes),
+        "up to date": outcome.current,
+        "live by design": outcome.live,
+        "pruned" if prune else "orphaned": len(outcome.orphans),
+    }

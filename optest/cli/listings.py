@@ -1,0 +1,110 @@
+"""The commands that show what there is, and run no kernel."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from optest.backends.registry import BUILT_IN
+from optest.cli.options import selects_tests
+from optest.engine.jobs import Options, too_large
+from optest.engine.pool import Pool
+from optest.ops.record import Op
+from optest.ops.registry import by_family, catalogue, find_op
+from optest.report.terminal import Cell, Terminal
+from optest.report.wording import counted
+from optest.spec.loading import load_cases
+from optest.spec.selection import Selection
+from optest.syntax.problems import InputError, Problems, suggest, usage_error
+
+
+@click.command("list")
+@selects_tests
+def list_tests(targets: Sequence[str], selection: Selection) -> None:
+    """Print the id of each test that would run.
+
+    \b
+    Example:
+      optest list cases/ --tag level0 --dtype float16
+    """
+    tests = selection.apply(load_cases(*targets))
+    click.echo("".join(test.id + "\n" for test in tests), nl=False)
+    click.echo(counted(len(tests), "test"), err=True)
+    sys.exit(0 if tests else 5)
+
+
+@click.command()
+@selects_tests
+@click.option("-b", "--backend", "files", metavar="FILE", multiple=True, help="Check it too.")
+def validate(targets: Sequence[str], selection: Selection, files: Sequence[str]) -> None:
+    """Check case files, and report every problem, without running a kernel.
+
+    \b
+    Example:
+      optest validate cases/
+    """
+    problems = Problems()
+    with problems.gathering():
+        tests = selection.apply(load_cases(*targets))
+        if refused := list(filter(None, (too_large(test, 1) for test in tests))):
+            raise InputError(*refused)
+    with problems.gathering(), Pool(Options(files)) as pool:
+        pool.backends()
+    problems.raise_any()
+    in_files = counted(len({test.file for test in tests}), "file")
+    click.echo(f"{counted(len(tests), 'test')} in {in_files}, no problems")
+    sys.exit(0 if tests else 5)
+
+
+@click.command()
+@click.argument("name", required=False)
+def ops(name: str | None) -> None:
+    """List the ops with their signatures, or describe one.
+
+    \b
+    Example:
+      optest ops prelu_grad
+    """
+    terminal = Terminal()
+    if name is None:
+        rows = [[op.name, family, op.signature] for family, of in by_family().items() for op in of]
+        terminal.table(["op", "family", "inputs; attrs -> outputs"], rows, wrap=[2])
+    elif op := find_op(name):
+        _describe(terminal, op)
+    else:
+        raise usage_error(f"unknown op '{name}'", suggest(name, catalogue()))
+
+
+def _describe(terminal: Terminal, op: Op) -> None:
+    terminal.paragraph(f"{op.name}: {op.signature}", "bold")
+    facts = {
+        "also spelled": ", ".join(op.aliases),
+        "dtypes": ", ".join(op.kinds),
+        "data": ", ".join(op.data_names),
+        "gradient": f"{op.name}_grad" if f"{op.name}_grad" in catalogue() else "",
+        **{f"conventions for {c.question}": ", ".join(c.choices) for c in op.conventions},
+    }
+    for topic, fact in facts.items():
+        if fact:
+            terminal.paragraph(f"{topic}: {fact}", indent=2)
+
+
+@click.command()
+@click.option("--device", help="The device, for backends that have several.")
+def backends(device: str | None) -> None:
+    """Show which built-in backends work here, and why the others do not.
+
+    \b
+    Example:
+      optest backends
+    """
+    rows: list[list[Cell]] = []
+    for name, kind in BUILT_IN.items():
+        try:
+            with Pool(Options([name], device)) as pool:
+                (environment,) = pool.backends().values()
+            works, details = ("yes", "green"), ", ".join(f"{k} {v}" for k, v in environment.items())
+        except InputError as error:
+            works, details = ("no", "yellow"), str(error)
+        rows.append([name, ", ".join(kind.modes), works, f"{kind.summary}: {details}"])
+    Terminal().table(["backend", "modes", "works", "details"], rows, wrap=[1, 3])

@@ -1,0 +1,65 @@
+"""The `optest` command, and how each way of going wrong becomes an exit code."""
+
+import io
+import os
+import pkgutil
+import signal
+import sys
+from typing import Any
+
+import click
+
+from optest import __version__, host
+from optest.syntax.problems import InputError
+
+COMMANDS = {
+    "run": "optest.cli.run:run",
+    "gen-golden": "optest.cli.gen_golden:gen_golden",
+    "list": "optest.cli.listings:list_tests",
+    "validate": "optest.cli.listings:validate",
+    "ops": "optest.cli.listings:ops",
+    "backends": "optest.cli.listings:backends",
+}
+"""Imported on use, so that one command does not pay for the others."""
+_MOST_PROBLEMS = 200
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        host.keep_freed_memory()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            _print_problems(error)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(130)
+        except BrokenPipeError:  # as in `optest list | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(128 + signal.SIGPIPE)
+
+
+def _print_problems(error: InputError) -> None:
+    from optest.report.wording import printable
+
+    for problem in error.problems[:_MOST_PROBLEMS]:
+        click.echo("error: " + printable(str(problem)).replace("\n", "\n  "), err=True)
+    if len(error.problems) > _MOST_PROBLEMS:
+        click.echo(f"and {len(error.problems) - _MOST_PROBLEMS:,} more", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="optest")
+def main() -> None:
+    """Test tensor kernels against NumPy references: green means right, red means wrong."""

@@ -1,0 +1,84 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from optest.golden.store import Store
+from optest.spec.selection import Selection
+
+Command = Callable[..., Any]
+
+
+def _decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def _listed(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> list[str]:
+    return [word.strip() for text in given for word in text.split(",") if word.strip()]
+
+
+def selects_tests(command: Command) -> Command:
+    """Gives the command `targets` and a `selection`."""
+
+    @functools.wraps(command)
+    def selecting(targets: Sequence[str], **given: Any) -> Any:
+        names = ("keywords", "ops", "dtypes", "tags", "exclude_tags")
+        selection = Selection(**{name: given.pop(name) for name in names})
+        return command(targets=targets or ("cases",), selection=selection, **given)
+
+    def several(flag: str, name: str, help_text: str) -> Callable[[Command], Command]:
+        metavar = name.split("_")[-1].removesuffix("s").upper()
+        return click.option(
+            flag, name, metavar=metavar, multiple=True, callback=_listed, help=help_text
+        )
+
+    keywords = "Only ids that hold this text or glob; `and`, `or` and `not` join several."
+    return _decorated(
+        selecting,
+        [
+            click.argument(
+                "targets", nargs=-1, metavar="[PATH|ID]...", type=click.Path(readable=False)
+            ),
+            click.option("-k", "keywords", metavar="TEXT", multiple=True, help=keywords),
+            several("--op", "ops", "Only tests that use this op."),
+            several("--dtype", "dtypes", "Only tests in this dtype."),
+            several("--tag", "tags", "Only cases with this tag."),
+            several("--exclude-tag", "exclude_tags", "No cases with this tag."),
+        ],
+    )
+
+
+def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([kmg]?)(?:i?b)?", text.strip().lower())
+    if match is None:
+        raise click.BadParameter(f"'{text}' is not a size such as 4096, 512KiB or 2MiB")
+    return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
+
+
+def uses_store(command: Command) -> Command:
+    """Gives the command a `store`."""
+
+    @functools.wraps(command)
+    def storing(golden_dir: Path | None, max_size: int | None, **given: Any) -> Any:
+        return command(store=Store(golden_dir, max_size), **given)
+
+    folder = "Where goldens are kept.  [default: golden/ beside cases/]"
+    size = "Larger tests have no stored golden.  [default: 1MiB]"
+    return _decorated(
+        storing,
+        [
+            click.option(
+                "--golden-dir", type=click.Path(file_okay=False, path_type=Path), help=folder
+            ),
+            click.option("--max-size", metavar="SIZE", callback=_size, help=size),
+        ],
+    )

@@ -1,0 +1,54 @@
+"""The options that name report files, and the writing of them."""
+
+import os
+import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from optest.cli.options import Command
+from optest.model.files import replacing
+from optest.model.results import Report
+from optest.syntax.problems import InputError, Problem, Problems
+
+FORMATS = {
+    "json": ("optest.report.json_report:render_json", "Write a JSON report."),
+    "junit": ("optest.report.junit:render_junit", "Write a JUnit XML report."),
+}
+ReportFiles = Mapping[str, Path | None]
+
+
+def writes_reports(command: Command) -> Command:
+    """Gives the command a keyword for each format."""
+    for name, (_, help_text) in reversed(FORMATS.items()):
+        path = click.Path(dir_okay=False, readable=False, path_type=Path)
+        command = click.option(f"--{name}", type=path, metavar="FILE", help=help_text)(command)
+    return command
+
+
+def check_writable(files: ReportFiles) -> None:
+    """Before a long run, not after it."""
+    for path in filter(None, files.values()):
+        if path.suffix.lower() in (".yaml", ".yml", ".py"):  # a forgotten file name, most likely
+            raise InputError(Problem(str(path), 0, "a report would overwrite this source file"))
+        existing = next(up for up in (path.absolute(), *path.absolute().parents) if up.exists())
+        if not os.access(existing, os.W_OK) or not (existing.is_dir() or path.exists()):
+            raise InputError(Problem(str(path), 0, "the report cannot be written there"))
+
+
+def write_reports(report: Report, files: ReportFiles) -> None:
+    problems = Problems()
+    for name, path in files.items():
+        if path is None:
+            continue
+        content = pkgutil.resolve_name(FORMATS[name][0])(report)
+        try:
+            if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+                path.write_bytes(content)
+            else:
+                with replacing(path) as file:
+                    file.write(content)
+        except OSError as error:
+            problems.add(InputError(Problem(str(path), 0, f"cannot be written: {error.strerror}")))
+    problems.raise_any()

@@ -1,0 +1,1 @@
+"""Dtypes, rounding, generators and layouts."""

@@ -1,0 +1,86 @@
+"""Between a dtype and the wide type of references, with one rounding to nearest even.
+
+The narrow floats are rounded here and not by a cast: ml_dtypes goes from float64 through float32,
+which rounds twice, and NumPy's cast to float16 is slow where the result is subnormal.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from optest.data.dtypes import Array, DType, dtype_of
+
+_EXPONENT = np.uint64(0x7FF << 52)
+_CAST_IS_QUICKER = 2048
+
+
+@cache
+def _all_values(dtype: DType) -> Array:
+    with np.errstate(invalid="ignore"):
+        patterns = np.arange(1 << 8 * dtype.itemsize, dtype=dtype.bits)
+        return patterns.view(dtype.numpy).astype(np.float64)
+
+
+def widen(array: Array) -> Array:
+    """The same values as float64, int64, uint64 or bool."""
+    dtype = dtype_of(array)
+    if dtype is None:
+        raise TypeError(f"optest does not know the dtype {array.dtype}")
+    if dtype.is_float and dtype.itemsize < 4 and array.size > _CAST_IS_QUICKER:
+        return _all_values(dtype).take(array.view(dtype.bits), mode="wrap")
+    with np.errstate(invalid="ignore"):
+        return array.astype(dtype.wide, copy=False)
+
+
+def binade(magnitudes: Array, dtype: DType) -> Array:
+    """The power of two at or below each float64 magnitude, and at least the smallest normal."""
+    powers = (np.asarray(magnitudes).view(np.uint64) & _EXPONENT).view(np.float64)
+    return np.maximum(powers, dtype.smallest_normal)
+
+
+def spacing(magnitudes: Array, dtype: DType) -> Array:
+    """One unit in the last place."""
+    return binade(magnitudes, dtype) * 2.0**-dtype.fraction_bits
+
+
+def narrow(values: Array, dtype: DType) -> Array:
+    """Round to the dtype. Floats overflow to infinity, and integers wrap."""
+    values = np.asarray(values)
+    with np.errstate(all="ignore"):
+        by_cast = dtype.itemsize >= 4 or (dtype.in_numpy and values.size <= _CAST_IS_QUICKER)
+        if by_cast or not dtype.is_float:
+            return values.astype(dtype.numpy, copy=False)
+        flat = values.astype(np.float64, copy=False).reshape(-1)
+        return _narrow_float(flat, dtype).reshape(values.shape)
+
+
+def _narrow_float(values: Array, dtype: DType) -> Array:
+    magnitudes = np.abs(values)
+    power = binade(magnitudes, dtype)
+    # In a float64 this large, the last place is the dtype's: the addition does the rounding.
+    shifter = power * 2.0 ** (52 - dtype.fraction_bits)
+    bits = (magnitudes + shifter).view(np.uint64)
+    bits -= shifter.view(np.uint64)
+    exponent = power.view(np.uint64)
+    exponent -= np.float64(dtype.smallest_normal).view(np.uint64)
+    exponent >>= np.uint64(52 - dtype.fraction_bits)
+    bits += exponent
+    packed = bits.astype(dtype.bits)
+    packed |= np.signbit(values).astype(dtype.bits) << dtype.bits.type(8 * dtype.itemsize - 1)
+    result: Array = packed.view(dtype.numpy)
+    if not magnitudes.max(initial=0) <= dtype.overflow * (1 - 2.0**-52):
+        fits = magnitudes < dtype.overflow if dtype.has_infinity else magnitudes <= dtype.overflow
+        result[~fits] = (values[~fits] * np.inf).astype(np.float32).astype(dtype.numpy)
+    return result
+
+
+def rounded(values: Array, dtype: DType) -> Array:
+    """The nearest values that the dtype holds, still in the wide type."""
+    if dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64 and values.ndim:
+        magnitudes = np.abs(values)
+        if magnitudes.max(initial=0) <= dtype.highest:
+            shifter = binade(magnitudes, dtype) * (1.5 * 2.0 ** (52 - dtype.fraction_bits))
+            nearest: Array = values + shifter
+            nearest -= shifter
+            return nearest
+    return widen(narrow(values, dtype))

@@ -1,0 +1,97 @@
+"""Tensors in memory that is shared with a worker, each between two guard bands."""
+
+import mmap
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from optest import host
+from optest.data.dtypes import DTYPES, Array
+from optest.data.layouts import place
+from optest.data.poison import describe_overrun, first_damage
+from optest.model.programs import Shape, Tensor
+
+PAGE = mmap.PAGESIZE
+ALIGNMENT = 64
+_KEPT_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Byte offsets: a band from `low`, the data from `start` to `stop`, a band up to `high`.
+
+    The data ends as near to the last page as its alignment allows.
+    """
+
+    shape: Shape
+    dtype: str
+    strides: tuple[int, ...]
+    low: int
+    start: int
+    stop: int
+    high: int
+
+
+def lay_out(tensors: Iterable[tuple[Tensor, str]], low: int = 0) -> list[Slot]:
+    """Slots, one after another, for tensors with their layouts."""
+    slots = []
+    for tensor, layout in tensors:
+        itemsize, placement = DTYPES[tensor.dtype].itemsize, place(tensor.shape, layout)
+        size = placement.extent * itemsize
+        end = low + PAGE + -(-size // PAGE) * PAGE
+        base = (end - size) // ALIGNMENT * ALIGNMENT
+        strides = tuple(stride * itemsize for stride in placement.strides)
+        start = base + placement.offset * itemsize
+        slots.append(Slot(tensor.shape, tensor.dtype, strides, low, start, base + size, end + PAGE))
+        low = end + PAGE
+    return slots
+
+
+class Arena:
+    def __init__(self, descriptor: int | None = None) -> None:
+        """A new arena, or with a descriptor, the worker's side of one."""
+        self.descriptor = host.anonymous_file() if descriptor is None else descriptor
+        self.bytes: Array = np.empty(0, np.uint8)
+
+    def reserve(self, slots: Iterable[Slot]) -> None:
+        """Arrays from before may no longer be used after this."""
+        size = max((slot.high for slot in slots), default=0)
+        if size > self.bytes.size:
+            size = max(size, os.fstat(self.descriptor).st_size, 1 << 22)
+            os.ftruncate(self.descriptor, size)
+            self.bytes = np.frombuffer(mmap.mmap(self.descriptor, size), np.uint8)
+
+    def array(self, slot: Slot) -> Array:
+        return np.ndarray(
+            slot.shape, DTYPES[slot.dtype].numpy, self.bytes, slot.start, slot.strides
+        )
+
+    def fill_bands(self, slot: Slot, byte: int, *, gaps: bool = False) -> None:
+        self.bytes[slot.low : slot.stop if gaps else slot.start] = byte
+        self.bytes[slot.stop : slot.high] = byte
+
+    def overrun(self, slot: Slot, byte: int, name: str) -> str | None:
+        before = first_damage(self.bytes[slot.low : slot.start], byte, from_end=True)
+        after = first_damage(self.bytes[slot.stop : slot.high], byte)
+        if before is None and after is None:
+            return None
+        return describe_overrun(name, before, after, self.array(slot))
+
+    def digest(self, slot: Slot) -> int:
+        return xxhash.xxh3_128_intdigest(self.bytes[slot.start : slot.stop].data)
+
+    def release(self) -> None:
+        """Give a large test's memory back. The mapping stays, and reads as zeros."""
+        if (
+            self.bytes.size > _KEPT_BYTES
+            and os.fstat(self.descriptor).st_blocks * 512 > _KEPT_BYTES
+        ):
+            size = os.fstat(self.descriptor).st_size
+            os.ftruncate(self.descriptor, 0)
+            os.ftruncate(self.descriptor, size)
+
+    def close(self) -> None:
+        os.close(self.descriptor)

@@ -1,0 +1,91 @@
+"""A job is one test on all chosen backends, with the golden that it will use."""
+
+import itertools
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from optest import host
+from optest.backends.contract import Request
+from optest.data.dtypes import DTYPES
+from optest.data.layouts import place
+from optest.golden.store import LIVE, Lookup, Store
+from optest.model.tests import Computed, Test
+from optest.ops.blocks import tile
+from optest.syntax.problems import Problem, Problems
+
+_WIDE_COPIES = 4
+"""About how many float64 arrays a reference holds for each tensor that it cannot take in blocks."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. The defaults are those of `optest run`."""
+
+    backends: Sequence[str] = ("numpy",)
+    device: str | None = None
+    jobs: int | None = None
+    """How many tests run at once; by default one for each core, up to 8."""
+    stop_at_first_failure: bool = False
+    timeout: float | None = None
+    """In place of each case's own."""
+    golden: Literal["auto", "require", "live"] = "auto"
+    store: Store = field(default_factory=Store)
+    seed: int | None = None
+    """The seed with which the tests were loaded, for reports and rerun commands."""
+
+    def rerun_command(self, test: Test, request: Request) -> str:
+        flags = {
+            "--device": self.device,
+            "--seed": self.seed,
+            "--timeout": None if self.timeout is None else f"{self.timeout:g}",
+            "--golden": None if self.golden == "auto" else self.golden,
+            "--golden-dir": self.store.folder,
+            "--max-size": self.store.max_size,
+        }
+        given = [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
+        return shlex.join(["optest", "run", test.id, "-b", str(request), *given])
+
+
+@dataclass(frozen=True)
+class Job:
+    test: Test
+    lookup: Lookup = LIVE
+
+
+def plan_jobs(tests: Sequence[Test], options: Options) -> list[Job]:
+    """Raises InputError where a golden file is damaged."""
+    if options.golden == "live":
+        return [Job(test) for test in tests]
+    problems = Problems()
+    jobs: list[Job] = []
+    for _, group in itertools.groupby(tests, key=lambda test: test.file):
+        with problems.gathering():
+            of_file = list(group)
+            jobs += map(Job, of_file, options.store.look_up(of_file))
+    problems.raise_any()
+    return jobs
+
+
+def memory_needed(test: Test, backends: int) -> int:
+    """Bytes for the inputs, two runs' outputs on each backend, and the reference's work."""
+    program = test.program
+    inputs = sum(
+        max(t.size, place(t.shape, test.layout).extent) * DTYPES[t.dtype].itemsize
+        for t in program.inputs
+    )
+    outputs = sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in program.outputs)
+    whole = not tile(program).domain or any(isinstance(p.source, Computed) for p in test.inputs)
+    elements = sum(tensor.size for tensor in (*program.inputs, *program.outputs))
+    return inputs + 2 * backends * outputs + whole * 8 * _WIDE_COPIES * elements
+
+
+def too_large(test: Test, backends: int) -> Problem | None:
+    needed, usable = memory_needed(test, backends), host.usable_memory()
+    tensors = (*test.program.inputs, *test.program.outputs)
+    if needed <= usable and all(size < 1 << 48 for tensor in tensors for size in tensor.shape):
+        return None
+    amounts = f"{needed / 2**30:,.1f} GiB are needed, and there are {usable / 2**30:,.1f}"
+    cause = f"the tensors of {test.local_id} would not fit in memory: {amounts}"
+    return Problem(test.file, test.line, cause, "use a smaller shape")

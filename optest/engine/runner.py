@@ -1,0 +1,147 @@
+"""Runs jobs one after another, from inputs to results, with a worker for each backend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from optest.backends.contract import Request
+from optest.engine.arena import Arena
+from optest.engine.attempt import Attempt, SharedInputs
+from optest.engine.goldens import disagreement
+from optest.engine.jobs import Job, Options, too_large
+from optest.engine.protocol import Stopped
+from optest.engine.worker import Worker
+from optest.judge.verdict import Verdict, judge
+from optest.model.results import RED, Finding, Result
+from optest.model.tests import Test
+from optest.spec.tensors import given_outputs
+from optest.syntax.expressions import ExpressionError
+from optest.syntax.problems import InputError, Problem
+
+
+class Runner:
+    def __init__(
+        self, requests: Sequence[Request], options: Options, environment: Mapping[str, str]
+    ) -> None:
+        self.options = options
+        self.inputs = Arena()
+        self.workers = [Worker(request, self.inputs, environment) for request in requests]
+
+    def run(self, job: Job, names: Sequence[str]) -> list[Result]:
+        """A result for each backend, under these names."""
+        test = job.test
+        if self.options.timeout is not None:
+            test = replace(test, timeout=self.options.timeout)
+        attempts = [Attempt(test, worker) for worker in self.workers]
+        for attempt, name in zip(attempts, names, strict=True):
+            if rule := next((rule for rule in test.skip if rule.matches(test, name)), None):
+                attempt.stopped = Stopped("skip", rule.reason)
+        try:
+            verdicts, obstacle = self._attempt(job, attempts), None
+        except (InputError, ExpressionError, MemoryError, OSError) as error:
+            verdicts, obstacle = [None] * len(attempts), _explain(test, error)
+        results = [
+            self._result(job, attempt, verdict, name, obstacle)
+            for attempt, verdict, name in zip(attempts, verdicts, names, strict=True)
+        ]
+        for attempt in attempts:
+            attempt.worker.outputs.release()
+            if any(finding.kind == "out_of_bounds" for finding in attempt.findings):
+                attempt.worker.stop()  # its heap may be damaged too
+        self.inputs.release()
+        return results
+
+    def _attempt(self, job: Job, attempts: Sequence[Attempt]) -> list[Verdict | None]:
+        test, lookup = job.test, job.lookup
+        wanted = [attempt for attempt in attempts if attempt.stopped is None]
+        if wanted and (problem := too_large(test, len(wanted))):
+            raise InputError(problem)
+        for attempt in wanted:
+            attempt.ask_to_prepare()
+        for attempt in wanted:
+            attempt.await_kernel()
+        if not (ready := [attempt for attempt in wanted if attempt.stopped is None]):
+            return [None] * len(attempts)
+        if self.options.golden == "require" and lookup.state in ("missing", "stale"):
+            cause = f"the golden of {test.local_id} is {lookup.state}"
+            raise InputError(Problem(str(lookup.path), 0, cause, "run `optest gen-golden`"))
+        if lookup.golden and (cause := disagreement(test, lookup.golden) or ""):
+            fix = "find out which is right, then run `optest gen-golden --force`"
+            raise InputError(Problem(str(lookup.path), 0, cause, fix))
+        inputs = SharedInputs(test, lookup.golden, self.inputs)
+        for attempt in ready:
+            attempt.run(inputs)
+        trials = [attempt.trial for attempt in attempts]
+        verdicts = iter(judge(test, inputs.arrays, given_outputs(test), list(filter(None, trials))))
+        return [next(verdicts) if trial else None for trial in trials]
+
+    def _result(
+        self, job: Job, attempt: Attempt, verdict: Verdict | None, name: str, obstacle: str | None
+    ) -> Result:
+        test, declared = attempt.test, attempt.declaration
+        verdict = verdict or Verdict([], [], None, [], [])
+        findings = attempt.findings + verdict.findings
+        if test.must_refuse and attempt.stopped is None and obstacle is None:
+            findings = [Finding("mismatch", "", "the kernel accepted an input that it must refuse")]
+        ending = _ending(test, attempt.stopped, findings, verdict.hints)
+        if obstacle is not None and ending.status != "skip":
+            ending = Stopped("error", obstacle)  # not the kernel's fault, so no rule may excuse it
+        elif ending.status != "skip":
+            ending = _under_xfail(test, name, ending)
+        own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
+        log, red = attempt.worker.take_log(), ending.status in RED
+        return Result(
+            id=test.id,
+            file=test.file,
+            line=test.line,
+            name=test.name,
+            op=test.op,
+            dtype=test.dtype,
+            shape=list(test.shape),
+            variant=test.variant,
+            tags=list(test.tags),
+            backend=name,
+            status=ending.status,
+            message=ending.message,
+            golden="live" if job.lookup.state == "missing" else job.lookup.state,
+            convention=verdict.convention,
+            precision=declared.precision,
+            backend_tolerance="; ".join(sorted(own - {"auto"})) or None,
+            notes=list(declared.notes),
+            seconds=attempt.seconds,
+            findings=findings,
+            warnings=verdict.warnings,
+            outputs=verdict.outputs,
+            log=log if red else "",
+            rerun=self.options.rerun_command(test, attempt.worker.request) if red else "",
+        )
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.close()
+        self.inputs.close()
+
+
+def _explain(test: Test, error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    cause = "out of memory" if isinstance(error, MemoryError) else str(error)
+    return str(Problem(test.file, test.line, cause))
+
+
+def _ending(
+    test: Test, stopped: Stopped | None, findings: Sequence[Finding], hints: Sequence[str]
+) -> Stopped:
+    if stopped is not None and not (stopped.refused and test.must_refuse):
+        return stopped
+    if findings:
+        return Stopped("fail", "; ".join([findings[0].message, *hints]))
+    return Stopped("pass", f"refused: {stopped.message}" if stopped else "")
+
+
+def _under_xfail(test: Test, backend: str, ending: Stopped) -> Stopped:
+    rule = next((rule for rule in test.xfail if rule.matches(test, backend)), None)
+    if rule is None:
+        return ending
+    if ending.status == "pass":
+        return Stopped("xpass", f"passed, but is marked xfail: {rule.reason}")
+    return Stopped("xfail", f"{rule.reason} ({ending.message})")

@@ -1,0 +1,122 @@
+"""The process in which a backend's kernels run. It is never told an expected value."""
+
+import faulthandler
+import os
+import resource
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from optest import host
+from optest.backends.contract import (
+    Backend,
+    Declaration,
+    Kernel,
+    KernelError,
+    Refusal,
+    Skip,
+    WrongOutput,
+)
+from optest.backends.outputs import check_form
+from optest.backends.registry import open_backend
+from optest.engine.arena import Arena
+from optest.engine.protocol import Launch, Launched, Prepare, Ready, Stopped, receive, send
+from optest.model.programs import Program
+from optest.syntax.problems import InputError, usage_error
+
+_SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, RecursionError)
+"""These mean broken code or a starved machine, not a kernel that refuses its input."""
+_PACKAGE = Path(__file__).parents[1]
+
+
+class _Server:
+    kernel: Kernel
+    program: Program
+
+    def __init__(self, backend: Backend, inputs: Arena, outputs: Arena) -> None:
+        self.backend = backend
+        self.inputs = inputs
+        self.outputs = outputs
+        self.launching = False
+
+    def answer(self, message: Prepare | Launch) -> Declaration | Launched | Stopped:
+        self.launching = False
+        try:
+            return self._prepare(message) if isinstance(message, Prepare) else self._launch(message)
+        except Skip as skip:
+            return Stopped("skip", str(skip))
+        except WrongOutput as wrong:
+            return Launched(0.0, None, [wrong.finding])
+        except (KernelError, InputError, Refusal) as error:
+            return Stopped(
+                "error", str(error), isinstance(error, Refusal), self.backend.is_spoilt()
+            )
+        except SystemExit as leaving:
+            return Stopped("crash", f"the kernel called exit({leaving.code!r})", spoilt=True)
+        except BaseException as error:
+            _print_traceback(error)
+            spoilt = self.backend.is_spoilt()
+            refused = self.launching and not spoilt and not isinstance(error, _SLIPS)
+            return Stopped(
+                "error", f"{type(error).__name__}: {error}".rstrip(": "), refused, spoilt
+            )
+
+    def _prepare(self, message: Prepare) -> Declaration:
+        vars(self).pop("kernel", None)  # its memory goes before the next one's is taken
+        self.program = message.program
+        self.kernel = self.backend.prepare(message.program, message.layout)
+        return self.kernel.declaration
+
+    def _launch(self, message: Launch) -> Launched:
+        self.inputs.reserve(message.inputs)
+        self.outputs.reserve(message.outputs)
+        targets = [self.outputs.array(slot) for slot in message.outputs]
+        self.kernel.bind([self.inputs.array(slot) for slot in message.inputs], targets, message.run)
+        self.launching, started = True, time.perf_counter()
+        self.kernel.launch()
+        self.launching, seconds = False, time.perf_counter() - started
+        arrays = self.kernel.collect()
+        for array, target, tensor in zip(arrays, targets, self.program.outputs, strict=True):
+            check_form(array, tensor)
+            if array is not None and array is not target:
+                target[...] = array
+        return Launched(seconds, [array is not None for array in arrays], self.kernel.findings())
+
+
+def _print_traceback(error: BaseException) -> None:
+    """From the first frame that is not optest's own, if there is one."""
+    frames = error.__traceback__
+    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames or error.__traceback__)
+
+
+def main() -> None:
+    parent, requests, replies, inputs, outputs = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    host.die_with_parent(parent)
+    host.keep_freed_memory()
+    for descriptor in (requests, replies, inputs, outputs):
+        os.set_inheritable(descriptor, False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    faulthandler.enable(all_threads=False)
+    request, own_pid = receive(requests), os.getpid()
+    try:
+        backend = open_backend(request)
+        send(replies, Ready(backend.name or str(request), backend.environment()))
+    except InputError as error:
+        send(replies, error)
+        return
+    except Exception as error:
+        send(replies, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
+        return
+    server = _Server(backend, Arena(inputs), Arena(outputs))
+    try:
+        while True:
+            reply = server.answer(receive(requests))
+            if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
+                os._exit(0)
+            send(replies, reply)
+    except (EOFError, BrokenPipeError):
+        return

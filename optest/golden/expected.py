@@ -1,0 +1,54 @@
+"""A test's expected outputs as whole tensors, under its pinned conventions, else the first."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from optest.data.dtypes import DTYPES, Array
+from optest.data.rounding import narrow
+from optest.model.tests import Test
+from optest.ops.blocks import tile
+from optest.ops.conventions import Choices
+from optest.ops.evaluation import run_steps
+from optest.ops.registry import op_of
+
+
+def has_fixed_outputs(test: Test) -> bool:
+    return not test.must_refuse and not any(op_of(step).random for step in test.program.forward)
+
+
+def expected_outputs(
+    test: Test, inputs: Sequence[Array], given: Mapping[str, Array]
+) -> list[Array]:
+    """`given` holds the values of the case's `expect`. Empty where no output is fixed."""
+    if not has_fixed_outputs(test):
+        return []
+    program, tiling = test.program, tile(test.program)
+    pinned = {
+        (step.op, convention): name
+        for step in program.steps
+        for convention in op_of(step).conventions
+        for name in test.conventions
+        if name in convention.choices
+    }
+    arrays = {tensor.key: array for tensor, array in zip(program.inputs, inputs, strict=True)}
+    outputs = [
+        np.zeros(
+            t.shape, DTYPES[t.dtype].wide if tiling.is_summed(t.key) else DTYPES[t.dtype].numpy
+        )
+        for t in program.outputs
+    ]
+    for box in tiling.boxes():
+        values = tiling.load(arrays, box)
+        run_steps(program.steps, values, Choices(pinned))
+        for tensor, output in zip(program.outputs, outputs, strict=True):
+            region = output[tiling.region(tensor.key, box)]
+            if tiling.is_summed(tensor.key):
+                with np.errstate(all="ignore"):
+                    region += values[tensor.key]
+            else:
+                region[...] = narrow(values[tensor.key], DTYPES[tensor.dtype])
+    return [
+        given.get(t.name, narrow(output, DTYPES[t.dtype]) if tiling.is_summed(t.key) else output)
+        for t, output in zip(program.outputs, outputs, strict=True)
+    ]

@@ -1,0 +1,175 @@
+"""From the outputs of a test's kernels to a verdict on each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from optest.data.dtypes import DTYPES, Array
+from optest.judge import guards
+from optest.judge.evidence import Witness, witness
+from optest.judge.masks import random_step, read_mask
+from optest.judge.sweep import Answer, Chosen, Outcome, Sweep, Task
+from optest.model.programs import Step
+from optest.model.results import Finding, OutputResult
+from optest.model.tests import Test
+from optest.model.tolerances import AUTO, Tolerances
+
+Outputs = Sequence[Array | None]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What one backend gave."""
+
+    first: Outputs
+    second: Outputs
+    reseeded: Outputs | None = None
+    """For a random op, a third run with another seed."""
+    precision: str = "working"
+    tolerances: Tolerances = field(default_factory=Tolerances)
+    """The backend's own, which apply where the case leaves `auto`."""
+
+
+@dataclass
+class Verdict:
+    findings: list[Finding]
+    outputs: list[OutputResult]
+    convention: str | None
+    warnings: list[str]
+    hints: list[str]
+    """What would explain the failure."""
+
+
+def judge(
+    test: Test, inputs: Sequence[Array], given: Mapping[str, Array], trials: Sequence[Trial]
+) -> list[Verdict]:
+    arrays = {tensor.key: array for tensor, array in zip(test.program.inputs, inputs, strict=True)}
+    task = Task(test.program, arrays, given, test.conventions)
+    if step := random_step(test.program):
+        return [_judge_random(test, task, step, trial) for trial in trials]
+    answers = [_answer(test, trial, trial.first) for trial in trials]
+    outcomes = Sweep(task).run(answers) if trials else []
+    return [
+        _judge_runs(test, trial, (task, task), outcome)
+        for trial, outcome in zip(trials, outcomes, strict=True)
+    ]
+
+
+def _answer(test: Test, trial: Trial, outputs: Outputs) -> Answer:
+    tolerances = []
+    for tensor in test.program.outputs:
+        own = test.tolerances.select(test.dtype, tensor.name)
+        tolerances.append(trial.tolerances.select(test.dtype, tensor.name) if own == AUTO else own)
+    return Answer(outputs, tolerances, trial.precision)
+
+
+def _judge_random(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
+    mask = read_mask(task, step, trial.first, trial.precision)
+    repeats = all(map(guards.same_bits, trial.first, trial.second))
+    again = mask if repeats else read_mask(task, step, trial.second, trial.precision)
+    reseeded = read_mask(task, step, trial.reseeded, trial.precision) if trial.reseeded else None
+    tasks = (mask.bound_into(task), again.bound_into(task))
+    (outcome,) = Sweep(tasks[0]).run([_answer(test, trial, trial.first)])
+    outcome.zeros_pass = [mask.all_dropped_would_pass] + [False] * (len(trial.first) - 1)
+    outcome.all_zero[0] = False
+    verdict = _judge_runs(test, trial, tasks, outcome)
+    if all(finding.kind != "unwritten" for finding in verdict.findings):
+        verdict.findings += mask.findings(test.program.outputs[0].name, again, reseeded)
+    return verdict
+
+
+def _judge_runs(test: Test, trial: Trial, tasks: tuple[Task, Task], outcome: Outcome) -> Verdict:
+    """The second run is judged only where it differs from the first."""
+    task, answer = tasks[0], _answer(test, trial, trial.first)
+    pairs = zip(test.program.outputs, trial.first, trial.second, strict=True)
+    changed = [(tensor, a, b) for tensor, a, b in pairs if not guards.same_bits(a, b)]
+    left = [guards.unwritten(t, a, b) for t, a, b in changed if a is not None and b is not None]
+    findings = [finding for finding in left if finding]
+    if changed and not findings:
+        second = _answer(test, trial, trial.second)
+        (later,) = Sweep(tasks[1]).run([second])
+        wrong = [bool(each.readings[0].mismatched) for each in (outcome, later)]
+        if wrong[0] != wrong[1]:
+            why = f", and only the {'second' if wrong[0] else 'first'} is right"
+            findings.append(guards.differing(*changed[0], why))
+        elif wrong[0] or test.deterministic:
+            findings.append(guards.differing(*changed[0], ""))
+        if wrong == [False, True]:
+            task, answer, outcome = tasks[1], second, later
+    verdict = _describe(test, task, answer, outcome)
+    verdict.findings[:0] = findings
+    return verdict
+
+
+def _describe(test: Test, task: Task, answer: Answer, outcome: Outcome) -> Verdict:
+    best = outcome.readings[0]
+    witnesses = witness(task, answer, best.chosen) if best.mismatched else []
+    verdict = Verdict([], [], _convention(outcome, test.conventions), [], [])
+    for index, (tensor, tally) in enumerate(zip(test.program.outputs, best.tallies, strict=True)):
+        if answer.outputs[index] is None:
+            continue
+        tolerance = str(answer.tolerances[index])
+        verdict.outputs.append(
+            OutputResult(
+                name=tensor.name,
+                shape=list(tensor.shape),
+                dtype=tensor.dtype,
+                size=tensor.size,
+                tolerance=tolerance,
+                mismatched=tally.mismatched,
+                max_abs_error=tally.max_abs_error,
+                max_rel_error=tally.max_rel_error,
+                worst_error=tally.worst_error,
+                worst_allowed=tally.worst_allowed,
+                evidence=witnesses[index].evidence(task) if tally.mismatched else None,
+            )
+        )
+        if tally.mismatched:
+            count = f"{tally.mismatched:,} of {tensor.size:,} elements of {tensor.name}"
+            verb = "is" if tally.mismatched == 1 else "are"
+            message = f"{count} {verb} wrong (tolerance: {tolerance})"
+            verdict.findings.append(Finding("mismatch", tensor.name, message))
+        if outcome.zeros_pass[index] and not outcome.all_zero[index]:
+            verdict.warnings.append(f"weak: all zeros would pass for {tensor.name}")
+    if witnesses:
+        verdict.hints += _convention_hints(task, answer, best.chosen, witnesses)
+        verdict.hints += _precision_hints(test, task, answer)
+    return verdict
+
+
+def _convention(outcome: Outcome, pinned: Sequence[str]) -> str | None:
+    """The pinned choices, and those that fit better than some other would."""
+    names = list(pinned)
+    for question, choice in outcome.readings[0].chosen.items():
+        fitting = {reading.chosen.get(question) for reading in outcome.readings}
+        if not fitting >= set(question[1].choices):
+            names.append(choice)
+    return ", ".join(dict.fromkeys(names)) or None
+
+
+def _convention_hints(
+    task: Task, answer: Answer, chosen: Chosen, witnesses: Sequence[Witness]
+) -> list[str]:
+    """Says so where each wrong element would be right under another convention."""
+    for question, choice in chosen.items():
+        left = [seen.wrong.copy() for seen in witnesses]
+        for other in (name for name in question[1].choices if name != choice):
+            others = witness(task, answer, {**chosen, question: other})
+            if not any(seen.wrong.any() for seen in others):
+                return [f"for {question[1].question} it follows '{other}', not '{choice}'"]
+            left = [mask & seen.wrong for mask, seen in zip(left, others, strict=True)]
+        if not any(mask.any() for mask in left):
+            names = ", ".join(question[1].choices)
+            return [f"it mixes conventions for {question[1].question} ({names}); keep to one"]
+    return []
+
+
+def _precision_hints(test: Test, task: Task, answer: Answer) -> list[str]:
+    dtype = DTYPES[test.dtype]
+    if answer.model != "working" or not dtype.is_float or dtype.itemsize > 4:
+        return []
+    precision = "tf32" if dtype.itemsize == 4 else "storage"
+    (outcome,) = Sweep(task).run([replace(answer, precision=precision)])
+    if outcome.readings[0].mismatched:
+        return []
+    cause = "factors cut to 10 bits" if precision == "tf32" else f"intermediates in {dtype.name}"
+    return [f"{cause} would explain it; if that is meant, declare `precision: {precision}`"]

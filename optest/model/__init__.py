@@ -1,0 +1,1 @@
+"""Tests, programs and results as plain data."""

@@ -1,0 +1,59 @@
+"""The one way in which jobs reach the user's files, and the one way in which files are written."""
+
+import os
+import secrets
+import sys
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+
+TEMPORARY_SUFFIX = ".optest-partial"
+
+
+def locate(path: str) -> Path:
+    """Where a file that a test or a backend names is to be found in this process."""
+    return Path(path).absolute()
+
+
+def content_digest(path: str, *, text: bool = False) -> str:
+    """With `text`, line endings make no difference, since git may change them."""
+    if text:
+        return xxhash.xxh3_128_hexdigest(locate(path).read_bytes().replace(b"\r\n", b"\n"))
+    digest = xxhash.xxh3_128()
+    with locate(path).open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def import_file(path: str) -> types.ModuleType:
+    """Run one of the user's Python files as a module that can import its neighbours."""
+    file = locate(path)
+    name = "optest_user_" + xxhash.xxh3_64_hexdigest(os.fsencode(file))
+    module = types.ModuleType(name)
+    module.__file__ = str(file)
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    sys.modules[name] = module
+    # Compiled from source each time: a .pyc misses an edit of the same size in the same second.
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all: until the block ends, the old one stays as it is."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}{TEMPORARY_SUFFIX}")
+    try:
+        with temporary.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

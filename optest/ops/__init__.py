@@ -1,0 +1,1 @@
+"""One record per op, one module per family, and the means to evaluate them."""

@@ -1,0 +1,79 @@
+"""An op's attrs, and the checks on their values. A converter raises ValueError with the cause."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Converter = Callable[[Any], Any]
+NO_DEFAULT = object()
+FROM_CASE_SEED = object()
+"""A default that optest derives from the case's seed."""
+
+
+@dataclass(frozen=True)
+class Attr:
+    name: str
+    convert: Converter
+    default: Any = NO_DEFAULT
+    spellings: Mapping[str, Converter] = field(default_factory=dict)
+    """Other keys that set this attr, each with its own converter."""
+
+    def __str__(self) -> str:
+        if self.default is NO_DEFAULT or self.default is FROM_CASE_SEED:
+            return self.name
+        return f"{self.name}={attr_text(self.default)}"
+
+
+def attr_text(value: Any) -> str:
+    """As a case file would write it."""
+    if isinstance(value, tuple):
+        return f"[{','.join(map(attr_text, value))}]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(value)
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+def flag(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError("must be true or false")
+    return bool(value)
+
+
+def real(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1.7e308:
+        raise ValueError("must be a finite number")
+    if math.isnan(value):
+        raise ValueError("must not be NaN")
+    return float(value)
+
+
+def integer(value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 != 0:
+        raise ValueError("must be a whole number")
+    return int(value)
+
+
+def count(value: Any) -> int:
+    if integer(value) < 0:
+        raise ValueError("must not be negative")
+    return int(value)
+
+
+def probability(value: Any) -> float:
+    if not 0 <= real(value) <= 1:
+        raise ValueError("must be between 0 and 1")
+    return float(value)
+
+
+def axes(value: Any) -> int | tuple[int, ...] | None:
+    """An axis, a list of them, or null for all."""
+    if value is None:
+        return None
+    if value == ():
+        raise ValueError("must name an axis, or be null for all: libraries disagree on []")
+    return tuple(map(integer, value)) if isinstance(value, tuple) else integer(value)

@@ -1,0 +1,236 @@
+"""Shape rules: open inputs, outputs, boundary shapes, and how an op splits into blocks.
+
+A rule raises ValueError, with the cause in the user's terms, for shapes that the op cannot take.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optest.model.programs import Attrs, Shape
+
+Shapes = Mapping[str, Shape]
+AxisMap = tuple[int | None, ...]
+"""For each axis of a tensor, the axis of the domain that it runs along, or None to stay whole."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """The reference may be run on any box of the domain alone.
+
+    An output that does not run along some axis of the domain is the sum of its boxes' outputs.
+    """
+
+    domain: Shape
+    inputs: Mapping[str, AxisMap]
+    outputs: tuple[AxisMap, ...]
+
+    @classmethod
+    def aligned(cls, domain: Shape, inputs: Shapes, outputs: Sequence[Shape]) -> "Split":
+        maps = {name: align(shape, domain) for name, shape in inputs.items()}
+        return cls(domain, maps, tuple(align(shape, domain) for shape in outputs))
+
+
+def align(shape: Shape, domain: Shape) -> AxisMap:
+    """Match axes from the right. The domain has size 1 at an axis that must stay whole."""
+    places = range(len(domain) - len(shape), len(domain))
+    return tuple(
+        at if at >= 0 and size == domain[at] != 1 else None
+        for at, size in zip(places, shape, strict=True)
+    )
+
+
+class Geometry(ABC):
+    elementwise = False
+    """Each output element depends only on the input elements at its own place."""
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        """Shapes for open inputs. An input that is in neither this nor `given` takes `main`."""
+        return {}
+
+    @abstractmethod
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        """The outputs' shapes."""
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        return None
+
+    @abstractmethod
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        """What `shapes: edge` stands for. Those that the attrs rule out are dropped later."""
+
+
+def normalise_axes(axis: int | tuple[int, ...] | None, shape: Shape) -> tuple[int, ...]:
+    """Counted from 0, in the order given. None means all."""
+    if axis is None:
+        return tuple(range(len(shape)))
+    listed = axis if isinstance(axis, tuple) else (axis,)
+    for each in listed:
+        if not -len(shape) <= each < len(shape):
+            raise ValueError(f"there is no axis {each} in the shape {list(shape)}")
+    found = tuple(each % len(shape) for each in listed)
+    if len(set(found)) < len(found):
+        raise ValueError(f"axis {list(listed)} names one axis twice")
+    return found
+
+
+def collapsed(shape: Shape, axes: Sequence[int]) -> Shape:
+    return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+
+
+def _listing(shapes: Shapes) -> str:
+    return ", ".join(f"{name} is {list(shape)}" for name, shape in shapes.items())
+
+
+def common_shape(shapes: Shapes) -> Shape:
+    if len(set(shapes.values())) > 1:
+        raise ValueError(f"the shapes must be equal, but {_listing(shapes)}")
+    return next(iter(shapes.values()))
+
+
+def broadcast_shape(shapes: Shapes) -> Shape:
+    rank = max(map(len, shapes.values()))
+    padded = [(1,) * (rank - len(shape)) + shape for shape in shapes.values()]
+    sizes = [set(column) - {1} for column in zip(*padded, strict=True)]
+    if any(len(options) > 1 for options in sizes):
+        raise ValueError(f"the shapes do not broadcast: {_listing(shapes)}")
+    return tuple(options.pop() if options else 1 for options in sizes)
+
+
+class Elementwise(Geometry):
+    """Inputs and outputs of one shape."""
+
+    elementwise = True
+
+    def __init__(self, outputs: int = 1) -> None:
+        self.outputs = outputs
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        return (common_shape(shapes),) * self.outputs
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        outputs = self.infer(shapes, attrs)
+        return Split.aligned(outputs[0], shapes, outputs)
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return [(), (1,), (3, 0, 5), (7,), (256,), (5, 67), (2, 3, 5, 37), (66_053,)]
+
+
+class Broadcasting(Elementwise):
+    """Inputs `x` and `y` that broadcast against each other."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        return (broadcast_shape(shapes),)
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        pairs: list[tuple[Shape, Shape]] = [
+            ((5, 67), ()),
+            ((), (3, 11)),
+            ((9, 9), (9,)),
+            ((9, 9), (9, 1)),
+            ((13, 1), (1, 19)),
+            ((3, 1, 5, 1), (4, 1, 6)),
+            ((0, 3), (1, 3)),
+            ((3,), (4099, 3)),
+        ]
+        return [*super().edges(attrs), *({"x": x, "y": y} for x, y in pairs)]
+
+
+def _row_shapes(axis: int) -> list[Shape]:
+    """Shapes with a boundary length at this axis: short, past a warp or a block, long, empty."""
+    cases = [(1, 1), (9, 1), (9, 2), (9, 9), (8, 32), (9, 33), (130, 7), (8, 257), (9, 1025)]
+    cases += [(8, 4099), (2, 16_411), (0, 5), (3, 0)]
+    rank = max(2, axis + 1, -axis)
+    shapes = []
+    for rows, length in cases:
+        others = [rows, *[1 if length > 300 else 2] * (rank - 2)]
+        shapes.append((*others[: axis % rank], length, *others[axis % rank :]))
+    return [*shapes, (37,), (3, 5, 7), (4, 4, 4), (2, 3, 5, 11)]
+
+
+class Rowwise(Geometry):
+    """Inputs and an output of one shape, with elements coupled along `axis` (else the last)."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        normalise_axes(attrs.get("axis", -1), common_shape(shapes))
+        return (common_shape(shapes),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        outputs = self.infer(shapes, attrs)
+        axes = normalise_axes(attrs.get("axis", -1), outputs[0])
+        return Split.aligned(collapsed(outputs[0], axes), shapes, outputs)
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return _row_shapes(attrs.get("axis", -1))
+
+
+class Reducing(Geometry):
+    """`x` reduced over `axis`, with `keepdims`."""
+
+    def __init__(self, *, additive: bool = False) -> None:
+        self.additive = additive
+        """Parts of a reduced axis can be reduced alone and added up."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, axes = shapes["x"], normalise_axes(attrs["axis"], shapes["x"])
+        kept = tuple(size for axis, size in enumerate(x) if axis not in axes)
+        return (collapsed(x, axes) if attrs["keepdims"] else kept,)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        x, axes = shapes["x"], normalise_axes(attrs["axis"], shapes["x"])
+        domain = x if self.additive else collapsed(x, axes)
+        along = align(collapsed(x, axes), domain)
+        y = tuple(at for axis, at in enumerate(along) if attrs["keepdims"] or axis not in axes)
+        return Split(domain, {"x": align(x, domain)}, (y,))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        axis = attrs["axis"]
+        if axis is None:
+            return [(), (1,), (0,), (3, 0), (33,), (3, 5, 7), (9, 1025), (66_053,)]
+        return _row_shapes(int(np.ravel(axis)[-1]))
+
+
+class GradientOf(Geometry):
+    """A gradient op's shapes, from its forward op's.
+
+    Each input that the forward op does not take (its output, the upstream gradient) has the shape
+    of the forward output.
+    """
+
+    def __init__(self, forward: Geometry, inputs: tuple[str, ...], wrt: tuple[str, ...]) -> None:
+        self.forward = forward
+        self.inputs = inputs
+        self.wrt = wrt
+        self.elementwise = forward.elementwise and len(inputs) == 1
+
+    def _forward_shapes(self, shapes: Shapes) -> Shapes:
+        """A gradient that is computed from `y` has no `x`, and there the two have one shape."""
+        return {name: shapes.get(name, next(iter(shapes.values()))) for name in self.inputs}
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        known = {name: shape for name, shape in given.items() if name in self.inputs}
+        derived = {**self.forward.derive(main, known, attrs), **known}
+        shapes = {name: derived.get(name, main) for name in self.inputs}
+        output = self.forward.infer(shapes, attrs)[0]
+        return {"dy": output, "dout": output, **shapes}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        forward = self._forward_shapes(shapes)
+        output = self.forward.infer(forward, attrs)[0]
+        for name, shape in shapes.items():
+            if name not in self.inputs and shape != output:
+                cause = f"{name} is {list(shape)}, but the forward output is {list(output)}"
+                raise ValueError(cause)
+        return tuple(forward[name] for name in self.wrt)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        split = self.forward.split(self._forward_shapes(shapes), attrs)
+        if split is None:
+            return None
+        maps = {name: split.inputs.get(name, split.outputs[0]) for name in shapes}
+        return Split(split.domain, maps, tuple(split.inputs[name] for name in self.wrt))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return self.forward.edges(attrs)

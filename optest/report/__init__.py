@@ -1,0 +1,1 @@
+"""Every format of report, each drawn from results alone."""

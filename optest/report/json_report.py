@@ -1,0 +1,40 @@
+"""The JSON report. It is strict JSON, so NaN and infinities have other spellings."""
+
+import json
+import math
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from optest.model.results import Element, Report
+
+VERSION = 1
+
+
+def render_json(report: Report) -> bytes:
+    document = {
+        "version": VERSION,
+        "environment": report.environment,
+        "summary": report.summary,
+        "backends": report.backends,
+        "seconds": report.seconds,
+        "interrupted": report.interrupted,
+        "not_run": report.not_run,
+    }
+    head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")
+    # A line for each result: quick to write, and easy to grep and to diff.
+    results = ",\n".join(json.dumps(_plain(result), allow_nan=False) for result in report.results)
+    return f'{head},\n "results": [\n{results}\n]}}\n'.encode()
+
+
+def _plain(value: Any, *, spell: bool = False) -> Any:
+    """An element's own values become "nan", "inf" or "-inf"; any other such figure is null."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else repr(value) if spell else None
+    if isinstance(value, list):
+        return [_plain(item, spell=spell) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item, spell=spell) for key, item in value.items()}
+    if isinstance(value, str | int) or not is_dataclass(value):
+        return value
+    spell = isinstance(value, Element)
+    return {field.name: _plain(getattr(value, field.name), spell=spell) for field in fields(value)}

@@ -1,0 +1,1 @@
+"""From case files to tests, and from a test to its input values."""

@@ -1,0 +1,235 @@
+"""Reads one case's keys, each on its own, so that all its problems show at once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from optest.data.layouts import LAYOUTS
+from optest.data.reading import read_dtype, read_tolerances
+from optest.model.programs import Shape
+from optest.model.tests import Computed, Generated, Rule
+from optest.model.tolerances import Tolerances
+from optest.ops.record import Op
+from optest.ops.registry import catalogue
+from optest.spec.chain import ChainStep, read_attrs, read_chain
+from optest.spec.nesting import Leaf
+from optest.spec.rules import read_rules
+from optest.spec.sources import Declared, read_declared
+from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, one_or_many, unknown_key
+from optest.syntax.problems import Problems, error_at, suggest
+from optest.syntax.scalars import (
+    read_choice,
+    read_count,
+    read_flag,
+    read_nonnegative,
+    read_shape,
+    read_text,
+)
+
+T = TypeVar("T")
+ShapeEntry = Mapping[str, Shape] | Literal["edge"]
+
+
+@dataclass(frozen=True)
+class Case:
+    leaf: Leaf
+    chain: list[ChainStep]
+    name: str
+    description: str
+    tags: tuple[str, ...]
+    dtypes: list[str]
+    shapes: list[tuple[ShapeEntry, Node]]
+    attrs: list[list[dict[str, Any]]]
+    """For each entry of `attrs`, what it sets in each step."""
+    data: list[str]
+    layouts: list[str]
+    inputs: dict[str, Declared]
+    expected: dict[str, Declared]
+    must_refuse: bool
+    backward: bool
+    seed: int
+    legacy_rng: bool
+    tolerances: Tolerances
+    conventions: tuple[str, ...]
+    stored_golden: bool
+    skip: tuple[Rule, ...]
+    xfail: tuple[Rule, ...]
+    timeout: float
+    deterministic: bool
+
+    @property
+    def op_label(self) -> str:
+        return "+".join(step.op.name for step in self.chain)
+
+    def node_of(self, *keys: str) -> Node:
+        """Where one of these keys is written, else the case itself."""
+        settings = self.leaf.settings
+        return next((settings[key].node for key in keys if key in settings), self.leaf.node)
+
+
+class _Keys:
+    """A key that cannot be read leaves a problem, and stands in with its default."""
+
+    def __init__(self, leaf: Leaf, problems: Problems) -> None:
+        self.nodes = {key: setting.node for key, setting in leaf.settings.items()}
+        self.problems = problems
+
+    def one(self, key: str, read: Callable[[Node, str], T], default: T) -> T:
+        with self.problems.gathering():
+            if key in self.nodes:
+                return read(self.nodes[key], key)
+        return default
+
+    def each(self, key: str, read: Callable[[Node], T], *, may_be_empty: bool = False) -> list[T]:
+        node = self.nodes.get(key) or self.nodes.get(key.removesuffix("s"))
+        items = [] if node is None else one_or_many(node)
+        if node is not None and not items and not may_be_empty:
+            self.problems.add(error_at(node, f"`{key}` lists nothing, so there would be no test"))
+        found = []
+        for item in items:
+            with self.problems.gathering():
+                found.append(read(item))
+        return found
+
+
+def read_case(leaf: Leaf, problems: Problems) -> Case | None:
+    """None where the case is too broken for its shapes and values to be checked."""
+    keys, before = _Keys(leaf, problems), problems.count
+    chain: list[ChainStep] = keys.one(
+        "op", lambda n, _: read_chain(n, keys.nodes.get("outputs")), []
+    )
+    if "op" not in keys.nodes and not leaf.had_unknown_key:
+        problems.add(error_at(leaf.node, "the case has no `op`", "add `op: relu`, say"))
+    ops = [step.op for step in chain]
+    shapes = _read_shapes(keys, ops[0] if ops else None)
+    attrs = keys.each("attrs", lambda node: read_attrs(node, ops)) if ops else []
+    dtypes = keys.each("dtypes", read_dtype)
+    inputs = _read_inputs(leaf, ops, problems)
+    expected, must_refuse = keys.one("expect", _read_expect, (dict[str, Declared](), False))
+    names = ops[0].data_names if ops else []
+    data = keys.each("data", lambda node: read_choice(node, "data", names)) if ops else []
+    layouts = keys.each("layouts", lambda node: read_choice(node, "layout", LAYOUTS))
+    main = inputs.get(ops[0].main_input) if ops else None
+    case = Case(
+        leaf=leaf,
+        chain=chain,
+        name=keys.one("name", read_text, Path(leaf.node.file).stem),
+        description=keys.one("description", _read_description, ""),
+        tags=tuple(keys.each("tags", lambda node: read_text(node, "a tag"), may_be_empty=True)),
+        dtypes=list(dict.fromkeys(dtypes)) or [main.dtype if main and main.dtype else "float32"],
+        shapes=shapes,
+        attrs=attrs or [[{} for _ in ops]],
+        data=list(dict.fromkeys(data)) or ["random"],
+        layouts=list(dict.fromkeys(layouts)) or ["contiguous"],
+        inputs=inputs,
+        expected=expected,
+        must_refuse=must_refuse,
+        backward=keys.one("backward", read_flag, False),
+        seed=keys.one("seed", read_count, 0),
+        legacy_rng=keys.one("rng", _either("default", "legacy"), False),
+        tolerances=keys.one("tolerance", lambda node, _: read_tolerances(node), Tolerances()),
+        conventions=tuple(keys.each("convention", lambda node: _read_convention(node, ops))),
+        stored_golden=keys.one("golden", _either("live", "stored"), True),
+        skip=keys.one("skip", read_rules, ()),
+        xfail=keys.one("xfail", read_rules, ()),
+        timeout=keys.one("timeout", _read_timeout, 120.0),
+        deterministic=keys.one("deterministic", read_flag, False),
+    )
+    if case.legacy_rng and case.seed >= 1 << 32:
+        problems.add(error_at(case.node_of("seed"), "`rng: legacy` takes seeds below 2^32"))
+    if expected and any(op.random for op in ops):
+        problems.add(error_at(case.node_of("expect"), "a random op has no fixed values to expect"))
+    complete = len(inputs) == len(leaf.inputs) and (attrs or "attrs" not in keys.nodes)
+    if not ops or not complete:
+        return None
+    if not shapes and all(declared.shape is None for declared in inputs.values()):
+        if problems.count == before and not leaf.had_unknown_key:
+            problems.add(error_at(leaf.node, "the case has no shape", "add `shapes: [[4, 33]]`"))
+        return None
+    return case
+
+
+def _either(off: str, on: str) -> Callable[[Node, str], bool]:
+    return lambda node, key: read_choice(node, key, (off, on)) == on
+
+
+def _read_description(node: Node, key: str) -> str:
+    return node.text.strip() if isinstance(node, Scalar) else read_text(node, key)
+
+
+def _read_timeout(node: Node, key: str) -> float:
+    if not (seconds := read_nonnegative(node, key)):
+        raise error_at(node, "timeout must be more than 0 seconds")
+    return seconds
+
+
+def _read_convention(node: Node, ops: list[Op]) -> str:
+    partners = [catalogue()[op.name + "_grad"] for op in ops if op.name + "_grad" in catalogue()]
+    names = {name: None for op in ops + partners for c in op.conventions for name in c.choices}
+    if ops and not names:
+        raise error_at(node, f"{ops[0].name} has no conventions to choose from")
+    return read_choice(node, "convention", names) if ops else ""
+
+
+def _read_shapes(keys: _Keys, op: Op | None) -> list[tuple[ShapeEntry, Node]]:
+    def entry(node: Node) -> tuple[ShapeEntry, Node]:
+        if isinstance(node, Scalar) and node.text.lower() == "edge":
+            return "edge", node
+        if not isinstance(node, MapNode):
+            return {op.main_input if op else "x": read_shape(node)}, node
+        if not node.values:
+            raise error_at(node, "this map names no input", "write [] for a 0-d shape")
+        for key in node.keys.values():
+            if op and key.text not in op.input_names:
+                raise unknown_key(key, op.input_names, f"input of {op.name}")
+        return {name: read_shape(value) for name, value in node.values.items()}, node
+
+    single, several = keys.nodes.get("shape"), keys.nodes.get("shapes")
+    with keys.problems.gathering():
+        if isinstance(single, ListNode) and any(not isinstance(i, Scalar) for i in single.items):
+            raise error_at(single, "`shape` takes one shape", "write `shapes` for several")
+        if single is not None:
+            return [entry(single)]
+        sizes = several.items if isinstance(several, ListNode) else []
+        if sizes and all(isinstance(size, Scalar) and size.text.isdigit() for size in sizes):
+            listed = ", ".join(size.text for size in sizes if isinstance(size, Scalar))
+            cause = "`shapes` lists shapes, and these are bare numbers"
+            raise error_at(sizes[0], cause, f"write [[{listed}]] for one shape")
+        return keys.each("shapes", entry)
+    return []
+
+
+def _read_inputs(leaf: Leaf, ops: list[Op], problems: Problems) -> dict[str, Declared]:
+    inputs = {}
+    for name, setting in leaf.inputs.items():
+        with problems.gathering():
+            declared = read_declared(name, setting.node)
+            if ops and name not in ops[0].input_names:
+                _check_upstream(name, setting.node, ops, "backward" in leaf.settings)
+            inputs[name] = declared
+    return inputs
+
+
+def _check_upstream(name: str, node: Node, ops: list[Op], has_backward: bool) -> None:
+    if name != ops[-1].upstream_name:
+        known = [*ops[0].input_names, *[ops[-1].upstream_name] * has_backward]
+        raise error_at(node, f"{ops[0].name} has no input '{name}'", suggest(name, known))
+    if not has_backward:
+        raise error_at(node, f"{name} is the upstream gradient", "add `backward: true`")
+
+
+def _read_expect(node: Node, key: str) -> tuple[dict[str, Declared], bool]:
+    given = dict(as_map(node, "`expect`").values)
+    must_refuse = "error" in given and read_flag(given.pop("error"), "error")
+    if must_refuse and given:
+        raise error_at(node, "a kernel that must refuse its input has no outputs to expect")
+    problems = Problems()
+    expected = {}
+    for name, value in given.items():
+        with problems.gathering():
+            expected[name] = declared = read_declared(name, value)
+            if declared.source is None or isinstance(declared.source, Generated | Computed):
+                raise error_at(value, f"the expected {name} takes `values` or `file`")
+    problems.raise_any()
+    return expected, must_refuse

@@ -1,0 +1,189 @@
+"""For one dtype, shape and set of attrs: the case's programs, and a plan for each tensor."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from optest import host
+from optest.data.dtypes import DTYPES, Array
+from optest.model.programs import Program, Shape, Tensor
+from optest.model.tests import Computed, NamedData, Planned, Values
+from optest.ops.wiring import Link, ShapeError, backward_program, complete_shapes, forward_program
+from optest.spec.cases import Case
+from optest.spec.sources import Declared
+from optest.spec.tensors import TensorMaker, compute
+from optest.syntax.expressions import ExpressionError
+from optest.syntax.nodes import Node
+from optest.syntax.problems import error_at, suggest
+
+_TRIAL_ELEMENTS = 1 << 22
+"""Up to this size, an `expr` is tried while the file is read, which also finds its shape."""
+_OPEN = NamedData("random")
+
+
+@dataclass(frozen=True)
+class Plan:
+    program: Program
+    inputs: tuple[Planned, ...]
+    expected: tuple[Planned, ...]
+
+    def with_data(self, name: str) -> tuple[Planned, ...]:
+        data = NamedData(name)
+        return tuple(replace(p, source=data) if p.source == _OPEN else p for p in self.inputs)
+
+
+class Planner:
+    def __init__(self, case: Case, links: Sequence[Link], dtype: str, seed: int) -> None:
+        self.case = case
+        self.links = links
+        self.dtype = dtype
+        self.seed = seed
+        self.op = links[0].op
+
+    def plans(self, entry: Mapping[str, Shape], node: Node) -> Iterator[Plan]:
+        """The forward plan, then the backward one if the case asks for it. Raises ShapeError."""
+        shapes = self._shapes(entry, node)
+        inputs = [
+            self._planned(operand.name, shapes[operand.name], operand.dtype or self.dtype)
+            for operand in self.op.inputs
+        ]
+        programs = [self._forward(inputs, node)]
+        if self.case.backward:
+            programs.append(self._backward(programs[0]))
+            inputs.append(self._upstream(programs[1].inputs[-1], shapes))
+        expected = self._expected(programs)
+        ordered = self._in_drawing_order(inputs)
+        for program in programs:
+            used = {tensor.name for tensor in program.inputs}
+            # Legacy numbers come from one stream, so an input that is not used must still be drawn.
+            needed = [p for p in ordered if p.name in used or self.case.legacy_rng]
+            names = {tensor.name for tensor in program.outputs}
+            yield Plan(program, tuple(needed), tuple(p for p in expected if p.name in names))
+
+    def _shapes(self, entry: Mapping[str, Shape], node: Node) -> dict[str, Shape]:
+        given = dict(entry)
+        declared = {n: d for n, d in self.case.inputs.items() if n in self.op.input_names}
+        for name, own in declared.items():
+            if own.shape is not None:
+                given[name] = self._settle(own, own.shape, entry.get(name), node)
+        if not given:
+            raise error_at(node, f"{self.op.main_input} has no shape", "add `shapes`")
+        shapes = complete_shapes(self.links[0], given)
+        known = [name for name in shapes if not self._is_computed(name)]
+        for name in filter(self._is_computed, declared):
+            found = self._try_expression(declared[name], {key: shapes[key] for key in known})
+            if found and given.setdefault(name, found) != found:
+                cause = f"{name} must be {list(given[name])}, but `expr` gives {list(found)}"
+                raise error_at(declared[name].node, cause)
+            shapes = complete_shapes(self.links[0], given)
+            known.append(name)
+        return shapes
+
+    def _settle(self, own: Declared, shape: Shape, listed: Shape | None, node: Node) -> Shape:
+        """Where an input and `shapes` disagree, a case's own word beats a default."""
+        if listed is None or listed == shape:
+            return shape
+        if own.flat and math.prod(listed) == shape[0]:
+            return listed
+        settings = self.case.leaf.settings
+        listed_depth = (settings.get("shapes") or settings["shape"]).depth
+        own_depth = self.case.leaf.inputs[own.name].depth
+        if own_depth > listed_depth:
+            return shape
+        if own_depth < listed_depth and not isinstance(own.source, Values):
+            return listed
+        cause = f"{own.name} is {list(listed)} here, but {list(shape)} on line {own.node.line}"
+        raise error_at(node, cause, "give its shape in one place")
+
+    def _is_computed(self, name: str) -> bool:
+        return name in self.case.inputs and isinstance(self.case.inputs[name].source, Computed)
+
+    def _try_expression(self, declared: Declared, shapes: Mapping[str, Shape]) -> Shape | None:
+        if sum(map(math.prod, shapes.values())) > _TRIAL_ELEMENTS:
+            return None
+        fixed = {operand.name: operand.dtype for operand in self.op.inputs}
+        fixed |= {name: own.dtype for name, own in self.case.inputs.items() if own.dtype}
+        zeros = {n: np.zeros(s, DTYPES[fixed.get(n) or self.dtype].wide) for n, s in shapes.items()}
+        assert isinstance(declared.source, Computed)
+        try:
+            return compute(declared.source, zeros).shape
+        except ExpressionError as error:
+            raise error_at(declared.node.values["expr"], str(error)) from None
+
+    def _planned(self, name: str, shape: Shape, dtype: str) -> Planned:
+        declared = self.case.inputs.get(name)
+        if declared is None:
+            return Planned(name, shape, dtype, _OPEN)
+        return declared.plan(shape, declared.dtype or dtype, _OPEN)
+
+    def _in_drawing_order(self, inputs: Sequence[Planned]) -> list[Planned]:
+        """As written, then the open ones, then those computed from them."""
+        written = {name: index for index, name in enumerate(self.case.inputs)}
+        return sorted(
+            inputs, key=lambda p: (self._is_computed(p.name), written.get(p.name, len(written)))
+        )
+
+    def _forward(self, inputs: Sequence[Planned], node: Node) -> Program:
+        def sample() -> list[Array]:
+            # The reference of a plain function runs on whole tensors, in float64, several times.
+            if sum(math.prod(p.shape) for p in inputs) * 8 * 4 > host.usable_memory():
+                raise error_at(node, "these tensors would not fit in memory")
+            attrs, legacy = self.links[0].attrs, self.case.legacy_rng
+            maker = TensorMaker(self.op, attrs, self.seed, legacy, "contiguous")
+            made = maker.make(self._in_drawing_order(inputs), {})
+            return [made[planned.name] for planned in inputs]
+
+        tensors = [Tensor(key, p.name, p.shape, p.dtype) for key, p in enumerate(inputs)]
+        try:
+            return forward_program(
+                self.links, tensors, self.dtype, None if self.case.must_refuse else sample
+            )
+        except ShapeError:
+            raise
+        except (ValueError, ExpressionError) as error:
+            raise error_at(self.case.node_of("dtypes", "dtype", "op"), str(error)) from None
+
+    def _backward(self, forward: Program) -> Program:
+        try:
+            return backward_program(forward)
+        except ValueError as error:
+            raise error_at(self.case.node_of("backward"), str(error)) from None
+
+    def _upstream(self, tensor: Tensor, shapes: Mapping[str, Shape]) -> Planned:
+        if tensor.name in shapes:
+            cause = f"the upstream gradient needs the name {tensor.name}, which an input has"
+            raise error_at(self.case.node_of("backward"), cause)
+        if declared := self.case.inputs.get(tensor.name):
+            if self._is_computed(tensor.name):
+                declared = replace(declared, shape=self._try_expression(declared, shapes) or None)
+            _check_fit(declared, tensor)
+        return self._planned(tensor.name, tensor.shape, tensor.dtype)
+
+    def _expected(self, programs: Sequence[Program]) -> list[Planned]:
+        outputs = {tensor.name: tensor for program in programs for tensor in program.outputs}
+        for entry in self.case.tolerances.entries:
+            if entry.output is not None and entry.output not in outputs:
+                cause = f"'{entry.output}' is neither a dtype nor an output"
+                place = replace(self.case.node_of("tolerance"), line=entry.line)
+                raise error_at(place, cause, suggest(entry.output, [*outputs, *DTYPES]))
+        planned = []
+        for name, declared in self.case.expected.items():
+            if name not in outputs:
+                raise error_at(
+                    declared.node, f"there is no output '{name}'", suggest(name, outputs)
+                )
+            _check_fit(declared, outputs[name])
+            planned.append(declared.plan(outputs[name].shape, outputs[name].dtype, _OPEN))
+        return planned
+
+
+def _check_fit(declared: Declared, tensor: Tensor) -> None:
+    """For a tensor whose shape and dtype follow from the op."""
+    fitting = (None, tensor.shape, (tensor.size,) if declared.flat else None)
+    if declared.shape not in fitting:
+        cause = f"{tensor.name} must be {list(tensor.shape)}, but is {list(declared.shape or ())}"
+        raise error_at(declared.node, cause)
+    if declared.dtype not in (None, tensor.dtype):
+        raise error_at(declared.node, f"{tensor.name} must be {tensor.dtype}, not {declared.dtype}")

@@ -1,0 +1,143 @@
+"""Makes the values of a test's inputs, and of what it says to expect."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from optest.data.dtypes import DTYPES, Array
+from optest.data.generators import LegacyDraw, exact_array, generate, to_dtype
+from optest.data.layouts import repeat_first_slice
+from optest.data.rounding import narrow, widen
+from optest.data.streams import Draw, stream_key
+from optest.model.programs import Attrs
+from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
+from optest.ops.attrs import NO_DEFAULT
+from optest.ops.blocks import BLOCK_ELEMENTS
+from optest.ops.conventions import Choices
+from optest.ops.record import Op
+from optest.ops.registry import catalogue, op_of
+from optest.ops.samples import UPSTREAM, Site
+from optest.spec.data_files import load_file
+from optest.syntax import expressions
+
+
+def layout_of(planned: Planned, layout: str) -> str:
+    """A stride of 0 would change values that the case spells out, so those stay contiguous."""
+    drawn = isinstance(planned.source, Generated | NamedData)
+    return layout if drawn or layout != "broadcast" else "contiguous"
+
+
+def make_inputs(test: Test, into: Mapping[str, Array] | None = None) -> list[Array]:
+    """The program's inputs, written straight into the arrays of `into` where it has them."""
+    first = test.program.forward[0]
+    maker = TensorMaker(op_of(first), first.attrs, test.seed, test.legacy_rng, test.layout)
+    made = maker.make(test.inputs, into or {})
+    return [made[tensor.name] for tensor in test.program.inputs]
+
+
+def _given_values(planned: Planned) -> Array:
+    """For a tensor that comes from `values` or `file`."""
+    dtype = DTYPES[planned.dtype]
+    if isinstance(planned.source, DataFile):
+        return load_file(planned.source, planned.shape, dtype)
+    assert isinstance(planned.source, Values)
+    return narrow(exact_array(planned.source.flat, dtype), dtype).reshape(planned.shape)
+
+
+class TensorMaker:
+    def __init__(self, op: Op, attrs: Attrs, seed: int, legacy: bool, layout: str) -> None:
+        self.op = op
+        self.attrs = attrs
+        self.seed = seed
+        self.layout = layout
+        self.legacy = np.random.RandomState(seed) if legacy else None
+
+    def make(self, plans: Sequence[Planned], into: Mapping[str, Array]) -> dict[str, Array]:
+        shapes = {planned.name: planned.shape for planned in plans}
+        made: dict[str, Array] = {}
+        for planned in plans:
+            dtype, target = DTYPES[planned.dtype], into.get(planned.name)
+            if isinstance(planned.source, Generated | NamedData):
+                direct = target is not None and target.flags.c_contiguous
+                values = target if direct else np.empty(planned.shape, dtype.numpy)
+                assert values is not None
+                self._draw(planned, Site(planned.shape, dtype, self.attrs, shapes), values)
+            elif isinstance(planned.source, Computed):
+                values = _computed(planned, planned.source, made)
+            else:
+                values = _given_values(planned)
+            if target is not None and values is not target:
+                target[...] = values
+            made[planned.name] = values
+        return made
+
+    def _draw(self, planned: Planned, site: Site, values: Array) -> None:
+        source = planned.source
+        if isinstance(source, NamedData):
+            own = {operand.name: operand.data for operand in self.op.inputs}
+            recipes = own.get(planned.name, UPSTREAM)
+            recipe = recipes.get(source.name, recipes["random"])
+        key, flat = stream_key(self.seed, planned.name), values.reshape(-1)
+        start_draw = partial(LegacyDraw, self.legacy, key) if self.legacy else partial(Draw, key)
+        with np.errstate(all="ignore"):
+            for start in range(0, flat.size, BLOCK_ELEMENTS):
+                draw = start_draw(start, min(BLOCK_ELEMENTS, flat.size - start))
+                if isinstance(source, Generated):
+                    block = generate(source, draw, flat.size, site.dtype)
+                else:
+                    block = recipe(draw, site)
+                flat[start : start + draw.count] = to_dtype(block, site.dtype)
+        if self.layout == "broadcast":
+            repeat_first_slice(values)
+
+
+def _computed(planned: Planned, source: Computed, earlier: Mapping[str, Array]) -> Array:
+    values = compute(source, {name: widen(array) for name, array in earlier.items()})
+    if values.ndim and values.shape != planned.shape:
+        cause = (
+            f"{planned.name} must be {list(planned.shape)}, but `expr` gives {list(values.shape)}"
+        )
+        raise expressions.ExpressionError(cause)
+    dtype = DTYPES[planned.dtype]
+    values = narrow(values, dtype) if dtype.is_float else to_dtype(values, dtype)
+    return np.broadcast_to(values, planned.shape).copy()
+
+
+def compute(source: Computed, inputs: Mapping[str, Array]) -> Array:
+    with np.errstate(all="ignore"):
+        result = expressions.evaluate(expressions.parse(source.expression), inputs, _functions())
+        if not isinstance(result, np.ndarray | np.generic | int | float):
+            raise expressions.ExpressionError(f"'{source.expression}' does not give a tensor")
+        values = np.asarray(result)
+    if values.dtype.kind not in "fiub":
+        raise expressions.ExpressionError(f"'{source.expression}' does not give real numbers")
+    return values
+
+
+@cache
+def _functions() -> dict[str, Callable[..., Any]]:
+    return {name: partial(_call, op) for name, op in catalogue().items() if not op.random}
+
+
+def _call(op: Op, *operands: Any, **given: Any) -> Any:
+    attrs = {
+        a.name: a.convert(given.pop(a.name)) if a.name in given else a.default for a in op.attrs
+    }
+    if given or len(operands) != len(op.inputs) or any(v is NO_DEFAULT for v in attrs.values()):
+        raise TypeError(f"{op.name} takes {op.signature}")
+    arrays = [np.asarray(operand) for operand in operands]
+    shapes = op.geometry.infer(
+        dict(zip(op.input_names, (a.shape for a in arrays), strict=True)), attrs
+    )
+    if math.prod(shapes[0]) > 1 << 31:
+        raise ValueError("the result is too large")
+    outputs = op.compute(arrays, attrs, Choices())
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def given_outputs(test: Test) -> dict[str, Array]:
+    """The values of the case's `expect`."""
+    return {planned.name: _given_values(planned) for planned in test.expected}

@@ -1,0 +1,1 @@
+"""YAML with line numbers, scalars as people type them, and safe expressions."""
