@@ -42,6 +42,8 @@ class Request:
     """A built-in name or a file."""
     mode: str | None = None
     device: str | None = None
+    scratch: str = ""
+    """A folder that the backend may create. It is removed when the worker ends, however it ends."""
 
     def __str__(self) -> str:
         return self.target if self.mode is None else f"{self.target}:{self.mode}"

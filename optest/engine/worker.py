@@ -7,6 +7,7 @@ Pool libraries do not fit: loky fails every pending task on one segfault, and pe
 import os
 import pickle
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from optest.backends.contract import Request
@@ -41,6 +43,7 @@ class Worker:
         """Its own, so that no kernel sees the answers of another backend."""
         self._environment = environment
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._scratch = os.path.join(tempfile.gettempdir(), f"optest-{os.urandom(8).hex()}")
         self._process: subprocess.Popen[bytes] | None = None
         self._ready: Ready | None = None
         self._lock = threading.Lock()
@@ -73,7 +76,7 @@ class Worker:
             )
             os.close(their_requests)
             os.close(their_replies)
-        self.send(self.request)
+        self.send(replace(self.request, scratch=self._scratch))
 
     def ready(self) -> Ready:
         """Raises InputError where the backend cannot run."""
@@ -140,6 +143,7 @@ class Worker:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def stop(self) -> None:
         """End the process and its children. The next test starts a new one."""
