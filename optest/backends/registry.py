@@ -19,6 +19,9 @@ class Kind:
 BUILT_IN = {
     "numpy": Kind("optest.backends.builtin_arrays:ArrayBackend", "optest's own array kernels"),
     "cupy": Kind("optest.backends.builtin_arrays:ArrayBackend", "the same kernels on a GPU"),
+    "torch": Kind(
+        "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
+    ),
 }
 BY_SUFFIX = {
     ".py": Kind("optest.backends.functions:FunctionsBackend", "a function for each op"),
