@@ -1,7 +1,7 @@
 """An op's attrs, and the checks on their values. A converter raises ValueError with the cause."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,16 @@ Converter = Callable[[Any], Any]
 NO_DEFAULT = object()
 FROM_CASE_SEED = object()
 """A default that optest derives from the case's seed."""
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """A default that is another attr's value."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,11 @@ class Attr:
         if self.default is NO_DEFAULT or self.default is FROM_CASE_SEED:
             return self.name
         return f"{self.name}={attr_text(self.default)}"
+
+
+def with_defaults(attrs: Sequence[Attr], given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {attr.name: given.get(attr.name, attr.default) for attr in attrs}
+    return {name: values[v.name] if isinstance(v, SameAs) else v for name, v in values.items()}
 
 
 def attr_text(value: Any) -> str:

@@ -80,6 +80,13 @@ def collapsed(shape: Shape, axes: Sequence[int]) -> Shape:
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
 
 
+def unlike(size: int, taken: Sequence[int]) -> int:
+    """The first size from this one that no other axis has: equal sizes hide a mixed-up axis."""
+    while size in taken:
+        size += 1
+    return size
+
+
 def _listing(shapes: Shapes) -> str:
     return ", ".join(f"{name} is {list(shape)}" for name, shape in shapes.items())
 

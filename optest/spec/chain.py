@@ -9,7 +9,7 @@ from optest.data.reading import read_dtype
 from optest.data.streams import stream_key
 from optest.model.files import content_digest
 from optest.model.programs import UserOp
-from optest.ops.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr
+from optest.ops.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
 from optest.ops.record import Op
 from optest.ops.registry import catalogue, find_op
 from optest.ops.user import UnknownShapes, user_op
@@ -129,7 +129,7 @@ def make_links(
 ) -> list[Link]:
     links = []
     for step, from_case in zip(steps, swept, strict=True):
-        attrs = {attr.name: attr.default for attr in step.op.attrs} | from_case | step.attrs
+        attrs = with_defaults(step.op.attrs, from_case | step.attrs)
         for name, value in attrs.items():
             if value is NO_DEFAULT:
                 fix = f"add `attrs: {{{name}: ...}}`"

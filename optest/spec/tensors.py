@@ -14,7 +14,7 @@ from optest.data.rounding import narrow, widen
 from optest.data.streams import Draw, stream_key
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
-from optest.ops.attrs import NO_DEFAULT
+from optest.ops.attrs import NO_DEFAULT, with_defaults
 from optest.ops.blocks import BLOCK_ELEMENTS
 from optest.ops.conventions import Choices
 from optest.ops.record import Op
@@ -123,9 +123,8 @@ def _functions() -> dict[str, Callable[..., Any]]:
 
 
 def _call(op: Op, *operands: Any, **given: Any) -> Any:
-    attrs = {
-        a.name: a.convert(given.pop(a.name)) if a.name in given else a.default for a in op.attrs
-    }
+    known = {a.name: a.convert(given.pop(a.name)) for a in op.attrs if a.name in given}
+    attrs = with_defaults(op.attrs, known)
     if given or len(operands) != len(op.inputs) or any(v is NO_DEFAULT for v in attrs.values()):
         raise TypeError(f"{op.name} takes {op.signature}")
     arrays = [np.asarray(operand) for operand in operands]
