@@ -29,3 +29,15 @@ def matmul_grad(xp: Namespace, a: Tensor, b: Tensor, dout: Tensor) -> tuple[Tens
     da = _unbroadcast(_product(xp, dout, xp.swapaxes(right, -1, -2)), left)
     db = _unbroadcast(_product(xp, xp.swapaxes(left, -1, -2), dout), right)
     return da.reshape(a.shape), db.reshape(b.shape)
+
+
+def linear(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return matmul(xp, x, weight.T) + bias
+
+
+def rope(xp: Namespace, x: Tensor, cos: Tensor, sin: Tensor, *, interleaved: bool) -> Tensor:
+    half, axis = x.shape[-1] // 2, -1 if interleaved else -2
+    pairs = x.reshape(*x.shape[:-1], *((half, 2) if interleaved else (2, half)))
+    real, imaginary = xp.moveaxis(pairs, axis, 0)
+    turned = [real * cos - imaginary * sin, real * sin + imaginary * cos]
+    return xp.stack(turned, axis).reshape(x.shape)
