@@ -54,8 +54,9 @@ class Terms:
         Whole numbers that stay within the accumulator's digits add exactly in every order.
         """
         additions = np.maximum(self.count - 1, 0)
-        likely = 2 * np.sqrt(additions) * self.magnitude + additions * self.drift
-        rounding = self.precision.work * np.minimum(additions * self.magnitude, likely)
+        # Scaled first, or the bound would overflow near the top of float64.
+        each, drift = self.precision.work * self.magnitude, self.precision.work * self.drift
+        rounding = np.minimum(additions * each, 2 * np.sqrt(additions) * each + additions * drift)
         underflow = additions * self.precision.dtype.working.smallest_normal
         exact = ~self.fractional & (
             self.magnitude * self.precision.dtype.working.unit_roundoff <= 1
