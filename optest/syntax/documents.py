@@ -16,6 +16,7 @@ MAX_DEPTH = 64
 MAX_NODES = 4_000_000
 """Counted with every alias expanded."""
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null")}
 _PLAIN_TAGS |= {f"tag:yaml.org,2002:{name}" for name in ("seq", "map", "merge")}
@@ -70,6 +71,8 @@ def _syntax_error(file: str, text: str, error: yaml.MarkedYAMLError) -> InputErr
         if re.match(r"[ -]*\t", lines[number]):
             cause = "a tab is used for indentation, which YAML forbids"
             return InputError(Problem(file, number + 1, cause, "use spaces"))
+    if "nesting depth" in (error.problem or ""):  # newer parsers look ahead, and stop first
+        return InputError(Problem(file, numbers[0] + 1, _TOO_DEEP))
     cause = "not valid YAML: " + " ".join(filter(None, [error.problem, error.context]))
     if re.search("flow|quoted", error.context or ""):
         fix = "close the bracket or quote that opens here, or quote text that holds one"
@@ -106,7 +109,7 @@ class _Composer:
         self.nodes += nodes
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._error(event, _TOO_DEEP)
         if self.nodes > MAX_NODES:
             cause = f"more than the limit of {MAX_NODES:,} values, with aliases expanded"
             raise self._error(event, cause, "move large tensors to .npy files")

@@ -1,0 +1,118 @@
+"""A kernel's faults cost its own test, and no process outlives the run."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import COMMAND, environment
+
+KERNELS = """
+    import ctypes, os, subprocess, sys, time
+    import numpy as np
+
+    def relu(x):
+        print("chatter", x.size)
+        if x.size == 2: raise ValueError("no twos")
+        if x.size == 4: ctypes.string_at(0)
+        if x.size == 6: sys.exit(0)
+        if x.size == 8: os._exit(0)
+        if x.size == 10:
+            child = subprocess.Popen(["sleep", "600"])
+            with open("pids.tmp", "w") as file: print(os.getpid(), child.pid, file=file)
+            os.rename("pids.tmp", "pids")
+            while True: pass
+        return np.maximum(x, 0)
+    """
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return not state.strip() or state.strip().startswith("Z")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_each_fault_costs_one_test(project, jobs):
+    text = """
+        op: relu
+        cases:
+          - shapes: [[1], [2], [3], [4], [5], [6], [7], [8], [9]]
+          - {shape: [10], timeout: 2}
+          - {shape: [11]}
+        """
+    project.write("cases/a.yaml", text)
+    project.write("kernels.py", KERNELS)
+    finished = project.run("-b", "kernels.py", "-j", jobs)
+    assert finished.statuses[::2] == ["pass"] * 6
+    assert finished.statuses[1::2] == ["error", "crash", "crash", "crash", "timeout"]
+    assert "SIGSEGV" in finished.results[3]["message"]
+    assert finished.code == 1
+    assert all(f"chatter {size}\n" in finished.out for size in (2, 4, 6, 8, 10))
+    assert not any(f"chatter {size}\n" in finished.text for size in (1, 3, 5, 7, 9, 11))
+    for pid in (project.folder / "pids").read_text().split():
+        eventually(lambda pid=pid: is_gone(pid))
+
+
+def test_workers_are_reused(project):
+    project.write("cases/a.yaml", "op: relu\nshapes: [[1], [2], [3]]\n")
+    project.write("kernels.py", "import os\ndef relu(x): raise NotImplementedError(os.getpid())\n")
+    assert (
+        len({result["message"] for result in project.run("-b", "kernels.py", "-j1").results}) == 1
+    )
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupt_leaves_no_worker_and_writes_the_reports(project, ending):
+    project.write("cases/a.yaml", "op: relu\nshapes: [[1], [10], [3]]\n")
+    project.write("kernels.py", KERNELS)
+    arguments = ["run", "-b", "kernels.py", "-j", "1", "--json", "r.json", "--junit", "r.xml"]
+    process = subprocess.Popen(
+        [*COMMAND, *arguments],
+        cwd=project.folder,
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    eventually((project.folder / "pids").exists)
+    worker, child = (project.folder / "pids").read_text().split()
+    process.send_signal(ending)
+    output = process.communicate(timeout=120)[0]
+    eventually(lambda: is_gone(worker))
+    if ending == signal.SIGKILL:
+        if not is_gone(child):
+            os.kill(int(child), signal.SIGKILL)
+        return
+    eventually(lambda: is_gone(child))
+    assert process.returncode == 130
+    assert "1 passed, 2 not run" in output
+    assert "Traceback" not in output
+    report = json.loads((project.folder / "r.json").read_text())
+    assert (report["summary"], report["interrupted"]) == ({"pass": 1}, True)
+    assert 'tests="1"' in (project.folder / "r.xml").read_text()
+
+
+def test_a_kernel_cannot_find_the_expected_values(project):
+    text = "op: relu\ninputs: {x: {values: [1]}}\nexpect: {y: {values: [123456.5]}}\n"
+    project.write("cases/a.yaml", text)
+    search = """
+        import gc
+        import numpy as np
+        def relu(x):
+            names = {type(thing).__name__ for thing in gc.get_objects()}
+            shared = np.asarray(x.base).tobytes()
+            leaked = names & {"Test", "Planned", "Golden"} or np.float32(123456.5).tobytes() in shared
+            raise NotImplementedError(f"leaked: {bool(leaked)} of {len(shared) > 4096}")
+        """
+    project.write("kernels.py", search)
+    project.optest("gen-golden")
+    assert project.run("-b", "kernels.py").results[0]["message"] == "leaked: False of True"
