@@ -1,7 +1,9 @@
 """Moves tensors between NumPy on the host and the array library that a kernel works with."""
 
 import importlib
-from collections.abc import Sequence
+import re
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,7 @@ class NumpyArrays:
     name = "numpy"
     has_strides = True
     shares_host_memory = True
+    clock = "host"
 
     def __init__(self, device: str | None = None) -> None:
         self.module: Any = np
@@ -67,6 +70,13 @@ class NumpyArrays:
     def finish(self, result: Any) -> None:
         """Wait until the device has computed the result."""
 
+    def timed(self, call: Callable[[], Any], count: int) -> float:
+        """Seconds for this many calls, each of which may return before the device has finished."""
+        started = time.perf_counter()
+        for _ in range(count):
+            self.finish(call())
+        return time.perf_counter() - started
+
     def is_spoilt(self) -> bool:
         try:
             self.finish(None)
@@ -81,18 +91,30 @@ class NumpyArrays:
                 host[...] = self.to_host(copy)
 
 
+def _between_events(start: Any, end: Any, call: Callable[[], Any], count: int) -> None:
+    start.record()
+    for _ in range(count):
+        call()
+    end.record()
+    end.synchronize()
+
+
 class CupyArrays(NumpyArrays):
     name = "cupy"
     shares_host_memory = False
+    clock = "device"
 
-    def __init__(self, device: str | None = None) -> None:
+    def __init__(self, device: str | None = None, worker: int = 0) -> None:
+        """Unless `device` has an index, workers take the visible GPUs in turn."""
+        named = re.fullmatch(r"(?:cuda|gpu)?:?([0-9]{1,4})?", (device or "").lower())
+        if named is None:
+            raise usage_error(f"'{device}' is not a CUDA device", "write it as cuda:0")
         self.module = require("cupy", "optest with the extra cuda12 or cuda13")
         try:
-            index = int(
-                (device or "").lower().removeprefix("cuda").removeprefix("gpu").lstrip(":") or 0
-            )
-            self.module.cuda.Device(index).use()
-            self.properties = self.module.cuda.runtime.getDeviceProperties(index)
+            runtime = self.module.cuda.runtime
+            self.index = int(named[1] or worker % runtime.getDeviceCount())
+            self.module.cuda.Device(self.index).use()
+            self.properties = runtime.getDeviceProperties(self.index)
         except Exception as error:
             fix = "it needs an NVIDIA GPU and its driver"
             raise usage_error(f"CuPy finds no usable GPU: {error}", fix) from None
@@ -116,6 +138,11 @@ class CupyArrays(NumpyArrays):
     def finish(self, result: Any) -> None:
         self.module.cuda.runtime.deviceSynchronize()
 
+    def timed(self, call: Callable[[], Any], count: int) -> float:
+        start, end = self.module.cuda.Event(), self.module.cuda.Event()
+        _between_events(start, end, call, count)
+        return float(self.module.cuda.get_elapsed_time(start, end)) / 1e3
+
 
 class TorchArrays(NumpyArrays):
     name = "torch"
@@ -128,6 +155,9 @@ class TorchArrays(NumpyArrays):
         except Exception as error:
             raise usage_error(f"PyTorch cannot use the device '{wanted}': {error}") from None
         self.shares_host_memory = self.device.type == "cpu"
+        if self.device.type == "cuda":
+            self.clock = "device"
+            torch.cuda.set_device(self.device)  # events and synchronize use the current one
 
     def environment(self) -> dict[str, Any]:
         on_gpu = self.device.type == "cuda"
@@ -157,6 +187,13 @@ class TorchArrays(NumpyArrays):
     def finish(self, result: Any) -> None:
         if self.device.type != "cpu":
             getattr(self.module, self.device.type).synchronize()
+
+    def timed(self, call: Callable[[], Any], count: int) -> float:
+        if self.clock == "host":
+            return super().timed(call, count)
+        start, end = (self.module.cuda.Event(enable_timing=True) for _ in range(2))
+        _between_events(start, end, call, count)
+        return float(start.elapsed_time(end)) / 1e3
 
 
 class JaxArrays(NumpyArrays):

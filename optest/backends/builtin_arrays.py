@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from optest.backends import array_kernels
-from optest.backends.arrays import ARRAYS
+from optest.backends.arrays import CupyArrays, NumpyArrays
 from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.functions import FunctionKernel
 from optest.backends.stepwise import StepwiseBackend
@@ -29,7 +29,11 @@ def _kernels() -> dict[str, Callable[..., Any]]:
 
 class ArrayBackend(StepwiseBackend):
     def __init__(self, request: Request) -> None:
-        self.arrays = ARRAYS[request.target](request.device)
+        self.arrays = (
+            CupyArrays(request.device, request.worker)
+            if request.target == "cupy"
+            else NumpyArrays()
+        )
         self.kernels = _kernels()
 
     def environment(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 Opening a backend that cannot run here raises `InputError`, with what to install.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,6 +45,13 @@ class Request:
     device: str | None = None
     scratch: str = ""
     """A folder that the backend may create. It is removed when the worker ends, however it ends."""
+    worker: int = 0
+    """Which of the backend's workers this is, so that they can spread over the GPUs."""
+    tuning: tuple[tuple[str, str], ...] = ()
+    """A value for each name under `tune`, in place of its first."""
+    build_only: bool = False
+    """Kernels will be prepared but never run, so no device is needed."""
+    arch: str | None = None
 
     def __str__(self) -> str:
         return self.target if self.mode is None else f"{self.target}:{self.mode}"
@@ -62,6 +70,8 @@ class Kernel(ABC):
     """A program that is ready to run: `bind`, then `launch` once or more, then `collect`."""
 
     declaration = Declaration()
+    clock = "host"
+    """What `timed` reads: "host", or "device" for a GPU's events."""
 
     @abstractmethod
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
@@ -85,6 +95,13 @@ class Kernel(ABC):
         """What the kernel's own guards saw in this run. Asked after `collect`."""
         return []
 
+    def timed(self, count: int) -> float:
+        """Seconds for this many launches. Asked after one `launch`."""
+        started = time.perf_counter()
+        for _ in range(count):
+            self.launch()
+        return time.perf_counter() - started
+
 
 class Backend(ABC):
     name: str | None = None
@@ -97,6 +114,10 @@ class Backend(ABC):
     @abstractmethod
     def prepare(self, program: Program, layout: str) -> Kernel:
         """Raises Skip or KernelError."""
+
+    def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
+        """The values that `bench` may try for each name."""
+        return {}
 
     def is_spoilt(self) -> bool:
         """Asked after a kernel raised: whether the next test needs a new process."""

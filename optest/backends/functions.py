@@ -24,6 +24,7 @@ class FunctionKernel(Kernel):
         self.function = function
         self.step = step
         self.arrays = arrays
+        self.clock = arrays.clock
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         self.hosts = inputs
@@ -32,6 +33,9 @@ class FunctionKernel(Kernel):
     def launch(self) -> None:
         self.result = self.function(*self.inputs, **self.step.attrs)
         self.arrays.finish(self.result)
+
+    def timed(self, count: int) -> float:
+        return self.arrays.timed(lambda: self.function(*self.inputs, **self.step.attrs), count)
 
     def collect(self) -> Sequence[Array | None]:
         self.arrays.write_back(self.hosts, self.inputs)

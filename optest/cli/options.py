@@ -55,6 +55,23 @@ def selects_tests(command: Command) -> Command:
     )
 
 
+def selects_backends(command: Command) -> Command:
+    """Gives the command `backends` and a `device`."""
+    kernels = (
+        "The kernels to test, with :MODE where there are modes. Repeat it to compare."
+        "  [default: numpy]"
+    )
+    return _decorated(
+        command,
+        [
+            click.option(
+                "-b", "--backend", "backends", metavar="NAME|FILE", multiple=True, help=kernels
+            ),
+            click.option("--device", help="The device, for backends that have several."),
+        ],
+    )
+
+
 def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None

@@ -40,15 +40,18 @@ def check_writable(files: ReportFiles) -> None:
 def write_reports(report: Report, files: ReportFiles) -> None:
     problems = Problems()
     for name, path in files.items():
-        if path is None:
-            continue
-        content = pkgutil.resolve_name(FORMATS[name][0])(report)
-        try:
-            if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
-                path.write_bytes(content)
-            else:
-                with replacing(path) as file:
-                    file.write(content)
-        except OSError as error:
-            problems.add(InputError(Problem(str(path), 0, f"cannot be written: {error.strerror}")))
+        if path is not None:
+            with problems.gathering():
+                write_file(path, pkgutil.resolve_name(FORMATS[name][0])(report))
     problems.raise_any()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+            path.write_bytes(content)
+        else:
+            with replacing(path) as file:
+                file.write(content)
+    except OSError as error:
+        raise InputError(Problem(str(path), 0, f"cannot be written: {error.strerror}")) from None

@@ -10,7 +10,7 @@ from typing import Literal
 
 import click
 
-from optest.cli.options import selects_tests, uses_store
+from optest.cli.options import selects_backends, selects_tests, uses_store
 from optest.cli.report_files import check_writable, write_reports, writes_reports
 from optest.engine.jobs import Options
 from optest.engine.pool import Pool
@@ -23,16 +23,7 @@ from optest.spec.selection import Selection
 
 
 @click.command()
-@click.option(
-    "-b",
-    "--backend",
-    "backends",
-    metavar="NAME|FILE",
-    multiple=True,
-    help="The kernels to test, with :MODE where there are modes. Repeat it to compare."
-    "  [default: numpy]",
-)
-@click.option("--device", help="The device, for backends that have several.")
+@selects_backends
 @selects_tests
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Draw new inputs with this seed.")
 @click.option("-j", "--jobs", type=click.IntRange(1, 1024), help="Tests to run at once.")

@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from optest import host
@@ -34,6 +34,14 @@ class Options:
     store: Store = field(default_factory=Store)
     seed: int | None = None
     """The seed with which the tests were loaded, for reports and rerun commands."""
+    tuning: tuple[tuple[str, str], ...] = ()
+    build_only: bool = False
+    arch: str | None = None
+
+    def for_worker(self, request: Request, number: int) -> Request:
+        return replace(
+            request, worker=number, tuning=self.tuning, build_only=self.build_only, arch=self.arch
+        )
 
     def rerun_command(self, test: Test, request: Request) -> str:
         flags = {

@@ -88,7 +88,8 @@ class Pool:
         limits = {"OPENBLAS_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
         # With one OpenMP thread, a race in the user's kernel could not show.
         limits["OMP_NUM_THREADS"] = str(max(2, threads))
-        self.runners.append(Runner(self.requests, self.options, limits))
+        requests = [self.options.for_worker(each, len(self.runners)) for each in self.requests]
+        self.runners.append(Runner(requests, self.options, limits))
         for worker in self.runners[-1].workers:
             worker.start()
 

@@ -47,6 +47,27 @@ class Launched:
 
 
 @dataclass(frozen=True)
+class ListTunables:
+    """Answered by the result of `Backend.tunable`, or by `Stopped`."""
+
+    program: Program
+    layout: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Times the kernel of the last `Launch`. Answered by `Sampled` or `Stopped`."""
+
+    launches: int
+
+
+@dataclass(frozen=True)
+class Sampled:
+    seconds: float
+    clock: str
+
+
+@dataclass(frozen=True)
 class Stopped:
     status: Status
     message: str

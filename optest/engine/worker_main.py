@@ -21,7 +21,18 @@ from optest.backends.contract import (
 from optest.backends.outputs import check_form
 from optest.backends.registry import open_backend
 from optest.engine.arena import Arena
-from optest.engine.protocol import Launch, Launched, Prepare, Ready, Stopped, receive, send
+from optest.engine.protocol import (
+    Launch,
+    Launched,
+    ListTunables,
+    Prepare,
+    Ready,
+    Sample,
+    Sampled,
+    Stopped,
+    receive,
+    send,
+)
 from optest.model.programs import Program
 from optest.syntax.problems import InputError, usage_error
 
@@ -40,9 +51,13 @@ class _Server:
         self.outputs = outputs
         self.launching = False
 
-    def answer(self, message: Prepare | Launch) -> Declaration | Launched | Stopped:
+    def answer(self, message: Prepare | Launch | Sample | ListTunables) -> object:
         self.launching = False
         try:
+            if isinstance(message, Sample):
+                return Sampled(self.kernel.timed(message.launches), self.kernel.clock)
+            if isinstance(message, ListTunables):
+                return self.backend.tunable(message.program, message.layout)
             return self._prepare(message) if isinstance(message, Prepare) else self._launch(message)
         except Skip as skip:
             return Stopped("skip", str(skip))

@@ -16,7 +16,7 @@ def print_report(terminal: Terminal, report: Report, *, verbosity: int = 0) -> N
     """At -1 there is no table, and at 1 nothing is folded or left out."""
     if verbosity >= 0:
         print_table(terminal, report, unfold=verbosity > 0)
-    _print_failures(terminal, [r for r in report.results if r.status in RED], verbosity > 0)
+    print_failures(terminal, [r for r in report.results if r.status in RED], verbosity > 0)
     _print_remarks(terminal, report, verbosity)
     if verbosity >= 0 or report.exit_code:
         terminal.line()
@@ -25,7 +25,7 @@ def print_report(terminal: Terminal, report: Report, *, verbosity: int = 0) -> N
     terminal.paragraph(summary_line(report), "bold red" if report.exit_code else "bold green")
 
 
-def _print_failures(terminal: Terminal, red: list[Result], everything: bool) -> None:
+def print_failures(terminal: Terminal, red: list[Result], everything: bool) -> None:
     # One compile error stops many tests, and is worth reading once.
     groups: dict[object, list[Result]] = {}
     for result in red:

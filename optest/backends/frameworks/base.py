@@ -126,6 +126,7 @@ class _Whole(Kernel):
     def __init__(self, backend: FrameworkBackend, program: Program) -> None:
         self.backend = backend
         self.arrays = backend.arrays
+        self.clock = backend.arrays.clock
         self.program = program
         self.function = backend.build(program)
 
@@ -151,6 +152,9 @@ class _Whole(Kernel):
             if reason := self.backend.lack(error):
                 raise Skip(reason) from None
             raise
+
+    def timed(self, count: int) -> float:
+        return self.arrays.timed(lambda: self.function(*self.inputs), count)
 
     def collect(self) -> Sequence[Array | None]:
         self.arrays.write_back(self.hosts, self.inputs)
