@@ -212,9 +212,12 @@ class GradientOf(Geometry):
         self.wrt = wrt
         self.elementwise = forward.elementwise and len(inputs) == 1
 
-    def _forward_shapes(self, shapes: Shapes) -> Shapes:
-        """A gradient that is computed from `y` has no `x`, and there the two have one shape."""
-        return {name: shapes.get(name, next(iter(shapes.values()))) for name in self.inputs}
+    def _forward_shapes(self, shapes: Shapes, attrs: Attrs) -> Shapes:
+        """A gradient op may lack a forward input: a bias, or `x` where it works from `y`."""
+        main = next(iter(shapes.values()))
+        known = {name: shapes[name] for name in self.inputs if name in shapes}
+        derived = self.forward.derive(main, known, attrs) if len(known) < len(self.inputs) else {}
+        return {name: known.get(name, derived.get(name, main)) for name in self.inputs}
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         known = {name: shape for name, shape in given.items() if name in self.inputs}
@@ -224,7 +227,7 @@ class GradientOf(Geometry):
         return {"dy": output, "dout": output, **shapes}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        forward = self._forward_shapes(shapes)
+        forward = self._forward_shapes(shapes, attrs)
         output = self.forward.infer(forward, attrs)[0]
         for name, shape in shapes.items():
             if name not in self.inputs and shape != output:
@@ -233,7 +236,7 @@ class GradientOf(Geometry):
         return tuple(forward[name] for name in self.wrt)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        split = self.forward.split(self._forward_shapes(shapes), attrs)
+        split = self.forward.split(self._forward_shapes(shapes, attrs), attrs)
         if split is None:
             return None
         maps = {name: split.inputs.get(name, split.outputs[0]) for name in shapes}
