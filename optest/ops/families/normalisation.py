@@ -1,66 +1,45 @@
 """Ops that rescale each row by a statistic of that row, and their gradients."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.data.streams import Draw
-from optest.ops import attrs
+from optest.data.streams import Draw, portable_log
+from optest.ops import attrs, logits, moments
 from optest.ops import row_samples as rows
+from optest.ops import statistic_samples as samples
 from optest.ops.attrs import Attr
-from optest.ops.bounds import Precision
-from optest.ops.conventions import Choices, Convention
+from optest.ops.bounds import Precision, Terms
+from optest.ops.conventions import Choices
 from optest.ops.geometry import Rowwise, normalise_axes
+from optest.ops.moments import Standardised, standardise
+from optest.ops.norm_geometry import InGroups, OverLastAxis, PerChannel
 from optest.ops.record import Input, Op, gradient_of
-from optest.ops.samples import Site, ordinary
-
-MASKED_ROW = Convention("a row that is all -inf", ("masked_nan", "masked_zero"))
-LOGITS = {
-    "random": lambda draw, site: ordinary(draw, site, 2),
-    "edge": rows.by_row(
-        (
-            rows.offset(1000),
-            rows.offset(-1000),
-            rows.spike(-1, 12),
-            rows.constant,
-            lambda block: 30 * block.noise,
-            rows.spike(0, 800),
-            rows.ramp,
-            rows.spike(-1, 800),
-        )
-    ),
-    "nonfinite": rows.by_row(rows.NONFINITE_ROWS[1:] + rows.NONFINITE_ROWS[:1]),
-    "extreme": rows.by_row(rows.EXTREME_ROWS),
-}
+from optest.ops.samples import Recipe, Recipes, Site, ordinary, pointwise
 
 
-def _peak(x: Array, axis: int) -> Array:
-    peak: Array = x.max(axis, keepdims=True, initial=-np.inf)
-    return peak
+def _log_softmax(x: Array, *, axis: int, follow: Choices) -> Array:
+    return logits.log_probabilities(x, (axis,), follow)
+
+
+def _log_softmax_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Array:
+    return logits.log_probability_error(precision, y, x, (axis,))
 
 
 def _softmax(x: Array, *, axis: int, follow: Choices) -> Array:
-    peak = _peak(x, axis)
-    weights = np.exp(x - peak)
-    y = weights / weights.sum(axis, keepdims=True)
-    return follow.patch(MASKED_ROW, (peak == -np.inf) & (x.size > 0), y, masked_zero=0)
+    return np.asarray(np.exp(_log_softmax(x, axis=axis, follow=follow)))
 
 
 def _softmax_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Array:
-    peak, length = _peak(x, axis), x.shape[axis]
-    # An error in the exponent is a relative error of the weight. Forms that scale x by log2(e)
-    # first, or subtract the logsumexp, round at the size of x and not of x − max.
-    distance = np.where(y > 0, peak - x, 0)
-    size = np.minimum(np.abs(peak), 2.0**14) + np.log(length + 1)
-    weight = precision.unit * (distance + 1) + precision.work * (2 * distance + 2 * size + 8)
-    # The denominator may be a running sum, rescaled at each step.
-    total = (y * weight).sum(axis, keepdims=True) + length * (2 * precision.work + precision.tiny)
-    error: Array = y * (weight + total + 3 * precision.unit)
-    return error
+    weights = logits.weight_errors(precision, x, (axis,))
+    # Storing the sum, taking its reciprocal, and the product.
+    return np.asarray(y * (weights.each + weights.total + 3 * precision.unit))
 
 
 def _softmax_grad(y: Array, dy: Array, *, axis: int) -> Array:
-    dx: Array = y * (dy - (y * dy).sum(axis, keepdims=True))
-    return dx
+    return np.asarray(y * (dy - (y * dy).sum(axis, keepdims=True)))
 
 
 def _softmax_grad_error(
@@ -68,8 +47,155 @@ def _softmax_grad_error(
 ) -> Array:
     dot = precision.sum(y * dy, normalise_axes(axis, y.shape), roundings=1)
     rounding = 3 * precision.unit * (np.abs(dy) + np.abs(dot.total))
-    error: Array = np.abs(y) * (dot.bound() + rounding)
-    return error
+    return np.asarray(np.abs(y) * (dot.bound() + rounding))
+
+
+def _log_softmax_grad(y: Array, dy: Array, *, axis: int) -> Array:
+    return np.asarray(dy - np.exp(y) * dy.sum(axis, keepdims=True))
+
+
+def _log_softmax_grad_error(
+    precision: Precision, dx: Array, y: Array, dy: Array, *, axis: int
+) -> Array:
+    total, probability = precision.sum(dy, normalise_axes(axis, y.shape)), np.exp(y)
+    # exp, perhaps by way of exp2; storing it and the sum; their product.
+    exponent = np.where(probability > 0, np.abs(y), 0)
+    relative = precision.work * (2 * exponent + 8) + 3 * precision.unit
+    product = (probability * relative + precision.tiny) * np.abs(total.total)
+    return np.asarray(probability * total.bound() + product + precision.work * np.abs(dx))
+
+
+def _affine_error(precision: Precision, standard: Standardised, weight: Array, bias: Any) -> Array:
+    terms = np.abs(standard.z * weight) + np.abs(bias)
+    # The product with the weight and the sum with the bias. weight / spread may be formed first.
+    folded = precision.tiny * np.abs(standard.z) * standard.spread
+    rounding = (precision.unit + precision.work) * terms + folded
+    return np.asarray(standard.error(precision) * np.abs(weight) + rounding)
+
+
+def _layer_norm(x: Array, weight: Array, bias: Array, *, eps: float) -> Array:
+    return np.asarray(standardise(x, eps, centre=True).z * weight + bias)
+
+
+def _layer_norm_error(
+    precision: Precision, y: Array, x: Array, weight: Array, bias: Array, *, eps: float
+) -> Array:
+    return _affine_error(precision, standardise(x, eps, centre=True), weight, bias)
+
+
+def _rms_norm(x: Array, weight: Array, *, eps: float) -> Array:
+    return np.asarray(standardise(x, eps, centre=False).z * weight)
+
+
+def _rms_norm_error(
+    precision: Precision, y: Array, x: Array, weight: Array, *, eps: float
+) -> Array:
+    return _affine_error(precision, standardise(x, eps, centre=False), weight, 0)
+
+
+def _leading(x: Array) -> tuple[int, ...]:
+    return tuple(range(x.ndim - 1))
+
+
+def _pull_back(standard: Standardised, weight: Array, dy: Array) -> tuple[Array, Array]:
+    z, dz = standard.z, dy * weight
+    dx = dz - z * moments.mean(dz * z, standard.axes)
+    if standard.centre is not None:
+        dx -= moments.mean(dz, standard.axes)
+    return dx / standard.spread, (dy * z).sum(_leading(z))
+
+
+def _pull_back_error(
+    precision: Precision, standard: Standardised, weight: Array, dy: Array
+) -> tuple[Array, Terms]:
+    z, dz, axes = standard.z, dy * weight, standard.axes
+    shift, stretch = standard.row_errors(precision)
+    z_error = standard.error(precision)
+
+    def mean_with_error(terms: Array, roundings: int) -> tuple[Array, Array]:
+        rounding = roundings * precision.unit * moments.mean(np.abs(terms), axes) + precision.tiny
+        error = moments.mean_error(precision, terms, axes) + rounding
+        return np.abs(moments.mean(terms, axes)), error
+
+    slope, slope_error = mean_with_error(dz * z, 4)
+    slope_error += stretch * slope
+    level = level_error = np.zeros_like(slope)
+    if standard.centre is not None:
+        level, level_error = mean_with_error(dz, 2)
+        # PyTorch takes Σ dz·x − mean·Σ dz, whose sums are larger by the mean.
+        slope_error += shift * level + 2 * np.abs(standard.centre) * level_error
+        # Autodiff also takes away the mean of the slope's term, which is zero but for its errors.
+        level_error += slope * (
+            moments.mean(z_error, axes) + moments.mean_error(precision, z, axes)
+        )
+    terms = np.abs(dz) + level + np.abs(z) * slope
+    inherited = level_error + z_error * slope + (np.abs(z) + z_error) * slope_error
+    dx = (inherited * (1 + stretch) + (stretch + 5 * precision.unit) * terms) / standard.spread
+    dweight = precision.sum(dy * z, _leading(z), roundings=1)
+    return dx, dweight.plus((np.abs(dy) * z_error).sum(_leading(z), keepdims=True))
+
+
+def _layer_norm_grad(x: Array, weight: Array, dy: Array, *, eps: float) -> tuple[Array, ...]:
+    return *_pull_back(standardise(x, eps, centre=True), weight, dy), dy.sum(_leading(dy))
+
+
+def _layer_norm_grad_error(
+    precision: Precision, gradients: Any, x: Array, weight: Array, dy: Array, *, eps: float
+) -> tuple[Array, Terms, Terms]:
+    standard = standardise(x, eps, centre=True)
+    return *_pull_back_error(precision, standard, weight, dy), precision.sum(dy, _leading(dy))
+
+
+def _rms_norm_grad(x: Array, weight: Array, dy: Array, *, eps: float) -> tuple[Array, Array]:
+    return _pull_back(standardise(x, eps, centre=False), weight, dy)
+
+
+def _rms_norm_grad_error(
+    precision: Precision, gradients: Any, x: Array, weight: Array, dy: Array, *, eps: float
+) -> tuple[Array, Terms]:
+    return _pull_back_error(precision, standardise(x, eps, centre=False), weight, dy)
+
+
+def _per_channel(x: Array, *parameters: Array) -> list[Array]:
+    return [each.reshape(each.shape + (1,) * (x.ndim - 2)) for each in parameters]
+
+
+def _grouped(x: Array, weight: Array, bias: Array, groups: int) -> list[Array]:
+    """With a row for each group of each sample."""
+    shape = (len(x), groups, moments.length(x, tuple(range(1, x.ndim))) // groups)
+    return [a.reshape(shape) for a in np.broadcast_arrays(x, *_per_channel(x, weight, bias))]
+
+
+def _group_norm(x: Array, weight: Array, bias: Array, *, groups: int, eps: float) -> Array:
+    return _layer_norm(*_grouped(x, weight, bias, groups), eps=eps).reshape(x.shape)
+
+
+def _group_norm_error(
+    precision: Precision, y: Array, x: Array, weight: Array, bias: Array, *, groups: int, eps: float
+) -> Array:
+    grouped = _grouped(x, weight, bias, groups)
+    return _layer_norm_error(precision, y, *grouped, eps=eps).reshape(x.shape)
+
+
+def _batch_norm(x: Array, *parameters: Array, eps: float) -> Array:
+    weight, bias, mean, var = _per_channel(x, *parameters)
+    return np.asarray((x - mean) * (weight / np.sqrt(var + eps)) + bias)
+
+
+def _batch_norm_error(
+    precision: Precision, y: Array, x: Array, *parameters: Array, eps: float
+) -> Array:
+    weight, bias, mean, var = _per_channel(x, *parameters)
+    gain = np.abs(weight) / np.sqrt(var + eps)
+    # Adding eps, the root or an rsqrt that is 2 ulp off, the division, and the weight.
+    of_gain = gain * (4 * precision.unit + 4 * precision.work + precision.tiny / (var + eps))
+    # Libraries fold the op into x·gain + (bias − mean·gain), which rounds at the size of each.
+    folded = 2 * precision.unit * np.abs(x) * gain + 2 * precision.unit * (
+        np.abs(mean) * gain + np.abs(bias)
+    )
+    return np.asarray(
+        (of_gain + precision.tiny) * np.abs(x - mean) + folded + precision.tiny * np.abs(weight)
+    )
 
 
 def _probabilities(draw: Draw, site: Site) -> Array:
@@ -78,17 +204,7 @@ def _probabilities(draw: Draw, site: Site) -> Array:
     return np.asarray(3 * share * share / site.shape[site.attrs["axis"]])
 
 
-_AXIS = Attr("axis", attrs.integer, -1)
-softmax = Op(
-    "softmax",
-    _softmax,
-    _softmax_error,
-    (Input("x", LOGITS),),
-    attrs=(_AXIS,),
-    geometry=Rowwise(),
-    conventions=(MASKED_ROW,),
-)
-_PROBABILITIES = {
+_PROBABILITIES: Recipes = {
     "random": _probabilities,
     "edge": rows.by_row(
         (
@@ -98,7 +214,184 @@ _PROBABILITIES = {
             lambda block: np.abs(block.noise) / block.length,
         )
     ),
+    "nonfinite": rows.by_row(
+        (
+            lambda block: np.where(block.column == block.length - 1, np.nan, 1 / block.length),
+            *[lambda block: (block.column % 2) * 2 / block.length] * 2,
+        )
+    ),
+}
+
+
+def _logarithms(recipe: Recipe, of_zero: float) -> Recipe:
+    def logarithms(draw: Draw, site: Site) -> Array:
+        shares = recipe(draw, site)
+        return np.where(shares == 0, of_zero, portable_log(shares))
+
+    return logarithms
+
+
+def _gains(draw: Draw, site: Site) -> Array:
+    """Mostly near 1, so that sums of dy·weight grow; a few are zero or negative."""
+    place = draw.position % 16
+    return np.asarray((0.5 + draw.uniform()) * np.where(place == 5, 0, np.where(place == 3, -1, 1)))
+
+
+def _in_groups(recipe: Recipe) -> Recipe:
+    def grouped(draw: Draw, site: Site) -> Array:
+        count = site.shape[0] * site.attrs["groups"]
+        return recipe(draw, replace(site, shape=(count, site.size // count)))
+
+    return grouped
+
+
+def _by_channel(*patterns: rows.Pattern) -> Recipe:
+    return rows.by_row(
+        patterns,
+        lambda site: tuple(a for a in range(len(site.shape)) if a != (len(site.shape) > 1)),
+    )
+
+
+def _eps(default: float) -> Attr:
+    def not_negative(value: Any) -> float:
+        if attrs.real(value) < 0:
+            raise ValueError("must not be negative")
+        return float(value)
+
+    return Attr("eps", not_negative, default, {"epsilon": not_negative})
+
+
+def _group_count(value: Any) -> int:
+    if attrs.integer(value) < 1:
+        raise ValueError("must be at least 1")
+    return int(value)
+
+
+def _over_logits(name: str, reference: Any, error: Any) -> Op:
+    return Op(
+        name,
+        reference,
+        error,
+        (Input("x", samples.logits()),),
+        attrs=(Attr("axis", attrs.integer, -1, {"dim": attrs.integer}),),
+        geometry=Rowwise(),
+        conventions=logits.ROW_CONVENTIONS,
+    )
+
+
+softmax = _over_logits("softmax", _softmax, _softmax_error)
+log_softmax = _over_logits("log_softmax", _log_softmax, _log_softmax_error)
+_ALONG_ROWS = samples.upstream() | {
+    "whole": rows.by_row((samples.small_whole_numbers(balanced=True),))
 }
 softmax_grad = gradient_of(
-    softmax, "y dy", _softmax_grad, _softmax_grad_error, data={"y": _PROBABILITIES}
+    softmax,
+    "y dy",
+    _softmax_grad,
+    _softmax_grad_error,
+    data={"y": _PROBABILITIES, "dy": _ALONG_ROWS},
+)
+_LOG_PROBABILITIES = {
+    name: _logarithms(recipe, -np.inf if name == "nonfinite" else -200)
+    for name, recipe in _PROBABILITIES.items()
+}
+log_softmax_grad = gradient_of(
+    log_softmax,
+    "y dy",
+    _log_softmax_grad,
+    _log_softmax_grad_error,
+    data={"y": _LOG_PROBABILITIES, "dy": _ALONG_ROWS},
+)
+
+_ROWS = Input("x", samples.squared())
+_WEIGHT = Input("weight", dict.fromkeys(_ROWS.data, _gains) | {"random": ordinary})
+# Without a bias, the rounding of the output hides less of the rest.
+_BIAS = Input("bias", {"random": ordinary, "absorbed": lambda draw, site: np.zeros(draw.count)})
+layer_norm = Op(
+    "layer_norm",
+    _layer_norm,
+    _layer_norm_error,
+    (_ROWS, _WEIGHT, _BIAS),
+    attrs=(_eps(1e-5),),
+    geometry=OverLastAxis(),
+    aliases=("layer_normalization",),
+)
+rms_norm = Op(
+    "rms_norm",
+    _rms_norm,
+    _rms_norm_error,
+    (_ROWS, _WEIGHT),
+    attrs=(_eps(1e-6),),
+    geometry=OverLastAxis(),
+    aliases=("rms_normalization",),
+)
+
+# dweight adds up the errors of all rows, so one ill-conditioned row would blunt its test.
+_NORM_GRADIENT_DATA: dict[str, Recipes] = {
+    "x": {
+        **_ROWS.data,
+        "edge": rows.by_row(
+            (
+                rows.spike(-1, 30),
+                rows.plain,
+                samples.scaled(200),
+                samples.scaled(1e-3),
+                rows.ramp,
+                rows.offset(-3),
+                samples.scaled(0),
+            )
+        ),
+        "whole": rows.by_row((lambda block: rows.ramp(block) + block.noise / 4,)),
+    },
+    "dy": samples.upstream()
+    | {
+        "whole": rows.by_row(
+            [samples.small_whole_numbers(balanced=balanced) for balanced in (True, False)],
+            lambda site: tuple(range(len(site.shape) - 1)),
+        )
+    },
+}
+layer_norm_grad = gradient_of(
+    layer_norm, "x weight dy", _layer_norm_grad, _layer_norm_grad_error, data=_NORM_GRADIENT_DATA
+)
+rms_norm_grad = gradient_of(
+    rms_norm, "x weight dy", _rms_norm_grad, _rms_norm_grad_error, data=_NORM_GRADIENT_DATA
+)
+
+group_norm = Op(
+    "group_norm",
+    _group_norm,
+    _group_norm_error,
+    (Input("x", {name: _in_groups(r) for name, r in _ROWS.data.items()}), _WEIGHT, _BIAS),
+    attrs=(Attr("groups", _group_count, spellings={"num_groups": _group_count}), _eps(1e-5)),
+    geometry=InGroups(),
+    aliases=("group_normalization",),
+)
+
+# Channels take turns: a variance below eps, a mean far from 0, no variance, a large one.
+_CHANNELS = _by_channel(
+    samples.scaled(1e-3), rows.offset(100), samples.scaled(1e-2), samples.scaled(200)
+)
+_VARIANCES: Recipes = {
+    "random": lambda draw, site: 0.25 + 2 * draw.uniform(),
+    "edge": lambda draw, site: (
+        np.array([1e-6, 1, 0, 4e4])[draw.position % 4] * (0.5 + draw.uniform())
+    ),
+    "nonfinite": lambda draw, site: np.where(draw.position % 5 == 2, np.nan, 1 + draw.uniform()),
+    "extreme": lambda draw, site: np.where(draw.position % 2, site.dtype.highest / 2, 4),
+}
+batch_norm = Op(
+    "batch_norm",
+    _batch_norm,
+    _batch_norm_error,
+    (
+        Input("x", {**pointwise(), "edge": _CHANNELS}),
+        Input("weight", {"random": ordinary, "edge": _gains, "extreme": _gains}),
+        Input("bias", {"random": ordinary}),
+        Input("mean", {"random": ordinary, "edge": _CHANNELS}),
+        Input("var", _VARIANCES),
+    ),
+    attrs=(_eps(1e-5),),
+    geometry=PerChannel(),
+    aliases=("batch_normalization",),
 )
