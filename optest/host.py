@@ -74,3 +74,8 @@ def _cgroup_numbers(name: str) -> list[int]:
         return [int(word) for word in (_CGROUP / name).read_text().split() if word.isdigit()]
     except OSError:
         return []
+
+
+def user_cache_folder() -> Path:
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or usual))

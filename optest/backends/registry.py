@@ -5,6 +5,7 @@ import pkgutil
 from dataclasses import dataclass, replace
 
 from optest.backends.contract import Backend, Request
+from optest.backends.files.kinds import MODES
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 
 
@@ -23,8 +24,11 @@ BUILT_IN = {
         "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
     ),
 }
+_BACKEND_FILE = Kind("optest.backends.files.backend:FileBackend", "code as it already is", MODES)
 BY_SUFFIX = {
     ".py": Kind("optest.backends.functions:FunctionsBackend", "a function for each op"),
+    ".yaml": _BACKEND_FILE,
+    ".yml": _BACKEND_FILE,
 }
 
 

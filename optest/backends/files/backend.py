@@ -1,0 +1,66 @@
+"""The backend of a backend file, which hands each test to the driver of its entry's type."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from optest.backends.contract import Kernel, Request
+from optest.backends.files.entries import Entry, Tuning
+from optest.backends.files.kinds import KINDS
+from optest.backends.files.matching import find_plan
+from optest.backends.files.plan import Plan
+from optest.backends.files.reading import read_backend_file
+from optest.backends.stepwise import StepwiseBackend
+from optest.model.programs import Step
+from optest.syntax.problems import InputError, Problem, Problems
+
+
+class Driver(ABC):
+    """Runs the entries of one type."""
+
+    @abstractmethod
+    def __init__(self, entries: Sequence[Entry], request: Request) -> None:
+        """Raises InputError where they cannot run here, with what to install."""
+
+    @abstractmethod
+    def environment(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def kernel(self, plan: Plan) -> Kernel:
+        """With `plan.declaration` and its own notes. Raises Skip or KernelError."""
+
+    def is_spoilt(self) -> bool:
+        return False
+
+
+class FileBackend(StepwiseBackend):
+    def __init__(self, request: Request) -> None:
+        self.file = read_backend_file(request.target)
+        self.name = self.file.name
+        self.tuning: Tuning = {}
+        """The combination that `prepare` builds: one of a plan's `entry.tunings()`."""
+        types = dict.fromkeys(entry.type for entry in self.file.entries)
+        if request.mode and not any(request.mode in KINDS[name].modes for name in types):
+            cause = f"type {' and '.join(types)} has no mode '{request.mode}'"
+            raise InputError(Problem(request.target, 0, cause))
+        problems = Problems()
+        self.drivers: dict[str, Driver] = {}
+        for name in types:
+            with problems.gathering():
+                entries = [entry for entry in self.file.entries if entry.type == name]
+                self.drivers[name] = pkgutil.resolve_name(KINDS[name].driver)(entries, request)
+        problems.raise_any()
+
+    def environment(self) -> dict[str, Any]:
+        return {k: v for driver in self.drivers.values() for k, v in driver.environment().items()}
+
+    def is_spoilt(self) -> bool:
+        return any(driver.is_spoilt() for driver in self.drivers.values())
+
+    def plan(self, step: Step, layout: str) -> Plan:
+        return find_plan(self.file, step, layout, self.tuning)
+
+    def prepare_step(self, step: Step, layout: str) -> Kernel:
+        plan = self.plan(step, layout)
+        return self.drivers[plan.entry.type].kernel(plan)

@@ -1,0 +1,32 @@
+"""The values of `type`, and what each one takes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    driver: str
+    """`module:class` of a `Driver`, imported only in the worker."""
+    keys: tuple[str, ...]
+    """Those that its entries may have, beyond the common ones."""
+    compiled: bool = False
+    """Takes pointers and cast scalars, and writes every output through a pointer."""
+    modes: tuple[str, ...] = ()
+
+
+COMMON_KEYS = (
+    *("type", "op", "dtypes", "when", "call", "description", "scratch", "zero", "inplace"),
+    *("bind", "format", "success", "precision", "tolerance", "tune"),
+)
+MEMORY_KEYS = ("layouts", "align", "overread")
+COMPILED_KEYS = ("source", "library", "include", "flags", "defines", *MEMORY_KEYS)
+LAUNCH_KEYS = ("grid", "block", "shared")
+_PYTHON_KEYS = ("source", "arrays", "options", "grid", *MEMORY_KEYS)
+
+KINDS = {
+    "c": Kind("optest.backends.files.native:NativeDriver", COMPILED_KEYS, compiled=True),
+    "cpp": Kind("optest.backends.files.native:NativeDriver", COMPILED_KEYS, compiled=True),
+    "python": Kind("optest.backends.files.python:PythonDriver", _PYTHON_KEYS),
+    "command": Kind("optest.backends.files.command:CommandDriver", ("command", "files")),
+}
+MODES = tuple(dict.fromkeys(mode for kind in KINDS.values() for mode in kind.modes))
