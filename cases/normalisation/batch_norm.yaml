@@ -1,0 +1,40 @@
+op: batch_norm
+golden: live
+tags: [normalisation]
+cases:
+  - name: smoke
+    tags: [normalisation, level0]
+    dtypes: [float16, float32]
+    shapes: [[2, 6, 5, 7]]
+  - name: shapes
+    shapes: edge
+    data: [random, edge]
+  - name: dtypes
+    dtypes: [float16, bfloat16, float64]
+    shapes: [[5, 9], [4, 4, 4, 4], [3, 10, 5, 7], [2, 5, 33, 32]]
+    data: [random, edge]
+  - name: past_16_bits
+    shapes: [[2, 3, 11003]]
+  - name: eps
+    dtypes: [bfloat16, float32]
+    shapes: [[2, 8, 3, 5]]
+    attrs: [{eps: 0.5}, {eps: 1e-3}]
+    data: [random, edge]
+  - name: nonfinite
+    tags: [normalisation, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[5, 9], [3, 6, 5, 7]]
+    data: nonfinite
+  - name: layouts
+    tags: [normalisation, layout]
+    dtypes: [float16, float32]
+    shapes: [[2, 6, 4, 6]]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [normalisation, empty]
+    dtypes: [float16, float32]
+    shapes: [[0, 3, 4], [2, 3, 0]]
+  - name: then_relu
+    op: [batch_norm, relu]
+    dtypes: [float16, float32]
+    shapes: [[2, 6, 5, 7]]

@@ -1,0 +1,141 @@
+op: softmax
+golden: live
+tags: [normalisation]
+cases:
+  - name: smoke
+    tags: [normalisation, level0]
+    dtypes: [float16, float32]
+    shapes: [[5, 37]]
+  - name: smoke_backward
+    tags: [normalisation, level0]
+    shapes: [[4, 19]]
+    backward: true
+  - name: lengths
+    shapes: edge
+    data: [random, edge]
+  - name: dtypes
+    dtypes: [float16, bfloat16, float64]
+    shapes: [[9, 1], [11, 33], [3, 4, 260], [10, 1025]]
+    data: [random, edge]
+  - name: vectors
+    description: Lengths that a vectorised or unrolled path takes.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[12, 64], [10, 768], [4, 4096]]
+    data: edge
+  - name: long_rows
+    description: A lost last element, or a narrow accumulator.
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[2, 8219]]
+    data: [random, tail, absorbed]
+  - name: past_16_bits
+    shapes: [[1, 65543], [65543, 2]]
+    data: tail
+  - name: axes
+    shapes: [[4, 4, 4], [3, 11, 5, 2]]
+    attrs: [{axis: 0}, {axis: 1}, {axis: -2}]
+    data: [random, edge]
+  - name: columns
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[2051, 5]]
+    attrs: {axis: 0}
+    data: edge
+  - name: nonfinite_columns
+    tags: [normalisation, nonfinite]
+    shapes: [[37, 19]]
+    attrs: {axis: 0}
+    data: nonfinite
+  - name: nonfinite
+    tags: [normalisation, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[9, 5], [9, 131]]
+    data: nonfinite
+  - name: nonfinite_long
+    tags: [normalisation, nonfinite]
+    shapes: [[9, 2], [9, 32], [9, 2051]]
+    data: nonfinite
+  - name: masked
+    tags: [normalisation, nonfinite]
+    shapes: [[2, 8219]]
+    data: masked
+  - name: layouts
+    tags: [normalisation, layout]
+    dtypes: [float16, float32]
+    shapes: [[3, 5, 24]]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: matrix_layouts
+    tags: [normalisation, layout]
+    shapes: [[6, 40]]
+    layouts: [transposed, strided, offset]
+    attrs: {axis: 0}
+  - name: empty
+    tags: [normalisation, empty]
+    dtypes: [float16, float32]
+    shapes: [[0, 5], [3, 0]]
+  - name: backward
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[9, 33], [2, 3, 260]]
+    data: random
+    backward: true
+  - name: backward_hard
+    shapes: [[9, 35]]
+    attrs: [{axis: -1}, {axis: 0}]
+    data: edge
+    backward: true
+  - name: after_tanh
+    op: [tanh, softmax]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]
+---
+op: softmax_grad
+golden: live
+tags: [normalisation]
+cases:
+  - name: smoke
+    tags: [normalisation, level0]
+    dtypes: [float16, float32]
+    shapes: [[5, 37]]
+  - name: lengths
+    shapes: edge
+    data: [random, edge]
+  - name: dtypes
+    dtypes: [float16, bfloat16, float64]
+    shapes: [[9, 2], [11, 33], [3, 4, 260], [10, 1025]]
+    data: [random, edge]
+  - name: vectors
+    description: Lengths that a vectorised or unrolled path takes.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[12, 64], [10, 768], [4, 4096]]
+    data: edge
+  - name: long_rows
+    description: A lost last element, or a narrow accumulator.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[2, 8219]]
+    data: [tail, offset, whole]
+  - name: axes
+    shapes: [[4, 4, 4], [3, 11, 5, 2]]
+    attrs: [{axis: 0}, {axis: 1}, {axis: -2}]
+    data: [random, edge]
+  - name: columns
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[2051, 5]]
+    attrs: {axis: 0}
+    data: edge
+  - name: nonfinite_columns
+    tags: [normalisation, nonfinite]
+    shapes: [[37, 19]]
+    attrs: {axis: 0}
+    data: nonfinite
+  - name: nonfinite
+    tags: [normalisation, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[9, 5], [9, 131]]
+    data: nonfinite
+  - name: layouts
+    tags: [normalisation, layout]
+    dtypes: [float16, float32]
+    shapes: [[3, 5, 24]]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [normalisation, empty]
+    dtypes: [float16, float32]
+    shapes: [[0, 5], [3, 0]]
