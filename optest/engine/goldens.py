@@ -16,6 +16,7 @@ from optest.judge.verdict import Trial, judge
 from optest.model.tests import Test
 from optest.model.tolerances import Tolerances
 from optest.ops.bounds import REFERENCE_PRECISION
+from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs, make_inputs
 from optest.syntax.expressions import ExpressionError
 from optest.syntax.problems import InputError, Problem, error_at
@@ -43,9 +44,9 @@ def make_golden(test: Test) -> Golden:
         raise InputError(problem)
     try:
         inputs = make_inputs(test)
-    except ExpressionError as error:
+        outputs = expected_outputs(test, inputs, given_outputs(test))
+    except (ExpressionError, DomainError) as error:
         raise error_at(test, str(error)) from None
-    outputs = expected_outputs(test, inputs, given_outputs(test))
     return Golden(
         test.local_id,
         fingerprint(test),

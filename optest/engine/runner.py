@@ -13,6 +13,7 @@ from optest.engine.worker import Worker
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Finding, Result
 from optest.model.tests import Test
+from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs
 from optest.syntax.expressions import ExpressionError
 from optest.syntax.problems import InputError, Problem
@@ -37,7 +38,7 @@ class Runner:
                 attempt.stopped = Stopped("skip", rule.reason)
         try:
             verdicts, obstacle = self._attempt(job, attempts), None
-        except (InputError, ExpressionError, MemoryError, OSError) as error:
+        except (InputError, ExpressionError, DomainError, MemoryError, OSError) as error:
             verdicts, obstacle = [None] * len(attempts), _explain(test, error)
         results = [
             self._result(job, attempt, verdict, name, obstacle)

@@ -129,7 +129,9 @@ def _estimate(
     outputs = _run(op, step, inputs, follow)
     estimates = [Estimate(output) for output in outputs]
     if check := op.accepts:
-        estimates[-1].accepts = lambda actual: check(actual, tuple(outputs), *inputs, **step.attrs)
+        estimates[-1].accepts = lambda actual: check(
+            actual, tuple(outputs), tuple(e.slack for e in estimates), *inputs, **step.attrs
+        )
     inexact = any(DTYPES[t.dtype].is_float for t in (*operands, *step.outputs.values()))
     if declared is not None and op.error is not None and inexact:
         precision = precision_of(DTYPES[step.dtype], declared)

@@ -18,6 +18,10 @@ NUMBERS: tuple[Kind, ...] = ("float", "int", "uint")
 ANY_KIND: tuple[Kind, ...] = (*NUMBERS, "bool")
 
 
+class DomainError(ValueError):
+    """From a reference: the case's values have no right answer, like an index out of range."""
+
+
 @dataclass(frozen=True)
 class Input:
     name: str
@@ -55,8 +59,9 @@ class Op:
     wrt: tuple[str, ...] = ()
     """For `<op>_grad`: the forward inputs that its outputs are the gradients of."""
     accepts: Callable[..., Mapping[str, Array]] | None = None
-    """For outputs with several right answers: `accepts(actual, expected, *inputs, **attrs)`, with
-    tuples of outputs, gives by output name the elements that are right, in place of comparing."""
+    """For outputs with several right answers: `accepts(actual, expected, slack, *inputs, **attrs)`,
+    with tuples of outputs, gives by output name the elements that are right, in place of comparing.
+    `slack` is how far the errors of a chain's earlier steps may move each output."""
     random: bool = False
     """The op drops elements at random with probability `p`. The reference takes the kernel's
     choice, the output `mask`, as one more input: kept where it is above one half."""

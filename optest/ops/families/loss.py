@@ -15,7 +15,7 @@ from optest.ops.attrs import Attr
 from optest.ops.bounds import Precision, Terms
 from optest.ops.conventions import ZERO_TIMES_NONFINITE, Choices, masked_product
 from optest.ops.geometry import Elementwise, Geometry, Shapes, Split, align, collapsed, common_shape
-from optest.ops.record import Input, Op
+from optest.ops.record import DomainError, Input, Op
 from optest.ops.samples import Recipe, Recipes, Site, ordinary, pointwise
 
 
@@ -121,7 +121,7 @@ def _at_targets(values: Array, target: Array, ignore_index: int) -> Array:
     axis = _class_axis(values.shape)
     classes = np.where(target == ignore_index, 0, target)
     if (outside := classes[(classes < 0) | (classes >= values.shape[axis])]).size:
-        raise ValueError(
+        raise DomainError(
             f"target holds {outside[0]}, which is neither ignore_index "
             f"nor one of the {values.shape[axis]} classes"
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array
+from optest.data.dtypes import DTYPES, Array
 from optest.data.streams import Draw
 from optest.model.programs import Shape
 from optest.ops import attrs
@@ -12,7 +12,8 @@ from optest.ops import movement_geometry as shapes
 from optest.ops import row_samples as rows
 from optest.ops.attrs import Attr
 from optest.ops.bounds import Precision, Terms
-from optest.ops.record import ANY_KIND, NUMBERS, Input, Op, Output
+from optest.ops.evaluation import distance
+from optest.ops.record import ANY_KIND, NUMBERS, DomainError, Input, Op, Output
 from optest.ops.samples import NONFINITE, Recipes, Site, ordinary, pointwise, sprinkled
 
 
@@ -21,16 +22,18 @@ def _concat(x: Array, y: Array, *, axis: int) -> Array:
 
 
 def _pad(x: Array, *, pads: tuple[int, ...], value: float) -> Array:
+    if not DTYPES[x.dtype.name].holds(value):
+        raise DomainError(f"the dtype of x cannot hold the value {value}")
     margins = shapes.margins(pads, x.shape)
     grown = [(max(before, 0), max(after, 0)) for before, after in margins]
-    y = np.pad(x, grown, constant_values=np.array(value).astype(x.dtype)) if grown else x
+    y = np.pad(x, grown, constant_values=x.dtype.type(value)) if grown else x
     cuts = zip(margins, y.shape, strict=True)
     return y[tuple(slice(max(-before, 0), size + min(after, 0)) for (before, after), size in cuts)]
 
 
 def _check_indices(index: Array, size: int, lowest: int) -> None:
     if (outside := index[(index < lowest) | (index >= size)]).size:
-        raise ValueError(f"index holds {outside[0]}, but x has {size} elements along the axis")
+        raise DomainError(f"index holds {outside[0]}, but must be from {lowest} to {size - 1}")
 
 
 def _take(x: Array, index: Array, *, axis: int) -> Array:
@@ -76,7 +79,13 @@ def _topk(x: Array, *, k: int, axis: int) -> tuple[Array, ...]:
 
 
 def _true_indices(
-    actual: tuple[Array | None, ...], expected: tuple[Array, ...], x: Array, *, axis: int, **_: Any
+    actual: tuple[Array | None, ...],
+    expected: tuple[Array, ...],
+    slack: tuple[Any, ...],
+    x: Array,
+    *,
+    axis: int,
+    **_: Any,
 ) -> dict[str, Array]:
     """An index is right if it is the only one to point at its element, which has the right rank."""
     indices, values = actual[1], expected[0]
@@ -86,7 +95,9 @@ def _true_indices(
     safe = np.where(inside, indices, 0)
     found = np.take_along_axis(x, safe, axis)
     uses = _scatter_add(np.zeros(x.shape, np.int64), safe, inside * 1, axis=axis)
-    ranked = (found == values) | (np.isnan(found) & np.isnan(values))
+    with np.errstate(all="ignore"):
+        # In a chain, the errors of earlier steps may swap elements that are close.
+        ranked = distance(found, values) <= 2 * slack[0] if x.dtype.kind == "f" else found == values
     return {"indices": inside & ranked & (np.take_along_axis(uses, safe, axis) == 1)}
 
 
