@@ -1,0 +1,38 @@
+op: rope
+golden: live
+tags: [linear]
+attrs: [{}, {interleaved: true}]
+cases:
+  - name: smoke
+    tags: [linear, level0]
+    shape: [2, 3, 5, 16]
+
+  - name: shapes
+    shapes: edge
+
+  - name: dtypes
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 3, 9, 38]
+    data: [random, edge]
+
+  - name: large
+    shapes: [[2, 5, 131, 64], [3, 67, 2, 8]]
+
+  - name: nonfinite
+    tags: [linear, nonfinite]
+    dtypes: [float32, float16]
+    shape: [2, 3, 5, 14]
+    data: nonfinite
+
+  - name: empty
+    tags: [linear, empty]
+    shapes: [[0, 3, 5, 8], [2, 3, 0, 8]]
+
+  - name: layouts
+    tags: [linear, layout]
+    layouts: [transposed, strided, offset, broadcast]
+    shape: [2, 3, 5, 16]
+
+  - name: then_transpose
+    op: [rope, transpose: {axes: [0, 2, 1, 3]}]
+    shape: [2, 3, 5, 16]
