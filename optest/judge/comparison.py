@@ -63,9 +63,11 @@ def compare(actual: Array, estimate: Estimate, dtype: DType, tolerance: Toleranc
         expected = rounded(exact, dtype)
         bound = _flat(estimate.bound() if tolerance.kind == "auto" else estimate.slack, estimate)
         if tolerance.kind == "auto" and dtype.is_float:
-            flushed = None if estimate.flushed is None else estimate.flushed.reshape(-1)
-            return _within_bound(actual, exact, expected, bound, flushed, dtype)
+            return _within_bound(actual, exact, expected, bound, estimate.alternatives(), dtype)
         allowed = np.zeros(exact.shape) + bound
+        if tolerance.kind == "auto":
+            for other in estimate.alternatives():
+                expected = np.where(actual == other, other, expected)
         if tolerance.kind == "close":
             allowed += _close_allowance(expected, tolerance)
         elif tolerance.kind == "ulp":
@@ -112,7 +114,7 @@ def _with_nonfinite(
 
 
 def _within_bound(
-    actual: Array, exact: Array, expected: Array, bound: Any, flushed: Array | None, dtype: DType
+    actual: Array, exact: Array, expected: Array, bound: Any, others: list[Array], dtype: DType
 ) -> Comparison:
     """Right is whatever a value within the bound of the exact one rounds to."""
     room = _room(actual, exact, bound, dtype)
@@ -122,8 +124,8 @@ def _within_bound(
     if room.min(initial=0) >= 0 and np.isfinite(allowed.max(initial=0)):
         return Comparison(actual, expected, error, allowed, np.zeros(actual.shape, bool))
     right = _reachable(actual, exact, bound, dtype)
-    if flushed is not None:
-        right |= _reachable(actual, flushed, bound, dtype)
+    for other in others:
+        right |= _reachable(actual, other, bound, dtype)
     usual = bound + spacing(np.abs(expected), dtype) / 2
     # Far from the expected value, error + room has lost its digits.
     allowed = np.where(

@@ -66,6 +66,15 @@ class Terms:
 
 
 @dataclass(frozen=True)
+class Either:
+    """The error of an output with two right values and none between them, as at a step."""
+
+    error: Any
+    other: Array
+    """The second value, or the output itself where there is none."""
+
+
+@dataclass(frozen=True)
 class Precision:
     dtype: DType
     work: float

@@ -11,7 +11,7 @@ from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded
 from optest.data.streams import Draw
 from optest.model.programs import Program, Shape, Step, Tensor
-from optest.ops.bounds import Terms, precision_of
+from optest.ops.bounds import Either, Terms, precision_of
 from optest.ops.conventions import Choices
 from optest.ops.record import Op, as_tuple
 from optest.ops.registry import op_of
@@ -36,6 +36,11 @@ class Estimate:
     """The value with subnormal inputs read as zero, where there are any."""
     accepts: Callable[[tuple[Array | None, ...]], Mapping[str, Array]] | None = None
     """The op's own check of a kernel's outputs, where several answers are right."""
+    other: Array | None = None
+    """A second right value, such as the one across a step that is within working error."""
+
+    def alternatives(self) -> list[Array]:
+        return [values.reshape(-1) for values in (self.flushed, self.other) if values is not None]
 
     def bound(self) -> Any:
         error = self.error.bound() if isinstance(self.error, Terms) else self.error
@@ -132,12 +137,16 @@ def _estimate(
         estimates[-1].accepts = lambda actual: check(
             actual, tuple(outputs), tuple(e.slack for e in estimates), *inputs, **step.attrs
         )
-    inexact = any(DTYPES[t.dtype].is_float for t in (*operands, *step.outputs.values()))
+    dtypes = (step.dtype, *(tensor.dtype for tensor in (*operands, *step.outputs.values())))
+    inexact = next((DTYPES[name] for name in dtypes if DTYPES[name].is_float), None)
     if declared is not None and op.error is not None and inexact:
-        precision = precision_of(DTYPES[step.dtype], declared)
+        precision = precision_of(inexact, declared)
         given = outputs[0] if len(outputs) == 1 else tuple(outputs)
         errors = as_tuple(op.error(precision, given, *inputs, **step.attrs))
         for estimate, error in zip(estimates, errors, strict=True):
+            if isinstance(error, Either):
+                estimate.other = np.asarray(error.other).astype(estimate.value.dtype, copy=False)
+                error = error.error
             floor = 4 * precision.tiny if estimate.value.dtype.kind == "f" else 0.0
             estimate.error = error.plus(floor) if isinstance(error, Terms) else error + floor
     unsure = {i: doubts[tensor.key] for i, tensor in enumerate(operands) if tensor.key in doubts}
@@ -194,6 +203,8 @@ def _handed_on(estimate: Estimate, dtype: DType, may_round: bool) -> Array:
     """The error of a value that a later step reads, perhaps after rounding it to its dtype."""
     value = estimate.value
     error = np.broadcast_to(estimate.bound(), value.shape)
+    if estimate.other is not None:
+        error = error + distance(estimate.other, value)
     if not (may_round and dtype.is_float):
         return error
     # An exact zero has nothing to lose by underflow, and must stay on its side of a kink.

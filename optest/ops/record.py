@@ -49,7 +49,7 @@ class Op:
     change. Gives the output or a tuple. An op with conventions is also handed `follow`."""
     error: Callable[..., Any] | None
     """`error(precision, outputs, *inputs, **attrs)`: how far a sound kernel may be off before it
-    rounds its output, as an array or `Terms` for each output. None where the op is exact."""
+    rounds its output, as an array, `Terms` or `Either` for each output. None if the op is exact."""
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...] = (Output("y"),)
     attrs: tuple[Attr, ...] = ()
