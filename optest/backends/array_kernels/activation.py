@@ -1,21 +1,38 @@
-from optest.backends.array_kernels import Namespace, Tensor
+import math
+
+from optest.backends.array_kernels import Namespace, Tensor, unary
 
 
 def relu(xp: Namespace, x: Tensor) -> Tensor:
     return xp.where(x < 0, xp.zeros_like(x), x)
 
 
-def relu_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
-    return xp.where(x > 0, dy, xp.zeros_like(dy))
+def relu6(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.where(x > 6, xp.full_like(x, 6), relu(xp, x))
+
+
+def leaky_relu(xp: Namespace, x: Tensor, *, alpha: float) -> Tensor:
+    return xp.where(x < 0, x * alpha, x)
+
+
+def elu(xp: Namespace, x: Tensor, *, alpha: float) -> Tensor:
+    return xp.where(x < 0, xp.expm1(x) * alpha, x)
+
+
+def hsigmoid(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.clip(x / 6 + 0.5, 0, 1)
 
 
 def hswish(xp: Namespace, x: Tensor) -> Tensor:
     return x * (xp.clip(x + 3, 0, 6) / 6)
 
 
-def hswish_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
-    outside = xp.where(x > 0, dy, xp.zeros_like(dy))
-    return xp.where(xp.abs(x) < 3, dy * ((2 * x + 3) / 6), outside)
+def sigmoid(xp: Namespace, x: Tensor) -> Tensor:
+    return 1 / (1 + xp.exp(-x))
+
+
+def logsigmoid(xp: Namespace, x: Tensor) -> Tensor:
+    return -softplus(xp, -x)
 
 
 def tanh(xp: Namespace, x: Tensor) -> Tensor:
@@ -23,8 +40,26 @@ def tanh(xp: Namespace, x: Tensor) -> Tensor:
     return xp.copysign(shrunk / (shrunk + 2), x)
 
 
-def tanh_grad(xp: Namespace, y: Tensor, dy: Tensor) -> Tensor:
-    return (1 + y) * ((1 - y) * dy)
+def softplus(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.where(x > 40, x, xp.log1p(xp.exp(x)))
+
+
+def silu(xp: Namespace, x: Tensor) -> Tensor:
+    return x / (1 + xp.exp(-x))
+
+
+def mish(xp: Namespace, x: Tensor) -> Tensor:
+    return x * xp.tanh(softplus(xp, x))
+
+
+def gelu(xp: Namespace, x: Tensor, *, approximate: str) -> Tensor:
+    if approximate == "tanh":
+        return x / 2 * (1 + xp.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return x / 2 * (1 + unary.erf(xp, x * math.sqrt(0.5)))
+
+
+def swiglu(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return silu(xp, x) * y
 
 
 def _slopes(x: Tensor, w: Tensor) -> Tensor:
@@ -33,12 +68,3 @@ def _slopes(x: Tensor, w: Tensor) -> Tensor:
 
 def prelu(xp: Namespace, x: Tensor, w: Tensor) -> Tensor:
     return xp.where(x < 0, _slopes(x, w) * x, x)
-
-
-def prelu_grad(xp: Namespace, dy: Tensor, x: Tensor, w: Tensor) -> tuple[Tensor, Tensor]:
-    leaks = x < 0
-    products = xp.where(leaks, x * dy, xp.zeros_like(x))
-    if w.size != 1:  # channels first, so that each sum runs over contiguous memory
-        products = xp.moveaxis(products, 1, 0).reshape(w.size, x.size // max(w.size, 1))
-    dw = products.sum() if w.size == 1 else products.sum(axis=1)
-    return xp.where(leaks, _slopes(x, w) * dy, dy), dw.reshape(w.shape)

@@ -1,23 +1,6 @@
 from optest.backends.array_kernels import Namespace, Tensor
 
 
-def _unbroadcast(gradient: Tensor, like: Tensor) -> Tensor:
-    while gradient.ndim > like.ndim:
-        gradient = gradient.sum(axis=0)
-    for axis, size in enumerate(like.shape):
-        if size != gradient.shape[axis]:
-            gradient = gradient.sum(axis=axis, keepdims=True)
-    return gradient
-
-
-def _route(
-    xp: Namespace, to_x: Tensor, x: Tensor, y: Tensor, dout: Tensor
-) -> tuple[Tensor, Tensor]:
-    nothing = xp.zeros_like(dout)
-    dx, dy = xp.where(to_x, dout, nothing), xp.where(to_x, nothing, dout)
-    return _unbroadcast(dx, x), _unbroadcast(dy, y)
-
-
 def maximum(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
     return xp.where((x > y) | (x != x), x, y)
 
@@ -26,9 +9,70 @@ def minimum(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
     return xp.where((x < y) | (x != x), x, y)
 
 
-def maximum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
-    return _route(xp, x >= y, x, y, dout)
+def add(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x + y
 
 
-def minimum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
-    return _route(xp, x <= y, x, y, dout)
+def sub(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x - y
+
+
+def mul(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x * y
+
+
+def div(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x / y
+
+
+def pow_(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype.kind != "i":
+        return x**y
+    fraction = xp.where(xp.abs(x) == 1, x ** (y % 2), xp.zeros_like(x))
+    return xp.where(y < 0, fraction, x ** xp.maximum(y, 0))
+
+
+def floor_divide(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return xp.floor(x / y) if x.dtype.kind == "f" else x // y
+
+
+def remainder(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    rest = xp.fmod(x, y)
+    return xp.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
+
+
+def atan2(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return xp.arctan2(x, y)
+
+
+def logaddexp(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    gap = xp.where(x == y, xp.zeros_like(x), xp.abs(x - y))  # equal infinities have no difference
+    return maximum(xp, x, y) + xp.log1p(xp.exp(-gap))
+
+
+def equal(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x == y
+
+
+def less(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x < y
+
+
+def greater(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x > y
+
+
+def where(xp: Namespace, cond: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    return xp.where(cond, x, y)
+
+
+def _held(xp: Namespace, limit: float, like: Tensor) -> Tensor:
+    if like.dtype.kind != "f":
+        ends = xp.iinfo(like.dtype)
+        limit = int(sorted((ends.min, limit, ends.max))[1])
+    return xp.asarray(limit, dtype=like.dtype)
+
+
+def clip(xp: Namespace, x: Tensor, *, min: float | None, max: float | None) -> Tensor:
+    raised = x.copy() if min is None else maximum(xp, x, _held(xp, min, x))
+    return raised if max is None else minimum(xp, raised, _held(xp, max, x))

@@ -1,5 +1,5 @@
 from optest.backends.array_kernels import Namespace, Tensor
-from optest.backends.array_kernels.binary import _unbroadcast
+from optest.backends.array_kernels.binary_gradient import _unbroadcast
 
 _DEPTH_TILE = 256
 

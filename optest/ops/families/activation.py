@@ -1,111 +1,181 @@
-"""Activations and their gradients."""
+"""Activations."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
-from optest.ops.bounds import Precision, Terms, relative
-from optest.ops.conventions import (
-    GRADIENT_AT_NAN,
-    LIMIT_AT_INFINITY,
-    ZERO_TIMES_NONFINITE,
-    Choices,
-    Convention,
-    masked_product,
-    slope_at_nan,
-)
+from optest.ops import attrs, gates
+from optest.ops.attrs import Attr
+from optest.ops.bounds import Precision, relative
+from optest.ops.conventions import LIMIT_AT_INFINITY, Choices
 from optest.ops.geometry import Geometry, Shapes, Split, align
-from optest.ops.record import NUMBERS, Input, Op, gradient_of
+from optest.ops.record import NUMBERS, Input, Op, Output
 from optest.ops.samples import pointwise, sprinkled
 
-PIECEWISE = (GRADIENT_AT_NAN, ZERO_TIMES_NONFINITE)
+_X = (Input("x"),)
+_WIDE_X = (Input("x", pointwise(sigma=3)),)
+_KINKED_AT_THREE = (Input("x", pointwise(kinks=(-3, 3), sigma=3)),)
+_LIMITS = (LIMIT_AT_INFINITY,)
+
+relu = Op("relu", lambda x: np.maximum(x, 0), None, _X, kinds=NUMBERS)
+relu6 = Op(
+    "relu6",
+    lambda x: np.minimum(np.maximum(x, 0), 6),
+    None,
+    (Input("x", pointwise(kinks=(6, 0), sigma=5)),),
+    kinds=NUMBERS,
+)
 
 
-def _relu(x: Array) -> Array:
-    return np.maximum(x, 0)
+def _leaky_relu(x: Array, *, alpha: float, follow: Choices) -> Array:
+    if alpha:
+        return np.where(x >= 0, x, alpha * x)
+    return follow.patch(LIMIT_AT_INFINITY, x == -np.inf, np.maximum(x, 0), formula=np.nan)
 
 
-def _relu_grad(x: Array, dy: Array, *, follow: Choices) -> Array:
-    slope = follow.patch(RELU_AT_ZERO, x == 0, (x > 0) * 1.0, positive=1, split=0.5)
-    return masked_product(dy, slope_at_nan(np.isnan(x), slope, follow), follow)
+leaky_relu = Op(
+    "leaky_relu",
+    _leaky_relu,
+    relative(2),  # alpha is rounded, then the product
+    _X,
+    attrs=(Attr("alpha", attrs.real, 0.01, {"negative_slope": attrs.real}),),
+    conventions=_LIMITS,
+)
 
 
-RELU_AT_ZERO = Convention("relu's slope at 0", ("negative", "positive", "split"))
-relu = Op("relu", _relu, None, (Input("x"),), kinds=NUMBERS)
-relu_grad = gradient_of(relu, "x dy", _relu_grad, None, conventions=(RELU_AT_ZERO, *PIECEWISE))
+def _elu(x: Array, *, alpha: float) -> Array:
+    return np.where(x > 0, x, alpha * np.expm1(x))
 
 
-def _hswish(x: Array, *, follow: Choices) -> Array:
-    y = np.where(x <= -3, 0, np.where(x >= 3, x, x * (x + 3) / 6))
+def _elu_error(precision: Precision, y: Array, x: Array, *, alpha: float) -> Array:
+    # exp(x) − 1 cancels near 0.
+    return np.where(x > 0, 0, abs(alpha) * gates.gate_error(precision, -np.expm1(x)))
+
+
+elu = Op("elu", _elu, _elu_error, _WIDE_X, attrs=(Attr("alpha", attrs.real, 1.0),))
+
+
+def _gated(x: Array, gate: Array, follow: Choices) -> Array:
+    y = np.where(gate == 0, 0, x * gate)
     return follow.patch(LIMIT_AT_INFINITY, x == -np.inf, y, formula=np.nan)
 
 
-def _hswish_error(precision: Precision, y: Array, x: Array) -> Array:
+def _gated_error(precision: Precision, y: Array, x: Array) -> Array:
+    """Of x times a gate. The gate may be a difference from 1, whose error x then magnifies."""
+    cancelling = gates.capped(x) * gates.beside_one(precision, np.abs(y / x))
+    return np.where(x == 0, 0, relative(5, library=8)(precision, y) + cancelling)
+
+
+def _hsigmoid(x: Array) -> Array:
+    return np.asarray(np.clip(x + 3, 0, 6) / 6)
+
+
+def _hsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
     # x/6 + 1/2 cancels near −3.
+    return np.asarray(precision.unit * (3 * y + (np.abs(x) < 3.1)))
+
+
+def _hswish(x: Array, *, follow: Choices) -> Array:
+    return _gated(x, _hsigmoid(x), follow)
+
+
+def _hswish_error(precision: Precision, y: Array, x: Array) -> Array:
     error: Array = precision.unit * (4 * np.abs(y) + np.where(np.abs(x) < 3.1, np.abs(x), 0))
     return error
 
 
-def _hswish_grad(x: Array, dy: Array, *, follow: Choices) -> Array:
-    between = x / 3 + 0.5
-    slope = np.where(x <= -3, 0, np.where(x >= 3, 1, between))
-    slope = follow.patch(HSWISH_AT_KINKS, np.abs(x) == 3, slope, inner=between)
-    # Autodiff of x·relu6(x + 3)/6 multiplies an infinite x by zero.
-    slope = follow.patch(LIMIT_AT_INFINITY, np.isinf(x), slope, formula=np.nan)
-    return masked_product(dy, slope_at_nan(np.isnan(x), slope, follow), follow)
-
-
-def _hswish_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -> Array:
-    from_kink = np.abs(np.abs(x) - 3)
-    # x + 3 can round onto the kink, and then the slope is that of the other side.
-    jump = np.where((from_kink > 0) & (from_kink <= 4 * precision.unit), 0.5, 0)
-    terms = np.where(np.abs(x) <= 3, np.abs(x) / 3 + 0.5, 0)
-    error: Array = precision.unit * (3 * np.abs(dx) + 4 * terms * np.abs(dy)) + jump * np.abs(dy)
-    return error
-
-
-HSWISH_AT_KINKS = Convention("hswish's slope at -3 and 3", ("outer", "inner"))
+hsigmoid = Op("hsigmoid", _hsigmoid, _hsigmoid_error, _KINKED_AT_THREE, aliases=("hardsigmoid",))
 hswish = Op(
-    "hswish",
-    _hswish,
-    _hswish_error,
-    (Input("x", pointwise(kinks=(-3, 3), sigma=3)),),
-    conventions=(LIMIT_AT_INFINITY,),
-    aliases=("hardswish",),
+    "hswish", _hswish, _hswish_error, _KINKED_AT_THREE, conventions=_LIMITS, aliases=("hardswish",)
 )
-hswish_grad = gradient_of(
-    hswish,
-    "x dy",
-    _hswish_grad,
-    _hswish_grad_error,
-    conventions=(HSWISH_AT_KINKS, LIMIT_AT_INFINITY, *PIECEWISE),
-)
+
+
+def _sigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
+    return gates.gate_error(precision, y)
 
 
 def _tanh_error(precision: Precision, y: Array, x: Array) -> Array:
-    # Forms such as 2·sigmoid(2x) − 1 cancel near 0, and are right only to a few roundings of 1.
-    return relative(2, library=16)(precision, y) + 4 * precision.work
+    # Forms such as 2·sigmoid(2x) − 1 cancel near 0.
+    return np.asarray(
+        relative(2, library=16)(precision, y) + gates.beside_one(precision, np.abs(y))
+    )
 
 
-def _tanh_grad(y: Array, dy: Array) -> Array:
-    dx: Array = dy * (1 - y) * (1 + y)
-    return dx
+def _logsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
+    # log(1 + eˣ) loses what is small beside 1.
+    return gates.gate_error(precision, np.abs(y))
 
 
-def _tanh_grad_error(precision: Precision, dx: Array, y: Array, dy: Array) -> Array:
-    error: Array = precision.unit * 4 * np.abs(dx) + precision.unit * 2 * np.abs(dy * y) * np.abs(y)
-    return error
+def softplus_shortcut(x: Array) -> Array:
+    """What PyTorch's definition leaves out: past 20 it gives x, even in float64."""
+    return np.where(x > 20, np.exp(-x), 0)
 
 
+def _softplus_error(precision: Precision, y: Array, x: Array) -> Array:
+    return np.asarray(gates.gate_error(precision, y) + softplus_shortcut(x))
+
+
+sigmoid = Op("sigmoid", gates.sigmoid, _sigmoid_error, _WIDE_X, aliases=("logistic", "expit"))
+logsigmoid = Op("logsigmoid", lambda x: -gates.softplus(-x), _logsigmoid_error, _WIDE_X)
 tanh = Op("tanh", np.tanh, _tanh_error, (Input("x", pointwise(sigma=2)),))
-tanh_grad = gradient_of(
-    tanh,
-    "y dy",
-    _tanh_grad,
-    _tanh_grad_error,
-    data={"y": {**pointwise(kinks=(1, -1)), "random": lambda draw, site: 2 * draw.uniform() - 1}},
+softplus = Op("softplus", gates.softplus, _softplus_error, _WIDE_X)
+
+
+def _silu(x: Array, *, follow: Choices) -> Array:
+    return _gated(x, gates.sigmoid(x), follow)
+
+
+def _mish(x: Array, *, follow: Choices) -> Array:
+    return _gated(x, gates.mish_gate(x), follow)
+
+
+def _gelu(x: Array, *, approximate: str, follow: Choices) -> Array:
+    return _gated(x, gates.gelu_gate(x, approximate), follow)
+
+
+def _gelu_error(precision: Precision, y: Array, x: Array, *, approximate: str) -> Array:
+    # The usual short fit of erf is off by a few more roundings of 1.
+    return np.asarray(_gated_error(precision, y, x) + 4 * precision.work * gates.capped(x, 6))
+
+
+def _gelu_form(value: Any) -> str:
+    forms = {None: "none", False: "none", "none": "none", True: "tanh", "tanh": "tanh"}
+    if not isinstance(value, str | bool | None) or value not in forms:
+        raise ValueError("must be none or tanh")
+    return forms[value]
+
+
+def _swiglu(x: Array, y: Array, *, follow: Choices) -> Array:
+    return np.asarray(_silu(x, follow=follow) * y)
+
+
+def _swiglu_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
+    # y magnifies silu's error, and what silu loses by underflow.
+    silu_error = _gated_error(precision, x * gates.sigmoid(x), x) + precision.tiny
+    return np.asarray(silu_error * np.abs(y) + precision.unit * np.abs(out))
+
+
+silu = Op("silu", _silu, _gated_error, _WIDE_X, conventions=_LIMITS, aliases=("swish",))
+mish = Op("mish", _mish, _gated_error, _WIDE_X, conventions=_LIMITS)
+gelu = Op(
+    "gelu",
+    _gelu,
+    _gelu_error,
+    (Input("x", pointwise(sigma=2)),),
+    attrs=(Attr("approximate", _gelu_form, "none"),),
+    conventions=_LIMITS,
+)
+swiglu = Op(
+    "swiglu",
+    _swiglu,
+    _swiglu_error,
+    (*_WIDE_X, Input("y", pointwise(kinks=(1,), second=True))),
+    (Output("out"),),
+    conventions=_LIMITS,
+    aliases=("silu_and_mul", "silu_mul"),
 )
 
 
@@ -135,50 +205,17 @@ class PerChannel(Geometry):
         return [*own, (3, 2, 4099), *({"x": x, "w": (1,)} for x in shared)]
 
 
-def _per_channel(w: Array, x: Array) -> Array:
+def per_channel(w: Array, x: Array) -> Array:
     return w.reshape(()) if w.size == 1 else w.reshape(w.shape + (1,) * (x.ndim - 2))
 
 
-def _summed_axes(x: Array, w: Array) -> tuple[int, ...]:
-    return tuple(axis for axis in range(x.ndim) if axis != 1 or w.size == 1)
-
-
 def _prelu(x: Array, w: Array) -> Array:
-    return np.where(x >= 0, x, x * _per_channel(w, x))
+    return np.where(x >= 0, x, x * per_channel(w, x))
 
 
-def _prelu_grad(dy: Array, x: Array, w: Array, *, follow: Choices) -> tuple[Array, Array]:
-    leak = _per_channel(w, x)
-    slope = follow.patch(PRELU_AT_ZERO, x == 0, np.where(x >= 0, 1, leak), negative=leak)
-    terms = masked_product(dy, np.minimum(x, 0), follow)
-    if not np.isfinite(x).all():
-        at_nan = np.isnan(x)
-        slope = follow.patch(PRELU_AT_NAN, at_nan, slope, nan_spreads=np.nan, nan_passes=1)
-        terms = follow.patch(PRELU_AT_NAN, at_nan, terms, nan_spreads=np.nan, nan_passes=0)
-        terms = follow.patch(LIMIT_AT_INFINITY, x == np.inf, terms, formula=np.nan)
-    return dy * slope, np.reshape(terms.sum(_summed_axes(x, w)), w.shape)
-
-
-def _prelu_grad_error(
-    precision: Precision, gradients: tuple[Array, Array], dy: Array, x: Array, w: Array
-) -> tuple[Array, Terms]:
-    terms = np.where(x < 0, dy * x, 0)
-    dw = precision.sum(terms, _summed_axes(x, w), roundings=1)
-    return precision.unit * np.abs(gradients[0]), dw
-
-
-PRELU_AT_ZERO = Convention("prelu's slope at 0", ("positive", "negative"))
-PRELU_AT_NAN = Convention("prelu's gradient at NaN", ("nan_leaks", "nan_spreads", "nan_passes"))
 _SLOPES = {
     "random": lambda draw, site: draw.normal() / 2,
     # Past 1, max(x, w·x) is no longer prelu.
     "edge": lambda draw, site: sprinkled(draw, draw.pick((-1.5, 2.0, 0.25)), draw.normal(), 0.3),
 }
 prelu = Op("prelu", _prelu, relative(1), (Input("x"), Input("w", _SLOPES)), geometry=PerChannel())
-prelu_grad = gradient_of(
-    prelu,
-    "dy x w",
-    _prelu_grad,
-    _prelu_grad_error,
-    conventions=(PRELU_AT_ZERO, PRELU_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE),
-)
