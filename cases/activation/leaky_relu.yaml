@@ -1,0 +1,44 @@
+op: leaky_relu
+tags: [activation]
+golden: live
+backward: true
+cases:
+  - name: smoke
+    tags: [activation, level0]
+    dtypes: [float16, float32]
+    shape: [5, 67]
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 1031]
+    attrs: [{}, {alpha: 0.3}, {alpha: 2.5}, {alpha: -0.5}]
+    data: [random, edge]
+  - name: large
+    shape: [521, 1021]
+  - name: nonfinite
+    tags: [activation, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [131]
+    attrs: {alpha: 0.3}
+    data: nonfinite
+  - name: layouts
+    tags: [activation, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [activation, empty]
+    shapes: [[0], [3, 0, 5]]
+  - name: no_leak
+    shape: [5, 67]
+    attrs: {alpha: 0}
+    data: edge
+  - name: gradient_alone
+    op: leaky_relu_grad
+    backward: false
+    dtypes: [float16, float32]
+    shape: [5, 67]
+    data: edge

@@ -1,0 +1,44 @@
+op: prelu
+tags: [activation]
+golden: live
+backward: true
+cases:
+  - name: smoke
+    tags: [activation, level0]
+    dtypes: [float16, float32]
+    shape: [2, 5, 37]
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [3, 7, 97]
+    data: [random, edge]
+  - name: large
+    shape: [8, 33, 2039]
+  - name: nonfinite
+    tags: [activation, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 3, 35]
+    data: nonfinite
+  - name: layouts
+    tags: [activation, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [activation, empty]
+    shapes: [[0, 3, 2], [2, 0, 3], [2, 3, 0]]
+  - name: shared_slope
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: {x: [3, 7, 97], w: [1]}
+    data: edge
+  - name: nan_in_one_channel  # the other channels of dw stay finite
+    tags: [activation, nonfinite]
+    shape: [1, 131]
+    data: nonfinite
+  - name: long_sum  # exact in any order, but not in a narrow accumulator
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[5, 3, 1031], {x: [5, 3, 1031], w: [1]}]
+    inputs: {x: {gen: choice, values: [-2, -1, 1]}, dy: {gen: randint, low: 1, high: 4}}

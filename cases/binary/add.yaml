@@ -1,0 +1,52 @@
+op: add
+tags: [binary]
+golden: live
+backward: true
+cases:
+  - name: smoke
+    tags: [binary, level0]
+    dtypes: [float16, float32]
+    shape: {x: [5, 67], y: [67]}
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 1031]
+    data: [random, edge]
+  - name: large
+    shape: [521, 1021]
+  - name: nonfinite
+    tags: [binary, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [259]
+    data: nonfinite
+  - name: layouts
+    tags: [binary, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [binary, empty]
+    shapes: [[0], {x: [3, 0, 5], y: [5]}, {x: [1, 4], y: [0, 1]}]
+  - name: broadcast_layouts
+    tags: [binary, layout]
+    shapes: [{x: [4, 6, 35], y: [6, 1]}, {x: [4, 1, 35], y: [6, 35]}]
+    layouts: [transposed, strided]
+  - name: integers
+    dtypes: [int8, uint8, int16, int32, int64]
+    shape: [5, 67]
+    backward: false
+    data: [edge]
+  - name: long_sum  # exact in any order, but not in a narrow accumulator
+    op: add_grad
+    backward: false
+    dtypes: [float16, bfloat16, float32]
+    shapes: [{x: [2053, 3], y: [3]}, {x: [3, 1], y: [3, 2053]}]
+    data: counts
+  - name: summed_back
+    op: add_grad
+    backward: false
+    dtypes: [float32, float64]
+    shapes: [{x: [7, 1, 33], y: [9, 1]}, {x: [], y: [16411]}]

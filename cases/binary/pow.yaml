@@ -1,0 +1,55 @@
+op: pow
+tags: [binary]
+golden: live
+cases:
+  - name: smoke
+    tags: [binary, level0]
+    dtypes: [float16, float32]
+    shape: {x: [5, 67], y: [67]}
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 1031]
+    data: [random, edge, whole]
+  - name: large
+    shape: [521, 1021]
+  - name: nonfinite
+    tags: [binary, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [1027]
+    data: nonfinite
+  - name: layouts
+    tags: [binary, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [binary, empty]
+    shapes: [[0], {x: [3, 0, 5], y: [5]}, {x: [1, 4], y: [0, 1]}]
+  - name: broadcast_layouts
+    tags: [binary, layout]
+    shapes: [{x: [4, 6, 35], y: [6, 1]}, {x: [4, 1, 35], y: [6, 35]}]
+    layouts: [transposed, strided]
+  - name: squared  # a scalar exponent often has a path of its own
+    shape: {x: [259], y: []}
+    inputs: {y: {gen: constant, value: 2}}
+    data: whole
+  - name: cubed
+    shape: {x: [259], y: []}
+    inputs: {y: {gen: constant, value: 3}}
+    data: whole
+  - name: root
+    shape: {x: [259], y: []}
+    inputs: {y: {gen: constant, value: 0.5}}
+    data: edge
+  - name: inverse
+    shape: {x: [259], y: []}
+    inputs: {y: {gen: constant, value: -1}}
+    data: whole
+  - name: integers
+    dtypes: [int8, uint8, int16, int32, int64]
+    shape: [5, 67]
+    data: [edge]

@@ -1,0 +1,51 @@
+op: quantize
+tags: [cast]
+golden: live
+cases:
+  - name: smoke
+    tags: [cast, level0]
+    dtypes: [float16, float32]
+    shape: [5, 67]
+    attrs: {scale: 0.05, zero_point: 3}
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+    attrs: {scale: 0.05, zero_point: 3}
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [2, 1031]
+    attrs:
+      - {scale: 0.1}
+      - {scale: 0.25, zero_point: -3}
+      - {scale: 0.037, zero_point: 131, to: uint8}
+      - {scale: 2, zero_point: 1, to: uint8}
+    data: [random, edge]
+  - name: large
+    shape: [1031, 1021]
+    attrs: {scale: 0.05, zero_point: 3}
+  - name: nonfinite
+    tags: [cast, nonfinite]
+    dtypes: [float16, float32]
+    shape: [259]
+    attrs: [{scale: 0.1, zero_point: 3}, {scale: 0.5, zero_point: 128, to: uint8}]
+    data: nonfinite
+  - name: layouts
+    tags: [cast, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    attrs: {scale: 0.05, zero_point: 3}
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [cast, empty]
+    shapes: [[0], [3, 0, 5]]
+    attrs: {scale: 0.05, zero_point: 3}
+  - name: wide
+    shape: [1031]
+    attrs: [{scale: 0.003, to: int16}, {scale: 0.5, zero_point: 7, to: int32}]
+    data: [random, edge]
+  - name: float8
+    dtypes: [bfloat16, float32]
+    shape: [1031]
+    attrs: [{scale: 0.3, to: float8_e4m3fn}, {scale: 0.5, to: float8_e5m2}]
+    data: [random, edge]

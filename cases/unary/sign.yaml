@@ -1,0 +1,35 @@
+op: sign
+tags: [unary]
+golden: live
+cases:
+  - name: smoke
+    tags: [unary, level0]
+    dtypes: [float16, float32]
+    shape: [5, 67]
+    data: edge
+  - name: shapes
+    dtypes: [float16, float32]
+    shapes: edge
+  - name: values
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [4, 1031]
+    data: [random, edge]
+  - name: large
+    shape: [1031, 1021]
+  - name: nonfinite
+    tags: [unary, nonfinite]
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [259]
+    data: nonfinite
+  - name: layouts
+    tags: [unary, layout]
+    dtypes: [float16, float32]
+    shape: [3, 6, 35]
+    layouts: [transposed, strided, offset, broadcast]
+  - name: empty
+    tags: [unary, empty]
+    shapes: [[0], [3, 0, 5]]
+  - name: integers
+    dtypes: [int8, uint8, int16, int32, int64]
+    shape: [5, 67]
+    data: [edge]
