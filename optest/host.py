@@ -1,17 +1,23 @@
 """Everything that is specific to Linux, each piece with a portable fallback."""
 
 import ctypes
+import mmap
 import os
 import signal
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
 _PR_SET_PDEATHSIG = 1
+_SA_SIGINFO = 4
+_ADDRESS_FAULTS = (1, 2)
+"""SEGV_MAPERR and SEGV_ACCERR."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -79,3 +85,58 @@ def _cgroup_numbers(name: str) -> list[int]:
 def user_cache_folder() -> Path:
     usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
     return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or usual))
+
+
+def protect(address: int, size: int, closed: bool) -> None:
+    """Make whole pages fault on any access, or open them again."""
+    access = 0 if closed else mmap.PROT_READ | mmap.PROT_WRITE
+    if libc().mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), access):
+        raise OSError(ctypes.get_errno(), "cannot protect a guard page")
+
+
+_Handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+
+
+class _SignalAction(ctypes.Structure):
+    _fields_ = (
+        ("handler", _Handler),
+        ("mask", ctypes.c_char * 128),
+        ("flags", ctypes.c_int),
+        ("restorer", ctypes.c_void_p),
+    )
+
+
+@contextmanager
+def catching_faults(look: Callable[[int | None, bool | None], None]) -> Iterator[None]:
+    """Show `look` a segmentation fault's address and whether it wrote, each None if unknown.
+
+    If `look` returns, the process crashes as it would have. Off Linux, it just does that.
+    """
+    if sys.platform != "linux" or (machine := os.uname().machine) not in ("x86_64", "aarch64"):
+        yield
+        return
+    earlier = _SignalAction()
+
+    def handle(number: int, info: int, context: int) -> None:
+        try:
+            # Offsets of si_code and si_addr in siginfo_t, and of REG_ERR in ucontext_t.
+            if ctypes.c_int.from_address(info + 8).value not in _ADDRESS_FAULTS:
+                look(None, None)
+                os.kill(os.getpid(), number)  # one that was sent would not come again by itself
+                return
+            cause = ctypes.c_uint64.from_address(context + 192).value if machine == "x86_64" else 0
+            look(ctypes.c_uint64.from_address(info + 16).value, bool(cause & 2) if cause else None)
+        finally:
+            libc().sigaction(number, ctypes.byref(earlier), None)
+
+    action = _SignalAction(_Handler(handle), b"", _SA_SIGINFO)
+    libc().sigaction(int(signal.SIGSEGV), ctypes.byref(action), ctypes.byref(earlier))
+    try:
+        yield
+    finally:
+        libc().sigaction(int(signal.SIGSEGV), ctypes.byref(earlier), None)
+
+
+def own_symbols_first() -> tuple[str, ...]:
+    """Linker flags by which a kernel named like a function of libm calls itself, and not that."""
+    return ("-Wl,-Bsymbolic",) if sys.platform == "linux" else ()

@@ -27,6 +27,10 @@ class Refusal(Exception):
     """The kernel declined its input, as by a status code. Shown without a traceback."""
 
 
+class Crash(Exception):
+    """The kernel ran in a process of its own, which a signal ended."""
+
+
 class WrongOutput(Exception):
     """What the kernel did leaves no outputs to compare."""
 

@@ -36,11 +36,13 @@ def first_damage(band: Array, byte: int, *, from_end: bool = False) -> int | Non
     return int(np.argmax((band[::-1] if from_end else band) != byte))
 
 
-def describe_overrun(name: str, before: int | None, after: int | None, array: Array) -> str | None:
+def describe_overrun(
+    name: str, before: int | None, after: int | None, array: Array, verb: str = "wrote"
+) -> str | None:
     """Words for the results of `first_damage` on the bands of a buffer."""
     if after is not None:
         past = after // array.itemsize
-        return f"wrote past the end of {name}, at element {array.size + past} of {array.size}"
+        return f"{verb} past the end of {name}, at element {array.size + past} of {array.size}"
     if before is not None:
-        return f"wrote before the start of {name}, at element {-1 - before // array.itemsize}"
+        return f"{verb} before the start of {name}, at element {-1 - before // array.itemsize}"
     return None

@@ -9,8 +9,10 @@ import traceback
 from pathlib import Path
 
 from optest import host
+from optest.backends import last_words
 from optest.backends.contract import (
     Backend,
+    Crash,
     Declaration,
     Kernel,
     KernelError,
@@ -67,6 +69,8 @@ class _Server:
             return Stopped(
                 "error", str(error), isinstance(error, Refusal), self.backend.is_spoilt()
             )
+        except Crash as crash:
+            return Stopped("crash", str(crash), spoilt=True)
         except SystemExit as leaving:
             return Stopped("crash", f"the kernel called exit({leaving.code!r})", spoilt=True)
         except BaseException as error:
@@ -126,6 +130,7 @@ def main() -> None:
     except Exception as error:
         send(replies, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
         return
+    last_words.listeners.append(lambda finding: send(replies, Launched(0.0, None, [finding])))
     server = _Server(backend, Arena(inputs), Arena(outputs))
     try:
         while True:

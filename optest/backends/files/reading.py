@@ -300,8 +300,8 @@ def _bytes(node: Node, what: str) -> int:
 
 
 def _alignment(node: Node, what: str) -> int:
-    if (count := _bytes(node, what)).bit_count() != 1:
-        raise error_at(node, f"{what} must be a power of two, in bytes, not {count}")
+    if (count := read_count(node, what)).bit_count() != 1 or count > 4096:
+        raise error_at(node, f"{what} must be a power of two up to 4096, in bytes, not {count}")
     return count
 
 
