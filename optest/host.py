@@ -58,6 +58,7 @@ def keep_freed_memory() -> None:
         libc().mallopt(_M_TRIM_THRESHOLD, 32 << 20)
 
 
+@cache
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):

@@ -79,3 +79,18 @@ def test_strides_do_not_matter():
 def test_a_negative_tolerance_is_refused():
     with pytest.raises(ValueError, match="negative"):
         compare_tensor([1.0], [1.0], rtol=-1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_narrow_floats_get_the_verdict_of_float64_at_the_boundary(dtype):
+    rng = np.random.default_rng(0)
+    info = ml_dtypes.finfo(dtype)
+    sizes = np.geomspace(float(info.smallest_subnormal), float(info.max) / 4, 400)
+    for expected in (sizes * rng.choice([-1, 1], sizes.size)).astype(dtype).reshape(-1, 1):
+        actual = (expected.astype(float) * rng.choice([0, 0.5, 0.999, 1.000001, 1.01])).astype(
+            dtype
+        )
+        gap, size = abs(float(actual[0]) - float(expected[0])), abs(float(expected[0]))
+        for share in (1 - 1e-9, 1 + 1e-9):
+            for rtol, atol in ((share * gap / size, 0), (0, share * gap)):
+                assert compare_tensor(actual, expected, rtol, atol) is (share > 1 or gap == 0)

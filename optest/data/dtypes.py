@@ -12,7 +12,7 @@ Array = NDArray[Any]
 Kind = Literal["float", "int", "uint", "bool"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DType:
     name: str
     kind: Kind
@@ -23,11 +23,11 @@ class DType:
     smallest_normal: float = 0.0
     has_infinity: bool = True
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.kind == "float"
 
-    @property
+    @cached_property
     def in_numpy(self) -> bool:
         """False for the types that come from ml_dtypes."""
         return not self.name.startswith(("bfloat", "float8"))

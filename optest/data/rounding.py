@@ -15,10 +15,10 @@ _CAST_IS_QUICKER = 2048
 
 
 @cache
-def _all_values(dtype: DType) -> Array:
+def _all_values(dtype: DType, wide: type = np.float64) -> Array:
     with np.errstate(invalid="ignore"):
         patterns = np.arange(1 << 8 * dtype.itemsize, dtype=dtype.bits)
-        return patterns.view(dtype.numpy).astype(np.float64)
+        return patterns.view(dtype.numpy).astype(wide)
 
 
 def widen(array: Array) -> Array:
@@ -28,8 +28,17 @@ def widen(array: Array) -> Array:
         raise TypeError(f"optest does not know the dtype {array.dtype}")
     if dtype.is_float and dtype.itemsize < 4 and array.size > _CAST_IS_QUICKER:
         return _all_values(dtype).take(array.view(dtype.bits), mode="wrap")
-    with np.errstate(invalid="ignore"):
+    if dtype.itemsize == 8 or not dtype.is_float:
         return array.astype(dtype.wide, copy=False)
+    with np.errstate(invalid="ignore"):  # a poison is a signalling NaN to some casts
+        return array.astype(np.float64)
+
+
+def as_float32(array: Array, dtype: DType) -> Array:
+    """For a float type of at most 32 bits."""
+    if dtype.itemsize == 4:
+        return array
+    return _all_values(dtype, np.float32).take(array.view(dtype.bits), mode="wrap")
 
 
 def binade(magnitudes: Array, dtype: DType) -> Array:
@@ -76,7 +85,10 @@ def _narrow_float(values: Array, dtype: DType) -> Array:
 
 def rounded(values: Array, dtype: DType) -> Array:
     """The nearest values that the dtype holds, still in the wide type."""
-    if dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64 and values.ndim:
+    if values.dtype == dtype.wide == dtype.numpy:
+        return values
+    quicker = values.size > _CAST_IS_QUICKER or (values.ndim and not dtype.in_numpy)
+    if dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64 and quicker:
         magnitudes = np.abs(values)
         if magnitudes.max(initial=0) <= dtype.highest:
             shifter = binade(magnitudes, dtype) * (1.5 * 2.0 ** (52 - dtype.fraction_bits))

@@ -5,8 +5,8 @@ here is built from raw PCG64 bits, tables and the correctly rounded operations +
 """
 
 import hashlib
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from optest.data.dtypes import Array
 
 _LN2 = 0.6931471805599453
 _CELL_BITS = 12
+_OPENING = 4096
 _TAIL_CELLS = 8
 """At each end of the normal table, these cells curve too much to interpolate."""
 
@@ -79,6 +80,35 @@ def _normal_table() -> tuple[Array, Array]:
     return intercept, slope
 
 
+def _raw(stream: int, start: int, count: int) -> Array:
+    generator = np.random.PCG64(stream)
+    if start:
+        generator.advance(start)
+    return generator.random_raw(count)
+
+
+def _normal(stream: int, start: int, count: int) -> Array:
+    """Each raw number gives two values."""
+    odd = start % 2
+    pairs = _raw(stream, start // 2, (odd + count + 1) // 2)
+    bits = pairs.astype("<u8", copy=False).view("<u4")[odd : odd + count]
+    cell = (bits >> np.uint32(32 - _CELL_BITS)).astype(np.intp)
+    intercept, slope = _normal_table()
+    values: Array = slope.take(cell, mode="wrap")
+    values *= bits
+    values += intercept.take(cell, mode="wrap")
+    if (tails := np.flatnonzero(np.isnan(values))).size:
+        values[tails] = _tail_quantile((bits[tails] + 0.5) * 2.0**-32)
+    return values
+
+
+@lru_cache(maxsize=128)
+def _opening(make: Callable[[int, int, int], Array], stream: int) -> Array:
+    """Small tests with one seed all draw the same first numbers, and seeding is what costs."""
+    return make(stream, 0, _OPENING)
+
+
+@lru_cache(maxsize=128)
 def stream_key(seed: int, name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{seed}/{name}".encode()).digest()[:16], "little")
 
@@ -100,15 +130,17 @@ class Draw:
     def position(self) -> Array:
         return np.arange(self.start, self.start + self.count, dtype=np.int64)
 
-    def _raw(self, skip: int, count: int) -> Array:
-        generator = np.random.PCG64(self.key + (self._streams << 128))
+    def _next_stream(self) -> int:
         self._streams += 1
-        if skip:
-            generator.advance(skip)
-        return generator.random_raw(count)
+        return self.key + (self._streams - 1 << 128)
+
+    def _from(self, make: Callable[[int, int, int], Array]) -> Array:
+        if (stop := self.start + self.count) <= _OPENING:
+            return _opening(make, self._next_stream())[self.start : stop].copy()
+        return make(self._next_stream(), self.start, self.count)
 
     def bits(self) -> Array:
-        return self._raw(self.start, self.count)
+        return self._from(_raw)
 
     def uniform(self) -> Array:
         """In [0, 1), with 53 random bits."""
@@ -116,17 +148,7 @@ class Draw:
         return scaled
 
     def normal(self) -> Array:
-        odd = self.start % 2
-        pairs = self._raw(self.start // 2, (odd + self.count + 1) // 2)
-        bits = pairs.astype("<u8", copy=False).view("<u4")[odd : odd + self.count]
-        cell = (bits >> np.uint32(32 - _CELL_BITS)).astype(np.intp)
-        intercept, slope = _normal_table()
-        values: Array = slope.take(cell, mode="wrap")
-        values *= bits
-        values += intercept.take(cell, mode="wrap")
-        if (tails := np.flatnonzero(np.isnan(values))).size:
-            values[tails] = _tail_quantile((bits[tails] + 0.5) * 2.0**-32)
-        return values
+        return self._from(_normal)
 
     def integers(self, low: int, high: int) -> Array:
         """In [low, high), as int64, or as uint64 where that is too small."""
@@ -141,7 +163,10 @@ class Draw:
 
     def per_group(self, groups: Array) -> Array:
         """Uniform in [0, 1), and the same for all positions of one group, such as a row."""
-        mixed = groups.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + self._raw(0, 1)
+        mixed = (
+            groups.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+            + _opening(_raw, self._next_stream())[:1]
+        )
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
         scaled: Array = (mixed >> np.uint64(11)) * 2.0**-53

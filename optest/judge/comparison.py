@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optest.data.dtypes import Array, DType, dtype_of
-from optest.data.rounding import rounded, spacing, widen
+from optest.data.rounding import as_float32, rounded, spacing, widen
 from optest.model.tolerances import Tolerance
-from optest.ops.blocks import BLOCK_ELEMENTS
+from optest.ops.blocks import in_order
 from optest.ops.evaluation import Estimate, distance
+
+_PUBLIC_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,9 @@ class Comparison:
     """Zero for a right NaN or infinity, and infinite for a wrong one."""
     allowed: Array
     wrong: Array
+
+
+_NOTHING = Comparison(np.empty(0), np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))
 
 
 def compare_tensor(
@@ -42,41 +47,102 @@ def compare_tensor(
     actual, expected = np.asarray(actual), np.asarray(expected)
     if actual.shape != expected.shape or actual.dtype != expected.dtype:
         return False
-    if dtype_of(actual) is None:  # complex, long double, the other byte order
+    if (dtype := dtype_of(actual)) is None:  # complex, long double, the other byte order
         return bool(np.allclose(actual, expected, rtol, atol, equal_nan))
     tolerance = Tolerance("close", rtol, atol, equal_nan=equal_nan)
     actual, expected = actual.reshape(-1), expected.reshape(-1)
-    with np.errstate(all="ignore"):
-        for start in range(0, actual.size, BLOCK_ELEMENTS):
-            block = slice(start, start + BLOCK_ELEMENTS)
-            reference = widen(expected[block])
+
+    def block_passes(start: int) -> bool:
+        ours, theirs = (array[start : start + _PUBLIC_BLOCK] for array in (actual, expected))
+        with np.errstate(all="ignore"):
+            if dtype.is_float and dtype.itemsize < 8:
+                unsure = _unsure(ours, theirs, dtype, tolerance)
+                if unsure is None:
+                    return True
+                ours, theirs = ours[unsure], theirs[unsure]
+            reference = widen(theirs)
             allowed = _close_allowance(reference, tolerance)
-            if _against(widen(actual[block]), reference, allowed, tolerance).wrong.any():
+            return not _against(widen(ours), reference, allowed, tolerance).wrong.any()
+
+    return all(in_order(block_passes, range(0, actual.size, _PUBLIC_BLOCK)))
+
+
+def _unsure(actual: Array, expected: Array, dtype: DType, tolerance: Tolerance) -> Array | None:
+    """A quick screen in float32: None if all is well, else the elements that it cannot clear."""
+    ours, theirs = as_float32(actual, dtype), as_float32(expected, dtype)
+    # The margins cover float32's own rounding and underflow, so the screen never passes too much.
+    room = np.abs(theirs)
+    room *= np.float32(min(tolerance.rtol, 0.5) * (1 - 2.0**-20) * (tolerance.rtol > 1e-30))
+    room += np.float32(max(min(tolerance.atol, 1e30) * (1 - 2.0**-20) - 1e-44, 0))
+    gap = ours - theirs
+    np.abs(gap, out=gap)
+    cleared = (
+        (gap < room) if tolerance.atol > 1e-30 else (gap < room - np.float32(1e-44)) | (gap == 0)
+    )
+    return None if cleared.all() else np.flatnonzero(~cleared)
+
+
+def compare(
+    actual: Array, estimate: Estimate, dtype: DType, tolerance: Tolerance, *, whole: bool = True
+) -> Comparison:
+    """`actual` is in the wide type. Unless `whole`, exactly right elements may be left out."""
+    with np.errstate(all="ignore"):
+        actual, expected = actual.reshape(-1), rounded(estimate.value.reshape(-1), dtype)
+        chosen: Array | slice = slice(None)
+        if not whole and 2 * (count := np.count_nonzero(off := actual != expected)) <= off.size:
+            if not count:  # and so the error model need not run
+                return _NOTHING
+            chosen = np.flatnonzero(off)
+        return _compare(actual[chosen], expected[chosen], estimate, chosen, dtype, tolerance)
+
+
+def zeros_pass(estimate: Estimate, dtype: DType, tolerance: Tolerance) -> bool:
+    """Tries the largest element first, which nearly always settles it."""
+    exact = estimate.value.reshape(-1)
+    if not exact.size:
+        return True
+    largest = int(np.abs(exact).argmax())
+    with np.errstate(all="ignore"):
+        for chosen in (slice(largest, largest + 1), slice(None)):
+            expected = rounded(exact[chosen], dtype)
+            if _compare(
+                np.zeros_like(expected), expected, estimate, chosen, dtype, tolerance
+            ).wrong.any():
                 return False
     return True
 
 
-def compare(actual: Array, estimate: Estimate, dtype: DType, tolerance: Tolerance) -> Comparison:
-    """`actual` is in the wide type."""
-    with np.errstate(all="ignore"):
-        actual, exact = actual.reshape(-1), estimate.value.reshape(-1)
-        expected = rounded(exact, dtype)
-        bound = _flat(estimate.bound() if tolerance.kind == "auto" else estimate.slack, estimate)
-        if tolerance.kind == "auto" and dtype.is_float:
-            return _within_bound(actual, exact, expected, bound, estimate.alternatives(), dtype)
-        allowed = np.zeros(exact.shape) + bound
-        if tolerance.kind == "auto":
-            for other in estimate.alternatives():
-                expected = np.where(actual == other, other, expected)
-        if tolerance.kind == "close":
-            allowed += _close_allowance(expected, tolerance)
-        elif tolerance.kind == "ulp":
-            allowed += tolerance.ulp * (spacing(np.abs(expected), dtype) if dtype.is_float else 1)
-        return _against(actual, expected, allowed, tolerance)
-
-
-def _flat(bound: Any, estimate: Estimate) -> Any:
-    return np.broadcast_to(bound, estimate.value.shape).reshape(-1) if np.ndim(bound) else bound
+def _compare(
+    actual: Array,
+    expected: Array,
+    estimate: Estimate,
+    chosen: Array | slice,
+    dtype: DType,
+    tolerance: Tolerance,
+) -> Comparison:
+    """`actual` and `expected` hold the chosen elements of the flattened estimate."""
+    bound = estimate.bound() if tolerance.kind == "auto" else estimate.slack
+    if isinstance(bound, np.ndarray):
+        full = (
+            bound
+            if bound.shape == estimate.value.shape
+            else np.broadcast_to(bound, estimate.value.shape)
+        )
+        bound = full.reshape(-1)[chosen]
+    others = (
+        [other[chosen] for other in estimate.alternatives()] if tolerance.kind == "auto" else []
+    )
+    if tolerance.kind == "auto" and dtype.is_float:
+        exact = estimate.value.reshape(-1)[chosen]
+        return _within_bound(actual, exact, expected, bound, others, dtype)
+    for other in others:
+        expected = np.where(actual == other, other, expected)
+    allowed = np.zeros(actual.shape) + bound
+    if tolerance.kind == "close":
+        allowed += _close_allowance(expected, tolerance)
+    elif tolerance.kind == "ulp":
+        allowed += tolerance.ulp * (spacing(np.abs(expected), dtype) if dtype.is_float else 1)
+    return _against(actual, expected, allowed, tolerance)
 
 
 def _close_allowance(expected: Array, tolerance: Tolerance) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
 from optest.judge.comparison import Comparison
-from optest.judge.sweep import Answer, Chosen, Sweep, Task
+from optest.judge.examination import Answer, Chosen, Task
+from optest.judge.sweep import sweep
 from optest.model.programs import Program, Tensor
 from optest.model.results import AxisCounts, Element, Evidence
 from optest.model.tests import Number
@@ -63,8 +64,9 @@ def witness(task: Task, answer: Answer, chosen: Chosen) -> list[Witness]:
         for step in task.program.steps
         for convention in op_of(step).conventions
     }
-    sweep = Sweep(task, lambda index, region, seen: witnesses[index].see(region, seen))
-    sweep.run([answer], {**firsts, **chosen})
+    sweep(
+        task, [answer], {**firsts, **chosen}, lambda i, region, seen: witnesses[i].see(region, seen)
+    )
     return witnesses
 
 

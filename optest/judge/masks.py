@@ -8,8 +8,8 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import spacing, widen
 from optest.judge.comparison import compare
+from optest.judge.examination import Task
 from optest.judge.statistics import mask_faults, too_alike, wrong_share
-from optest.judge.sweep import Task
 from optest.model.programs import Program, Step
 from optest.model.results import Finding
 from optest.model.tolerances import AUTO

@@ -16,6 +16,10 @@ class Tally:
     """The largest share of its allowance that an element used; the next two are that element's."""
     worst_error: float = 0.0
     worst_allowed: float = 0.0
+    strong: bool = False
+    """All zeros would not pass."""
+    nonzero: bool = False
+    """The right answer is not all zeros. Kept only until the output is known to be strong."""
 
     def __add__(self, other: "Tally") -> "Tally":
         worse = max(self, other, key=lambda tally: (tally.used, tally.worst_allowed))
@@ -26,21 +30,21 @@ class Tally:
             worse.used,
             worse.worst_error,
             worse.worst_allowed,
+            self.strong or other.strong,
+            self.nonzero or other.nonzero,
         )
 
 
-def tally(comparison: Comparison) -> Tally:
+def tally(comparison: Comparison, *, strong: bool = False, nonzero: bool = False) -> Tally:
     error, allowed = comparison.error, comparison.allowed
     mismatched = int(np.count_nonzero(comparison.wrong))
-    if not (largest := float(error.max(initial=0))):
-        return Tally(mismatched, worst_allowed=float(allowed[0]) if allowed.size else 0.0)
-    off = np.flatnonzero(error)
-    error, allowed = error[off], allowed[off]
+    if not error.size or not (largest := float(error.max())):
+        return Tally(mismatched, strong=strong, nonzero=nonzero)
     with np.errstate(all="ignore"):
-        shares = error / allowed
-        relative = error / np.abs(comparison.expected[off].astype(np.float64, copy=False))
+        # NaN comes from 0/0, which counts as none, and from a wrong NaN, which counts as the most.
+        shares = np.fmax(error / allowed, 0)
+        relative = error / np.abs(comparison.expected.astype(np.float64, copy=False))
+    most = largest if largest == np.inf else float(np.fmax.reduce(relative, initial=0))
     worst = int(shares.argmax())
-    most = float(np.where(np.isnan(relative), np.inf, relative).max())
-    return Tally(
-        mismatched, largest, most, *(float(row[worst]) for row in (shares, error, allowed))
-    )
+    used, worst_error, worst_allowed = (float(row[worst]) for row in (shares, error, allowed))
+    return Tally(mismatched, largest, most, used, worst_error, worst_allowed, strong, nonzero)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from optest.data.dtypes import DTYPES, Array
 from optest.judge import guards
 from optest.judge.evidence import Witness, witness
+from optest.judge.examination import Answer, Chosen, Task
 from optest.judge.masks import random_step, read_mask
-from optest.judge.sweep import Answer, Chosen, Outcome, Sweep, Task
+from optest.judge.sweep import Reading, sweep
 from optest.model.programs import Step
 from optest.model.results import Finding, OutputResult
 from optest.model.tests import Test
@@ -47,10 +48,10 @@ def judge(
     if step := random_step(test.program):
         return [_judge_random(test, task, step, trial) for trial in trials]
     answers = [_answer(test, trial, trial.first) for trial in trials]
-    outcomes = Sweep(task).run(answers) if trials else []
+    swept = sweep(task, answers) if trials else []
     return [
-        _judge_runs(test, trial, (task, task), outcome)
-        for trial, outcome in zip(trials, outcomes, strict=True)
+        _judge_runs(test, trial, (task, task), readings)
+        for trial, readings in zip(trials, swept, strict=True)
     ]
 
 
@@ -68,16 +69,18 @@ def _judge_random(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
     again = mask if repeats else read_mask(task, step, trial.second, trial.precision)
     reseeded = read_mask(task, step, trial.reseeded, trial.precision) if trial.reseeded else None
     tasks = (mask.bound_into(task), again.bound_into(task))
-    (outcome,) = Sweep(tasks[0]).run([_answer(test, trial, trial.first)])
-    outcome.zeros_pass = [mask.all_dropped_would_pass] + [False] * (len(trial.first) - 1)
-    outcome.all_zero[0] = False
-    verdict = _judge_runs(test, trial, tasks, outcome)
+    (readings,) = sweep(tasks[0], [_answer(test, trial, trial.first)])
+    verdict = _judge_runs(test, trial, tasks, readings)
+    # All zeros would be read as another mask, so only the statistics can turn them away.
+    verdict.warnings = [_weak(test.program.outputs[0].name)] * mask.all_dropped_would_pass
     if all(finding.kind != "unwritten" for finding in verdict.findings):
         verdict.findings += mask.findings(test.program.outputs[0].name, again, reseeded)
     return verdict
 
 
-def _judge_runs(test: Test, trial: Trial, tasks: tuple[Task, Task], outcome: Outcome) -> Verdict:
+def _judge_runs(
+    test: Test, trial: Trial, tasks: tuple[Task, Task], readings: list[Reading]
+) -> Verdict:
     """The second run is judged only where it differs from the first."""
     task, answer = tasks[0], _answer(test, trial, trial.first)
     pairs = zip(test.program.outputs, trial.first, trial.second, strict=True)
@@ -86,24 +89,24 @@ def _judge_runs(test: Test, trial: Trial, tasks: tuple[Task, Task], outcome: Out
     findings = [finding for finding in left if finding]
     if changed and not findings:
         second = _answer(test, trial, trial.second)
-        (later,) = Sweep(tasks[1]).run([second])
-        wrong = [bool(each.readings[0].mismatched) for each in (outcome, later)]
+        (later,) = sweep(tasks[1], [second])
+        wrong = [bool(each[0].mismatched) for each in (readings, later)]
         if wrong[0] != wrong[1]:
             why = f", and only the {'second' if wrong[0] else 'first'} is right"
             findings.append(guards.differing(*changed[0], why))
         elif wrong[0] or test.deterministic:
             findings.append(guards.differing(*changed[0], ""))
         if wrong == [False, True]:
-            task, answer, outcome = tasks[1], second, later
-    verdict = _describe(test, task, answer, outcome)
+            task, answer, readings = tasks[1], second, later
+    verdict = _describe(test, task, answer, readings)
     verdict.findings[:0] = findings
     return verdict
 
 
-def _describe(test: Test, task: Task, answer: Answer, outcome: Outcome) -> Verdict:
-    best = outcome.readings[0]
+def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -> Verdict:
+    best = readings[0]
     witnesses = witness(task, answer, best.chosen) if best.mismatched else []
-    verdict = Verdict([], [], _convention(outcome, test.conventions), [], [])
+    verdict = Verdict([], [], _convention(readings, test.conventions), [], [])
     for index, (tensor, tally) in enumerate(zip(test.program.outputs, best.tallies, strict=True)):
         if answer.outputs[index] is None:
             continue
@@ -128,19 +131,23 @@ def _describe(test: Test, task: Task, answer: Answer, outcome: Outcome) -> Verdi
             verb = "is" if tally.mismatched == 1 else "are"
             message = f"{count} {verb} wrong (tolerance: {tolerance})"
             verdict.findings.append(Finding("mismatch", tensor.name, message))
-        if outcome.zeros_pass[index] and not outcome.all_zero[index]:
-            verdict.warnings.append(f"weak: all zeros would pass for {tensor.name}")
+        if tally.nonzero and not tally.strong:
+            verdict.warnings.append(_weak(tensor.name))
     if witnesses:
         verdict.hints += _convention_hints(task, answer, best.chosen, witnesses)
         verdict.hints += _precision_hints(test, task, answer)
     return verdict
 
 
-def _convention(outcome: Outcome, pinned: Sequence[str]) -> str | None:
+def _weak(output: str) -> str:
+    return f"weak: all zeros would pass for {output}"
+
+
+def _convention(readings: list[Reading], pinned: Sequence[str]) -> str | None:
     """The pinned choices, and those that fit better than some other would."""
     names = list(pinned)
-    for question, choice in outcome.readings[0].chosen.items():
-        fitting = {reading.chosen.get(question) for reading in outcome.readings}
+    for question, choice in readings[0].chosen.items():
+        fitting = {reading.chosen.get(question) for reading in readings}
         if not fitting >= set(question[1].choices):
             names.append(choice)
     return ", ".join(dict.fromkeys(names)) or None
@@ -168,8 +175,8 @@ def _precision_hints(test: Test, task: Task, answer: Answer) -> list[str]:
     if answer.model != "working" or not dtype.is_float or dtype.itemsize > 4:
         return []
     precision = "tf32" if dtype.itemsize == 4 else "storage"
-    (outcome,) = Sweep(task).run([replace(answer, precision=precision)])
-    if outcome.readings[0].mismatched:
+    (readings,) = sweep(task, [replace(answer, precision=precision)])
+    if readings[0].mismatched:
         return []
     cause = "factors cut to 10 bits" if precision == "tf32" else f"intermediates in {dtype.name}"
     return [f"{cause} would explain it; if that is meant, declare `precision: {precision}`"]

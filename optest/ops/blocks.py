@@ -2,12 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import EllipsisType
+from typing import TypeVar
 
 import numpy as np
 
+from optest import host
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
 from optest.model.programs import Program, Shape, Tensor
@@ -16,7 +19,12 @@ from optest.ops.evaluation import Estimate, distance
 from optest.ops.geometry import AxisMap
 from optest.ops.registry import op_of
 
-BLOCK_ELEMENTS = 1 << 15
+BLOCK_ELEMENTS = 1 << 16
+_MOST_THREADS = 8
+_BATCH = 4
+"""Blocks that a thread takes at a time."""
+T = TypeVar("T")
+R = TypeVar("R")
 Box = tuple[slice, ...]
 Region = tuple[slice | EllipsisType, ...]
 """Ends in an ellipsis, so that it gives an array even of a 0-d tensor."""
@@ -107,3 +115,22 @@ def join(earlier: Estimate | None, later: Estimate) -> Estimate:
 def region_key(region: Region) -> tuple[int, ...]:
     """Where the region starts. Unlike the region, this can be a dict's key."""
     return tuple(part.start or 0 for part in region if isinstance(part, slice))
+
+
+def in_order(work: Callable[[T], R], items: Sequence[T], *, parallel: bool = True) -> Iterator[R]:
+    """Like `map`, but a long run of blocks is worked a little ahead, on several threads."""
+    threads = min(host.usable_cores(), _MOST_THREADS) if parallel and len(items) > 4 * _BATCH else 1
+    if threads == 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    yield work(items[0])  # what it settles spares the other blocks work
+    ahead: deque[Future[list[R]]] = deque()
+    with ThreadPoolExecutor(threads) as executor:
+        for start in range(1, len(items), _BATCH):
+            ahead.append(executor.submit(list, map(work, items[start : start + _BATCH])))
+            if len(ahead) > 2 * threads:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()

@@ -1,8 +1,10 @@
 """Runs a program's references on one block, and works out what error to allow."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded
 from optest.data.streams import Draw
 from optest.model.programs import Program, Shape, Step, Tensor
-from optest.ops.bounds import Either, Terms, precision_of
+from optest.ops.bounds import Either, Precision, Terms, precision_of
 from optest.ops.conventions import Choices
 from optest.ops.record import Op, as_tuple
 from optest.ops.registry import op_of
@@ -29,7 +31,7 @@ class Estimate:
 
     value: Array
     error: Any = 0.0
-    """The last step's own: an array, a number or `Terms`."""
+    """The last step's own: an array, a number, `Terms`, or a function that gives one on demand."""
     slack: Any = 0.0
     """What errors in that step's inputs add. Infinite where any value at all is possible."""
     flushed: Array | None = None
@@ -38,18 +40,31 @@ class Estimate:
     """The op's own check of a kernel's outputs, where several answers are right."""
     other: Array | None = None
     """A second right value, such as the one across a step that is within working error."""
+    _bound: Any = None
 
     def alternatives(self) -> list[Array]:
-        return [values.reshape(-1) for values in (self.flushed, self.other) if values is not None]
+        found = (self.flushed, self.settled().other)
+        return [values.reshape(-1) for values in found if values is not None]
+
+    def settled(self) -> "Estimate":
+        """With the error worked out, and so with no hold on the block's inputs."""
+        if callable(self.error):
+            self.error, self.other = self.error()
+        return self
 
     def bound(self) -> Any:
-        error = self.error.bound() if isinstance(self.error, Terms) else self.error
-        if isinstance(error, np.ndarray) and error.size == self.value.size:
-            error = error.reshape(self.value.shape)
-        # A model's inf or NaN comes from non-finite data, and must not excuse anything.
-        if not np.isfinite(np.max(error, initial=0)):
-            error = np.where(np.isfinite(error), error, 0)
-        return error if _is_zero(self.slack) else error + self.slack
+        if self._bound is None:
+            error = self.settled().error
+            error = error.bound() if isinstance(error, Terms) else error
+            if isinstance(error, np.ndarray | np.generic):
+                error = error.reshape(self.value.shape) if error.size == self.value.size else error
+                # A model's inf or NaN comes from non-finite data, and must not excuse anything.
+                if not math.isfinite(error.max(initial=0)):
+                    error = np.where(np.isfinite(error), error, 0)
+            elif not math.isfinite(error):
+                error = 0.0
+            self._bound = error if _is_zero(self.slack) else error + self.slack
+        return self._bound
 
 
 def _is_zero(error: Any) -> bool:
@@ -121,6 +136,32 @@ def evaluate(
     return wanted
 
 
+@dataclass
+class _ErrorModel:
+    """Runs only when asked: a block in which every element is exactly right needs no bound."""
+
+    op: Op
+    step: Step
+    inputs: Sequence[Array]
+    outputs: Sequence[Array]
+    precision: Precision
+    errors: tuple[Any, ...] = ()
+
+    def error_of(self, index: int) -> tuple[Any, Array | None]:
+        """With the output's second right value, if it has one."""
+        assert self.op.error is not None
+        with np.errstate(all="ignore"):
+            if not self.errors:
+                given = self.outputs[0] if len(self.outputs) == 1 else tuple(self.outputs)
+                found = self.op.error(self.precision, given, *self.inputs, **self.step.attrs)
+                self.errors = as_tuple(found)
+            error, other, wide = self.errors[index], None, self.outputs[index].dtype
+            if isinstance(error, Either):
+                error, other = error.error, np.asarray(error.other).astype(wide, copy=False)
+            floor = 4 * self.precision.tiny if wide.kind == "f" else 0.0
+            return error.plus(floor) if isinstance(error, Terms) else error + floor, other
+
+
 def _estimate(
     op: Op,
     step: Step,
@@ -140,15 +181,9 @@ def _estimate(
     dtypes = (step.dtype, *(tensor.dtype for tensor in (*operands, *step.outputs.values())))
     inexact = next((DTYPES[name] for name in dtypes if DTYPES[name].is_float), None)
     if declared is not None and op.error is not None and inexact:
-        precision = precision_of(inexact, declared)
-        given = outputs[0] if len(outputs) == 1 else tuple(outputs)
-        errors = as_tuple(op.error(precision, given, *inputs, **step.attrs))
-        for estimate, error in zip(estimates, errors, strict=True):
-            if isinstance(error, Either):
-                estimate.other = np.asarray(error.other).astype(estimate.value.dtype, copy=False)
-                error = error.error
-            floor = 4 * precision.tiny if estimate.value.dtype.kind == "f" else 0.0
-            estimate.error = error.plus(floor) if isinstance(error, Terms) else error + floor
+        model = _ErrorModel(op, step, inputs, outputs, precision_of(inexact, declared))
+        for index, estimate in enumerate(estimates):
+            estimate.error = partial(model.error_of, index)
     unsure = {i: doubts[tensor.key] for i, tensor in enumerate(operands) if tensor.key in doubts}
     if unsure:
         for probe, margin in _probes(inputs, unsure, op.geometry.elementwise):

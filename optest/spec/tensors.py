@@ -15,7 +15,7 @@ from optest.data.streams import Draw, stream_key
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
 from optest.ops.attrs import NO_DEFAULT, with_defaults
-from optest.ops.blocks import BLOCK_ELEMENTS
+from optest.ops.blocks import BLOCK_ELEMENTS, in_order
 from optest.ops.conventions import Choices
 from optest.ops.record import Op
 from optest.ops.registry import catalogue, op_of
@@ -82,14 +82,17 @@ class TensorMaker:
             recipe = recipes.get(source.name, recipes["random"])
         key, flat = stream_key(self.seed, planned.name), values.reshape(-1)
         start_draw = partial(LegacyDraw, self.legacy, key) if self.legacy else partial(Draw, key)
-        with np.errstate(all="ignore"):
-            for start in range(0, flat.size, BLOCK_ELEMENTS):
-                draw = start_draw(start, min(BLOCK_ELEMENTS, flat.size - start))
+
+        def fill(start: int) -> None:
+            draw = start_draw(start, min(BLOCK_ELEMENTS, flat.size - start))
+            with np.errstate(all="ignore"):
                 if isinstance(source, Generated):
                     block = generate(source, draw, flat.size, site.dtype)
                 else:
                     block = recipe(draw, site)
-                flat[start : start + draw.count] = to_dtype(block, site.dtype)
+            flat[start : start + draw.count] = to_dtype(block, site.dtype)
+
+        list(in_order(fill, range(0, flat.size, BLOCK_ELEMENTS), parallel=not self.legacy))
         if self.layout == "broadcast":
             repeat_first_slice(values)
 
