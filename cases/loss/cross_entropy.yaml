@@ -24,7 +24,7 @@ cases:
     attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]
   - name: many_classes
     description: A lost last class, or a narrow accumulator.
-    dtypes: [float16, bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 8219]]
     attrs: [{reduction: mean}, {reduction: none}]
     data: [tail, absorbed]

@@ -16,7 +16,7 @@ cases:
   - name: past_16_bits
     shapes: [[2, 3, 11003]]
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 8, 3, 5]]
     attrs: [{eps: 0.5}, {eps: 1e-3}]
     data: [random, edge]

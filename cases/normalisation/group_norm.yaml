@@ -25,7 +25,7 @@ cases:
     shapes: [[1, 6, 67, 63]]
     data: [tail, absorbed]
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 6, 4, 5]]
     attrs: [{groups: 3, eps: 0.5}, {groups: 2, eps: 1e-8}]
     data: [random, tiny]
@@ -48,3 +48,7 @@ cases:
     tags: [normalisation, empty]
     dtypes: [float16, float32]
     shapes: [[0, 6, 4]]
+  - name: then_silu
+    op: [group_norm, silu]
+    dtypes: [float16, float32]
+    shapes: [[2, 6, 5, 7]]

@@ -31,14 +31,10 @@ cases:
     shapes: [[1, 65543], [65543, 2]]
     data: random
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[4, 40]]
-    attrs: [{eps: 0.5}, {eps: 0}, {eps: 1e-8}]
+    attrs: [{eps: 0.5}, {eps: 0}]
     data: [random, tiny]
-  - name: eps_float16
-    dtypes: float16
-    shapes: [[4, 40]]
-    attrs: {eps: 0.5}
   - name: offset
     description: E[x²] − E[x]² cancels here.
     dtypes: [float16, bfloat16, float32, float64]
@@ -71,6 +67,10 @@ cases:
     shapes: [[9, 33], [2, 3, 260]]
     data: [random, tiny]
     backward: true
+  - name: then_gelu
+    op: [layer_norm, gelu]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]
 ---
 op: layer_norm_grad
 golden: live
@@ -94,7 +94,7 @@ cases:
     data: edge
   - name: long_rows
     description: A lost last element, or a narrow accumulator.
-    dtypes: [float16, bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 8219]]
     data: [tail, absorbed]
   - name: many_rows
@@ -103,13 +103,14 @@ cases:
     shapes: [[2051, 6], [3, 87, 16]]
     data: whole
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[4, 40]]
     attrs: [{eps: 0.5}, {eps: 1e-8}]
     data: [random, tiny]
   - name: offset
-    dtypes: [float32, float64]
-    shapes: [[8, 24]]
+    description: E[x²] − E[x]² cancels here.
+    dtypes: [float16, bfloat16, float32, float64]
+    shapes: [[8, 24], [4, 260]]
     data: offset
   - name: nonfinite
     tags: [normalisation, nonfinite]

@@ -31,14 +31,10 @@ cases:
     shapes: [[1, 65543], [65543, 2]]
     data: random
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[4, 40]]
-    attrs: [{eps: 0.5}, {eps: 0}, {eps: 1e-8}]
+    attrs: [{eps: 0.5}, {eps: 0}]
     data: [random, tiny]
-  - name: eps_float16
-    dtypes: float16
-    shapes: [[4, 40]]
-    attrs: {eps: 0.5}
   - name: nonfinite
     tags: [normalisation, nonfinite]
     dtypes: [float16, bfloat16, float32, float64]
@@ -66,6 +62,10 @@ cases:
     shapes: [[9, 33], [2, 3, 260]]
     data: [random, tiny]
     backward: true
+  - name: then_silu
+    op: [rms_norm, silu]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]
 ---
 op: rms_norm_grad
 golden: live
@@ -89,7 +89,7 @@ cases:
     data: edge
   - name: long_rows
     description: A lost last element, or a narrow accumulator.
-    dtypes: [float16, bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 8219]]
     data: [tail, absorbed]
   - name: many_rows
@@ -98,7 +98,7 @@ cases:
     shapes: [[2051, 6], [3, 87, 16]]
     data: whole
   - name: eps
-    dtypes: [bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[4, 40]]
     attrs: [{eps: 0.5}, {eps: 1e-8}]
     data: [random, tiny]

@@ -108,9 +108,9 @@ cases:
     data: edge
   - name: long_rows
     description: A lost last element, or a narrow accumulator.
-    dtypes: [float16, bfloat16, float32]
+    dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 8219]]
-    data: [tail, offset, whole]
+    data: [tail, absorbed, whole]
   - name: axes
     shapes: [[4, 4, 4], [3, 11, 5, 2]]
     attrs: [{axis: 0}, {axis: 1}, {axis: -2}]

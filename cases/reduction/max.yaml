@@ -91,3 +91,7 @@ cases:
     dtypes: [int8, int16, uint8]
     shapes: [[15, 9]]
     data: edge
+  - name: of_magnitudes
+    op: [abs, max]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]

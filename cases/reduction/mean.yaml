@@ -87,3 +87,7 @@ cases:
     tags: [reduction, empty]
     shapes: [[0, 3]]
     attrs: [{axis: 0}, {axis: null}]
+  - name: of_squares
+    op: [square, mean]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]

@@ -101,3 +101,7 @@ cases:
     shapes: [[66053]]
     attrs: {axis: null}
     data: whole
+  - name: of_magnitudes
+    op: [abs, sum]
+    dtypes: [float16, float32]
+    shapes: [[5, 67]]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
-from optest.data.streams import Draw
+from optest.data.streams import Draw, portable_log
 from optest.ops import row_samples as rows
 from optest.ops.geometry import normalise_axes
 from optest.ops.row_samples import Axes, Pattern, Rows, axis_attr, by_row
@@ -47,24 +47,24 @@ def _somewhere(block: Rows) -> Array:
     return np.asarray(block.column == np.floor(block.draw.per_group(block.row) * block.length))
 
 
-def _head(block: Rows) -> Array:
-    """Marks the first term of each partial sum, for a kernel that keeps up to length / 64."""
-    return np.asarray(block.column <= block.length // 64)
-
-
-def _lost_term(site: Site) -> float:
+def lost_term(site: Site) -> float:
     """Added to 1 in a half-precision accumulator, this is lost."""
     return 2.0**-8 if site.dtype.name == "bfloat16" else 2.0**-12
 
 
-def _absorbed_squares(block: Rows) -> Array:
-    sizes = np.where(_head(block), 1 / math.sqrt(_lost_term(block.site)), 1)
-    return np.asarray(sizes * block.draw.pick((-1.0, 1.0)))
+def absorbed_terms(block: Rows) -> Array:
+    """A few ones near the start, then an eighth as much again in terms that are each lost on them.
+
+    Nothing need cancel, so this shows a narrow accumulator in a sum of squares or of weights.
+    The first element is an ordinary one, since some kernels shift the row by it.
+    """
+    lost = lost_term(block.site)
+    return np.where((block.column > 0) & (block.column <= 1 + 8 * lost * block.length), 1, lost)
 
 
-def _absorbed_weights(block: Rows) -> Array:
-    exponent = math.frexp(_lost_term(block.site))[1] - 1
-    return np.where(_head(block), 0, 0.7 * exponent) + 1
+def absorbed_roots(block: Rows) -> Array:
+    """Whole numbers whose squares are such terms."""
+    return np.asarray(np.sqrt(absorbed_terms(block) / lost_term(block.site)))
 
 
 def _far_from_zero(block: Rows) -> Array:
@@ -107,7 +107,7 @@ def squared(axes: Axes = axis_attr) -> dict[str, Recipe]:
     return _row_data(
         {
             "tail": rows.spike(-1, 1000),
-            "absorbed": _absorbed_squares,
+            "absorbed": lambda block: absorbed_roots(block) * block.draw.pick((-1.0, 1.0)),
             "offset": _far_from_zero,
             "tiny": scaled(1e-3),
         },
@@ -122,7 +122,7 @@ def logits(axes: Axes = axis_attr) -> dict[str, Recipe]:
         "low": rows.offset(-1000),
         "tail": rows.spike(-1, 800),
         "offset": rows.offset(1000),
-        "absorbed": _absorbed_weights,
+        "absorbed": lambda block: 1 + 1.01 * portable_log(absorbed_terms(block)),
     }
     further = (rows.spike(-1, 12), rows.constant, scaled(30), rows.ramp, rows.spike(0, 800))
     return _row_data(named, further, axes) | {
@@ -242,22 +242,3 @@ def ranked(sign: int) -> Recipes:
     )
     recipes = _row_data(named, others) | {"nonfinite": by_row(nonfinite)}
     return _with_integers({name: mirrored(r) for name, r in recipes.items()}, _ranked_integers)
-
-
-def upstream(axes: Axes = axis_attr) -> dict[str, Recipe]:
-    """For a gradient that sums along each row. Infinities there give NaN or not by formula."""
-    named = {"tail": rows.spike(-1, 30), "offset": rows.offset(4)}
-    return _row_data(
-        named, (rows.plain, scaled(1e-3), rows.ramp, rows.offset(-4), scaled(0)), axes
-    ) | {
-        "nonfinite": by_row(
-            (rows.plain, rows.plain, rows.spike(-1, np.nan), *[rows.plain] * 4), axes
-        ),
-        "extreme": lambda draw, site: (2 * draw.uniform() - 1) / 8,
-    }
-
-
-def small_whole_numbers(*, balanced: bool) -> Pattern:
-    """As `whole_numbers`, but a few thousand of them add up to a float16."""
-    whole = rows.whole_numbers(balanced=balanced)
-    return lambda block: np.fmod(whole(block), 16)

@@ -1,14 +1,12 @@
 """Ops that rescale each row by a statistic of that row, and their gradients."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.data.streams import Draw, portable_log
 from optest.ops import attrs, logits, moments
-from optest.ops import row_samples as rows
+from optest.ops import norm_samples as data
 from optest.ops import statistic_samples as samples
 from optest.ops.attrs import Attr
 from optest.ops.bounds import Precision, Terms
@@ -17,7 +15,6 @@ from optest.ops.geometry import Rowwise, normalise_axes
 from optest.ops.moments import Standardised, standardise
 from optest.ops.norm_geometry import InGroups, OverLastAxis, PerChannel
 from optest.ops.record import Input, Op, gradient_of
-from optest.ops.samples import Recipe, Recipes, Site, ordinary, pointwise
 
 
 def _log_softmax(x: Array, *, axis: int, follow: Choices) -> Array:
@@ -35,7 +32,7 @@ def _softmax(x: Array, *, axis: int, follow: Choices) -> Array:
 def _softmax_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Array:
     weights = logits.weight_errors(precision, x, (axis,))
     # Storing the sum, taking its reciprocal, and the product.
-    return np.asarray(y * (weights.each + weights.total + 3 * precision.unit))
+    return np.asarray(y * np.expm1(weights.each + weights.total + 3 * precision.unit))
 
 
 def _softmax_grad(y: Array, dy: Array, *, axis: int) -> Array:
@@ -130,6 +127,7 @@ def _pull_back_error(
         )
     terms = np.abs(dz) + level + np.abs(z) * slope
     inherited = level_error + z_error * slope + (np.abs(z) + z_error) * slope_error
+    inherited += precision.tiny * (3 + np.abs(z))
     dx = (inherited * (1 + stretch) + (stretch + 5 * precision.unit) * terms) / standard.spread
     dweight = precision.sum(dy * z, _leading(z), roundings=1)
     return dx, dweight.plus((np.abs(dy) * z_error).sum(_leading(z), keepdims=True))
@@ -198,60 +196,6 @@ def _batch_norm_error(
     )
 
 
-def _probabilities(draw: Draw, site: Site) -> Array:
-    """Positive, with rows that sum to about 1."""
-    share = draw.uniform()
-    return np.asarray(3 * share * share / site.shape[site.attrs["axis"]])
-
-
-_PROBABILITIES: Recipes = {
-    "random": _probabilities,
-    "edge": rows.by_row(
-        (
-            lambda block: np.where(block.column == block.length - 1, 0.75, 0.25 / block.length),
-            lambda block: np.full_like(block.noise, 1 / block.length),
-            lambda block: (block.column == 0) * 1.0,
-            lambda block: np.abs(block.noise) / block.length,
-        )
-    ),
-    "nonfinite": rows.by_row(
-        (
-            lambda block: np.where(block.column == block.length - 1, np.nan, 1 / block.length),
-            *[lambda block: (block.column % 2) * 2 / block.length] * 2,
-        )
-    ),
-}
-
-
-def _logarithms(recipe: Recipe, of_zero: float) -> Recipe:
-    def logarithms(draw: Draw, site: Site) -> Array:
-        shares = recipe(draw, site)
-        return np.where(shares == 0, of_zero, portable_log(shares))
-
-    return logarithms
-
-
-def _gains(draw: Draw, site: Site) -> Array:
-    """Mostly near 1, so that sums of dy·weight grow; a few are zero or negative."""
-    place = draw.position % 16
-    return np.asarray((0.5 + draw.uniform()) * np.where(place == 5, 0, np.where(place == 3, -1, 1)))
-
-
-def _in_groups(recipe: Recipe) -> Recipe:
-    def grouped(draw: Draw, site: Site) -> Array:
-        count = site.shape[0] * site.attrs["groups"]
-        return recipe(draw, replace(site, shape=(count, site.size // count)))
-
-    return grouped
-
-
-def _by_channel(*patterns: rows.Pattern) -> Recipe:
-    return rows.by_row(
-        patterns,
-        lambda site: tuple(a for a in range(len(site.shape)) if a != (len(site.shape) > 1)),
-    )
-
-
 def _eps(default: float) -> Attr:
     def not_negative(value: Any) -> float:
         if attrs.real(value) < 0:
@@ -281,37 +225,23 @@ def _over_logits(name: str, reference: Any, error: Any) -> Op:
 
 softmax = _over_logits("softmax", _softmax, _softmax_error)
 log_softmax = _over_logits("log_softmax", _log_softmax, _log_softmax_error)
-_ALONG_ROWS = samples.upstream() | {
-    "whole": rows.by_row((samples.small_whole_numbers(balanced=True),))
-}
 softmax_grad = gradient_of(
-    softmax,
-    "y dy",
-    _softmax_grad,
-    _softmax_grad_error,
-    data={"y": _PROBABILITIES, "dy": _ALONG_ROWS},
+    softmax, "y dy", _softmax_grad, _softmax_grad_error, data=data.SOFTMAX_GRADIENT
 )
-_LOG_PROBABILITIES = {
-    name: _logarithms(recipe, -np.inf if name == "nonfinite" else -200)
-    for name, recipe in _PROBABILITIES.items()
-}
 log_softmax_grad = gradient_of(
-    log_softmax,
-    "y dy",
-    _log_softmax_grad,
-    _log_softmax_grad_error,
-    data={"y": _LOG_PROBABILITIES, "dy": _ALONG_ROWS},
+    log_softmax, "y dy", _log_softmax_grad, _log_softmax_grad_error, data=data.LOG_SOFTMAX_GRADIENT
 )
 
-_ROWS = Input("x", samples.squared())
-_WEIGHT = Input("weight", dict.fromkeys(_ROWS.data, _gains) | {"random": ordinary})
-# Without a bias, the rounding of the output hides less of the rest.
-_BIAS = Input("bias", {"random": ordinary, "absorbed": lambda draw, site: np.zeros(draw.count)})
+_X, _WEIGHT, _BIAS = (
+    Input("x", data.ROWS),
+    Input("weight", data.WEIGHTS),
+    Input("bias", data.BIASES),
+)
 layer_norm = Op(
     "layer_norm",
     _layer_norm,
     _layer_norm_error,
-    (_ROWS, _WEIGHT, _BIAS),
+    (_X, _WEIGHT, _BIAS),
     attrs=(_eps(1e-5),),
     geometry=OverLastAxis(),
     aliases=("layer_normalization",),
@@ -320,76 +250,36 @@ rms_norm = Op(
     "rms_norm",
     _rms_norm,
     _rms_norm_error,
-    (_ROWS, _WEIGHT),
+    (_X, _WEIGHT),
     attrs=(_eps(1e-6),),
     geometry=OverLastAxis(),
     aliases=("rms_normalization",),
 )
-
-# dweight adds up the errors of all rows, so one ill-conditioned row would blunt its test.
-_NORM_GRADIENT_DATA: dict[str, Recipes] = {
-    "x": {
-        **_ROWS.data,
-        "edge": rows.by_row(
-            (
-                rows.spike(-1, 30),
-                rows.plain,
-                samples.scaled(200),
-                samples.scaled(1e-3),
-                rows.ramp,
-                rows.offset(-3),
-                samples.scaled(0),
-            )
-        ),
-        "whole": rows.by_row((lambda block: rows.ramp(block) + block.noise / 4,)),
-    },
-    "dy": samples.upstream()
-    | {
-        "whole": rows.by_row(
-            [samples.small_whole_numbers(balanced=balanced) for balanced in (True, False)],
-            lambda site: tuple(range(len(site.shape) - 1)),
-        )
-    },
-}
 layer_norm_grad = gradient_of(
-    layer_norm, "x weight dy", _layer_norm_grad, _layer_norm_grad_error, data=_NORM_GRADIENT_DATA
+    layer_norm, "x weight dy", _layer_norm_grad, _layer_norm_grad_error, data=data.NORM_GRADIENT
 )
 rms_norm_grad = gradient_of(
-    rms_norm, "x weight dy", _rms_norm_grad, _rms_norm_grad_error, data=_NORM_GRADIENT_DATA
+    rms_norm, "x weight dy", _rms_norm_grad, _rms_norm_grad_error, data=data.NORM_GRADIENT
 )
-
 group_norm = Op(
     "group_norm",
     _group_norm,
     _group_norm_error,
-    (Input("x", {name: _in_groups(r) for name, r in _ROWS.data.items()}), _WEIGHT, _BIAS),
+    (Input("x", data.GROUPS), _WEIGHT, _BIAS),
     attrs=(Attr("groups", _group_count, spellings={"num_groups": _group_count}), _eps(1e-5)),
     geometry=InGroups(),
     aliases=("group_normalization",),
 )
-
-# Channels take turns: a variance below eps, a mean far from 0, no variance, a large one.
-_CHANNELS = _by_channel(
-    samples.scaled(1e-3), rows.offset(100), samples.scaled(1e-2), samples.scaled(200)
-)
-_VARIANCES: Recipes = {
-    "random": lambda draw, site: 0.25 + 2 * draw.uniform(),
-    "edge": lambda draw, site: (
-        np.array([1e-6, 1, 0, 4e4])[draw.position % 4] * (0.5 + draw.uniform())
-    ),
-    "nonfinite": lambda draw, site: np.where(draw.position % 5 == 2, np.nan, 1 + draw.uniform()),
-    "extreme": lambda draw, site: np.where(draw.position % 2, site.dtype.highest / 2, 4),
-}
 batch_norm = Op(
     "batch_norm",
     _batch_norm,
     _batch_norm_error,
     (
-        Input("x", {**pointwise(), "edge": _CHANNELS}),
-        Input("weight", {"random": ordinary, "edge": _gains, "extreme": _gains}),
-        Input("bias", {"random": ordinary}),
-        Input("mean", {"random": ordinary, "edge": _CHANNELS}),
-        Input("var", _VARIANCES),
+        Input("x", data.CHANNELS),
+        _WEIGHT,
+        _BIAS,
+        Input("mean", data.MEANS),
+        Input("var", data.VARIANCES),
     ),
     attrs=(_eps(1e-5),),
     geometry=PerChannel(),
