@@ -56,6 +56,13 @@ def parse_request(text: str, device: str | None = None) -> Request:
     return request
 
 
+def name_with_mode(name: str, request: Request) -> str:
+    """As rules see a backend: with its mode, even where that was left to the default."""
+    modes = BUILT_IN[request.target].modes if request.target in BUILT_IN else ()
+    mode = request.mode or (*modes, "default")[0]
+    return f"{name.removesuffix(f':{mode}')}:{mode}"
+
+
 def open_backend(request: Request) -> Backend:
     kind = _kind(request.target)
     assert kind is not None

@@ -32,9 +32,13 @@ def check_writable(files: ReportFiles) -> None:
     for path in filter(None, files.values()):
         if path.suffix.lower() in (".yaml", ".yml", ".py"):  # a forgotten file name, most likely
             raise InputError(Problem(str(path), 0, "a report would overwrite this source file"))
-        existing = next(up for up in (path.absolute(), *path.absolute().parents) if up.exists())
-        if not os.access(existing, os.W_OK) or not (existing.is_dir() or path.exists()):
-            raise InputError(Problem(str(path), 0, "the report cannot be written there"))
+        check_place(path)
+
+
+def check_place(path: Path) -> None:
+    existing = next(up for up in (path.absolute(), *path.absolute().parents) if up.exists())
+    if not os.access(existing, os.W_OK) or not (existing.is_dir() or path.exists()):
+        raise InputError(Problem(str(path), 0, "the report cannot be written there"))
 
 
 def write_reports(report: Report, files: ReportFiles) -> None:

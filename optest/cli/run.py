@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,8 @@ from optest.report.console import print_report
 from optest.report.terminal import Terminal
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
+
+_FILE = click.Path(dir_okay=False, readable=False)
 
 
 @click.command()
@@ -37,6 +40,8 @@ from optest.spec.selection import Selection
     help="For each kernel, in place of the cases' own.",
 )
 @click.option("--max-skips", type=click.IntRange(0), metavar="N", help="Fail on more skips than N.")
+@click.option("--known", type=_FILE, multiple=True, help="Take `xfail` and `skip` rules from it.")
+@click.option("--write-known", type=_FILE, help="Write this run's failures as such rules.")
 @click.option(
     "--golden",
     type=click.Choice(["auto", "require", "live"]),
@@ -58,6 +63,8 @@ def run(
     quiet: int,
     timeout: float | None,
     max_skips: int | None,
+    known: Sequence[str],
+    write_known: str | None,
     golden: Literal["auto", "require", "live"],
     store: Store,
     **files: Path | None,
@@ -70,9 +77,15 @@ def run(
     """
     check_writable(files)
     options = Options(backends or ["numpy"], device, jobs, exitfirst, timeout, golden, store, seed)
-    terminal = Terminal()
+    options = replace(options, known=known)
+    terminal, known_files = Terminal(), None
+    if known or write_known:
+        from optest.cli.known_files import KnownFiles
+
+        known_files = KnownFiles(known, write_known)
     with Pool(options) as pool:
-        tests = selection.apply(load_cases(*targets, seed=seed))
+        loaded = load_cases(*targets, seed=seed)
+        tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         with _progress(terminal, len(tests), shown=not quiet) as advance:
             report = pool.run(tests, advance)
         if report.interrupted:  # a second Ctrl-C must not cost the reports
@@ -80,6 +93,8 @@ def run(
                 signal.signal(number, signal.SIG_IGN)
     report.environment["command"] = shlex.join(["optest", *sys.argv[1:]])
     try:
+        if known_files:
+            known_files.finish(report, pool.requests, targets)
         write_reports(report, files)
     finally:
         print_report(terminal, report, verbosity=verbose - quiet)

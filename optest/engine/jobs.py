@@ -37,6 +37,8 @@ class Options:
     tuning: tuple[tuple[str, str], ...] = ()
     build_only: bool = False
     arch: str | None = None
+    known: Sequence[str] = ()
+    """The files whose rules were added to the tests, for rerun commands."""
 
     def for_worker(self, request: Request, number: int) -> Request:
         return replace(
@@ -53,6 +55,7 @@ class Options:
             "--max-size": self.store.max_size,
         }
         given = [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
+        given += [word for file in self.known for word in ("--known", file)]
         return shlex.join(["optest", "run", test.id, "-b", str(request), *given])
 
 

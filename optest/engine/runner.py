@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from optest.backends.contract import Request
+from optest.backends.registry import name_with_mode
 from optest.engine.arena import Arena
 from optest.engine.attempt import Attempt, SharedInputs
 from optest.engine.goldens import disagreement
@@ -34,7 +35,8 @@ class Runner:
             test = replace(test, timeout=self.options.timeout)
         attempts = [Attempt(test, worker) for worker in self.workers]
         for attempt, name in zip(attempts, names, strict=True):
-            if rule := next((rule for rule in test.skip if rule.matches(test, name)), None):
+            backend = name_with_mode(name, attempt.worker.request)
+            if rule := next((rule for rule in test.skip if rule.matches(test, backend)), None):
                 attempt.stopped = Stopped("skip", rule.reason)
         try:
             verdicts, obstacle = self._attempt(job, attempts), None
@@ -87,7 +89,7 @@ class Runner:
         if obstacle is not None and ending.status != "skip":
             ending = Stopped("error", obstacle)  # not the kernel's fault, so no rule may excuse it
         elif ending.status != "skip":
-            ending = _under_xfail(test, name, ending)
+            ending = _under_xfail(test, name_with_mode(name, attempt.worker.request), ending)
         own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
         log, red = attempt.worker.take_log(), ending.status in RED
         return Result(
@@ -140,9 +142,9 @@ def _ending(
 
 
 def _under_xfail(test: Test, backend: str, ending: Stopped) -> Stopped:
-    rule = next((rule for rule in test.xfail if rule.matches(test, backend)), None)
-    if rule is None:
-        return ending
-    if ending.status == "pass":
-        return Stopped("xpass", f"passed, but is marked xfail: {rule.reason}")
-    return Stopped("xfail", f"{rule.reason} ({ending.message})")
+    rules = [rule for rule in test.xfail if rule.matches(test, backend)]
+    if rules and ending.status != "pass":
+        return Stopped("xfail", f"{rules[0].reason} ({ending.message})")
+    if rules and all(rule.strict for rule in rules):
+        return Stopped("xpass", f"passed, but is marked xfail: {rules[0].reason}")
+    return ending

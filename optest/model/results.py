@@ -120,6 +120,8 @@ class Report:
     interrupted: bool = False
     not_run: int = 0
     """Tests left over after an interrupt or a stop at the first failure."""
+    warnings: list[str] = field(default_factory=list)
+    """About the run as a whole."""
 
     @property
     def summary(self) -> dict[Status, int]:

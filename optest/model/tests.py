@@ -1,9 +1,11 @@
 """One test: a program, where its inputs come from, and how to judge it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
+from urllib.parse import unquote
 
 from optest.model.programs import Program, Shape
 from optest.model.tolerances import Tolerances
@@ -61,18 +63,43 @@ class Rule:
     backends: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    strict: bool = True
+    """Whether a pass under this `xfail` is red."""
 
     def matches(self, test: "Test", backend: str) -> bool:
-        # `torch` covers `torch:compile`, and an id may be written without its file.
-        return (
-            _any_glob(self.backends, backend, backend.rpartition(":")[0])
-            and _any_glob(self.dtypes, test.dtype)
-            and _any_glob(self.ids, test.id, test.local_id)
+        return self.covers_backend(backend) and self.covers_test(test)
+
+    def covers_backend(self, backend: str) -> bool:
+        """`backend` is `name:mode`, and a glob with no mode covers all of them."""
+        names = (backend, backend.rpartition(":")[0])
+        return not self.backends or any(
+            fnmatchcase(name, glob) or is_tail(glob, name)
+            for glob in self.backends
+            for name in names
+        )
+
+    def covers_test(self, test: "Test") -> bool:
+        return (not self.dtypes or any(fnmatchcase(test.dtype, glob) for glob in self.dtypes)) and (
+            not self.ids or any(_id_matches(glob, test) for glob in self.ids)
         )
 
 
-def _any_glob(globs: tuple[str, ...], *names: str) -> bool:
-    return not globs or any(fnmatchcase(name, glob) for glob in globs for name in names)
+def _id_matches(glob: str, test: "Test") -> bool:
+    """An id may be written without its file, or with only the end of the file's path."""
+    file, _, local = glob.rpartition("::")
+    if file and fnmatchcase(test.local_id, local) and is_tail(unquoted(file), test.file):
+        return True
+    return fnmatchcase(test.id, glob) or fnmatchcase(test.local_id, glob)
+
+
+def unquoted(file: str) -> str:
+    """The path for which the first part of an id stands."""
+    return unquote(file, errors="surrogateescape")
+
+
+def is_tail(tail: str, path: str) -> bool:
+    """Whether the whole path ends so, whichever folder is the current one."""
+    return os.path.abspath(path).endswith(os.sep + os.path.normpath(tail).lstrip(os.sep))
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,8 @@ def _print_remarks(terminal: Terminal, report: Report, verbosity: int) -> None:
         said = [f"skip: {result.message}"] if result.status == "skip" else remarks(result)
         for remark in said:
             notes.setdefault((result.backend, remark), Counter())[result.op] += 1
-    kinds: dict[str, list[str]] = {"warning": weak, "skip": [], "convention": [], "": []}
+    kinds: dict[str, list[str]] = {"warning": report.warnings + weak}
+    kinds |= {"skip": [], "convention": [], "": []}
     for (backend, remark), ops in notes.items():
         where = f" of {', '.join(ops)}" if len(ops) <= 3 else ""
         kind = next(kind for kind in ("skip", "convention", "") if remark.startswith(kind))

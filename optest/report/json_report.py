@@ -19,6 +19,7 @@ def render_json(report: Report) -> bytes:
         "seconds": report.seconds,
         "interrupted": report.interrupted,
         "not_run": report.not_run,
+        "warnings": report.warnings,
     }
     head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")
     # A line for each result: quick to write, and easy to grep and to diff.

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
-from optest.model.tests import Test
+from optest.model.tests import Test, unquoted
 from optest.spec.cases import Case, read_case
 from optest.spec.expansion import count_tests, expand
 from optest.spec.ids import case_label, display_path, file_prefix
 from optest.spec.nesting import leaves
+from optest.spec.rules import KNOWN_FILE_KEYS
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import MapNode, Node
 from optest.syntax.problems import InputError, Problem, Problems, error_at, suggest
@@ -49,7 +49,7 @@ def split_target(target: str) -> tuple[str, str]:
     if "::" in target and not os.path.exists(target):
         path, _, wanted = target.rpartition("::")
     if not os.path.exists(path):
-        path = unquote(path, errors="surrogateescape")
+        path = unquoted(path)
     if not os.path.exists(path):
         folder, name = os.path.split(path.rstrip("/"))
         beside = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
@@ -92,7 +92,7 @@ def _is_another_kind(document: Node) -> bool:
     """Backend files and known-failure files may stand among the cases."""
     keys = set(document.values) if isinstance(document, MapNode) else set()
     is_backend = "kernels" in keys or ("type" in keys and bool(keys & {"call", "command"}))
-    is_known = bool(keys & {"skip", "xfail"}) and keys <= {"skip", "xfail", "name", "description"}
+    is_known = bool(keys & {"skip", "xfail"}) and keys <= set(KNOWN_FILE_KEYS)
     return is_known or (is_backend and not keys & {"cases", "shape", "shapes", "inputs"})
 
 

@@ -4,7 +4,11 @@ from optest.data.reading import read_dtype
 from optest.model.tests import Rule
 from optest.syntax.nodes import Node, Scalar, as_map, one_or_many
 from optest.syntax.problems import Problems, error_at
-from optest.syntax.scalars import read_text, read_texts
+from optest.syntax.scalars import read_flag, read_text, read_texts
+
+_KEYS = ("reason", "backend", "dtype", "id")
+RULE_KEYS = {"skip": _KEYS, "xfail": (*_KEYS, "strict")}
+KNOWN_FILE_KEYS = ("xfail", "skip", "name", "description")
 
 
 def read_rules(node: Node, what: str) -> tuple[Rule, ...]:
@@ -26,7 +30,7 @@ def _read_rule(node: Node, what: str, problems: Problems) -> Rule:
     if isinstance(node, Scalar):
         return Rule(read_text(node, f"the reason for `{what}`"))
     rule = as_map(node, f"a rule of `{what}`")
-    rule.check_keys(("reason", "backend", "dtype", "id"), problems)
+    rule.check_keys(RULE_KEYS[what], problems)
     given = rule.values
     if "reason" not in given:
         raise error_at(node, f"a rule of `{what}` needs a `reason`")
@@ -38,6 +42,7 @@ def _read_rule(node: Node, what: str, problems: Problems) -> Rule:
         read_texts(given["backend"], "a backend") if "backend" in given else (),
         tuple(map(_dtype_glob, one_or_many(given["dtype"]))) if "dtype" in given else (),
         read_texts(given["id"], "an id") if "id" in given else (),
+        read_flag(given["strict"], "`strict`") if "strict" in given else True,
     )
 
 

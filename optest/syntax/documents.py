@@ -24,7 +24,7 @@ _PLAIN_TAGS |= {f"tag:yaml.org,2002:{name}" for name in ("seq", "map", "merge")}
 
 def read_documents(file: str, problems: Problems) -> list[Node]:
     """The file's documents, less the empty ones. Raises where reading cannot go on."""
-    text = _read_text(file)
+    text = read_file_text(file)
     try:
         return _Composer(file, text, problems).documents()
     except yaml.MarkedYAMLError as error:
@@ -36,7 +36,7 @@ def read_documents(file: str, problems: Problems) -> list[Node]:
         raise InputError(Problem(file, line, cause, "remove it")) from None
 
 
-def _read_text(file: str) -> str:
+def read_file_text(file: str) -> str:
     try:
         with Path(file).open("rb") as stream:
             raw = stream.read(MAX_BYTES + 1)
