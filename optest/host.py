@@ -1,6 +1,7 @@
 """Everything that is specific to Linux, each piece with a portable fallback."""
 
 import ctypes
+import fcntl
 import mmap
 import os
 import signal
@@ -30,8 +31,14 @@ def anonymous_file() -> int:
     """Open a nameless file to share between processes. Containers cap /dev/shm, but not this."""
     if sys.platform == "linux":
         return os.memfd_create("optest")
+    return scratch_file()
+
+
+def scratch_file() -> int:
+    """Open a nameless file on disk, to which every write appends."""
     descriptor, path = tempfile.mkstemp(prefix="optest-")
     os.unlink(path)
+    fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)
     return descriptor
 
 

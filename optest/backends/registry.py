@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from optest.backends.contract import Backend, Request
 from optest.backends.files.kinds import MODES
+from optest.model.files import locate
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 
 
@@ -48,7 +49,7 @@ def parse_request(text: str, device: str | None = None) -> Request:
     if kind is None:
         cause = f"unknown backend '{request.target}' (and not a {' or '.join(BY_SUFFIX)} file)"
         raise usage_error(cause, suggest(request.target, BUILT_IN))
-    if request.target not in BUILT_IN and not os.path.isfile(request.target):
+    if request.target not in BUILT_IN and not os.path.isfile(locate(request.target)):
         raise InputError(Problem(request.target, 0, "no such backend file"))
     if request.mode is not None and request.mode not in kind.modes:
         fix = suggest(request.mode, kind.modes) or "it has no modes"

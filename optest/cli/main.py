@@ -1,5 +1,6 @@
 """The `optest` command, and how each way of going wrong becomes an exit code."""
 
+import importlib
 import io
 import os
 import pkgutil
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from optest import __version__, host
+from optest.engine.children import start_spare_worker
 from optest.syntax.problems import InputError
 
 COMMANDS = {
@@ -32,6 +34,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not ctx.resilient_parsing:
+            if args[0] == "run":
+                start_spare_worker()
+            _import_numpy_single_threaded()
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -50,6 +59,14 @@ class _Commands(click.Group):
         except BrokenPipeError:  # as in `optest list | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(128 + signal.SIGPIPE)
+
+
+def _import_numpy_single_threaded() -> None:
+    """References are spread over blocks and runners, so BLAS's own threads would only spin."""
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        importlib.import_module("numpy")
+        del os.environ["OPENBLAS_NUM_THREADS"]
 
 
 def _print_problems(error: InputError) -> None:

@@ -14,7 +14,7 @@ import click
 from optest.cli.options import selects_backends, selects_tests, uses_store
 from optest.cli.report_files import check_writable, write_reports, writes_reports
 from optest.engine.jobs import Options
-from optest.engine.pool import Pool
+from optest.engine.pool import open_session
 from optest.golden.store import Store
 from optest.model.results import RED, Result
 from optest.report.console import print_report
@@ -30,6 +30,7 @@ _FILE = click.Path(dir_okay=False, readable=False)
 @selects_tests
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Draw new inputs with this seed.")
 @click.option("-j", "--jobs", type=click.IntRange(1, 1024), help="Tests to run at once.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
 @click.option("-v", "--verbose", count=True, help="A row for each test, and every failure in full.")
 @click.option("-q", "--quiet", count=True, help="No table: only failures and the summary.")
@@ -58,6 +59,7 @@ def run(
     device: str | None,
     seed: int | None,
     jobs: int | None,
+    scheduler: str | None,
     exitfirst: bool,
     verbose: int,
     quiet: int,
@@ -77,13 +79,13 @@ def run(
     """
     check_writable(files)
     options = Options(backends or ["numpy"], device, jobs, exitfirst, timeout, golden, store, seed)
-    options = replace(options, known=known)
+    options = replace(options, known=known, scheduler=scheduler)
     terminal, known_files = Terminal(), None
     if known or write_known:
         from optest.cli.known_files import KnownFiles
 
         known_files = KnownFiles(known, write_known)
-    with Pool(options) as pool:
+    with open_session(options) as pool:
         loaded = load_cases(*targets, seed=seed)
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         with _progress(terminal, len(tests), shown=not quiet) as advance:

@@ -19,7 +19,7 @@ ALIGNMENT = 64
 _KEPT_BYTES = 32 << 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Slot:
     """Byte offsets: a band from `low`, the data from `start` to `stop`, a band up to `high`.
 

@@ -4,17 +4,21 @@ import itertools
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from optest import host
 from optest.backends.contract import Request
+from optest.backends.registry import parse_request
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import place
-from optest.golden.store import LIVE, Lookup, Store
+from optest.engine.children import default_jobs
+from optest.golden.store import LIVE, Lookup, Store, tensor_bytes
+from optest.model.results import Result, Status
 from optest.model.tests import Computed, Test
 from optest.ops.blocks import tile
 from optest.syntax.problems import Problem, Problems
 
+_NEGLIGIBLE_BYTES = 1 << 18
 _WIDE_COPIES = 4
 """About how many float64 arrays a reference holds for each tensor that it cannot take in blocks."""
 
@@ -39,11 +43,22 @@ class Options:
     arch: str | None = None
     known: Sequence[str] = ()
     """The files whose rules were added to the tests, for rerun commands."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, to run there and not here."""
 
-    def for_worker(self, request: Request, number: int) -> Request:
-        return replace(
-            request, worker=number, tuning=self.tuning, build_only=self.build_only, arch=self.arch
-        )
+    @property
+    def workers(self) -> int:
+        return self.jobs or default_jobs()
+
+    def requests(self, runner: int = 0) -> list[Request]:
+        """Raises InputError for a backend that there is no such thing as."""
+        parsed = dict.fromkeys(parse_request(text, self.device) for text in self.backends)
+        return [
+            replace(
+                each, worker=runner, tuning=self.tuning, build_only=self.build_only, arch=self.arch
+            )
+            for each in parsed
+        ]
 
     def rerun_command(self, test: Test, request: Request) -> str:
         flags = {
@@ -65,6 +80,26 @@ class Job:
     lookup: Lookup = LIVE
 
 
+def bare_result(job: Job, backend: str, status: Status, message: str, **details: Any) -> Result:
+    test = job.test
+    return Result(
+        id=test.id,
+        file=test.file,
+        line=test.line,
+        name=test.name,
+        op=test.op,
+        dtype=test.dtype,
+        shape=list(test.shape),
+        variant=test.variant,
+        tags=list(test.tags),
+        backend=backend,
+        status=status,
+        message=message,
+        golden="live" if job.lookup.state == "missing" else job.lookup.state,
+        **details,
+    )
+
+
 def plan_jobs(tests: Sequence[Test], options: Options) -> list[Job]:
     """Raises InputError where a golden file is damaged."""
     if options.golden == "live":
@@ -82,6 +117,8 @@ def plan_jobs(tests: Sequence[Test], options: Options) -> list[Job]:
 def memory_needed(test: Test, backends: int) -> int:
     """Bytes for the inputs, two runs' outputs on each backend, and the reference's work."""
     program = test.program
+    if tensor_bytes(test) < _NEGLIGIBLE_BYTES:
+        return 0
     inputs = sum(
         max(t.size, place(t.shape, test.layout).extent) * DTYPES[t.dtype].itemsize
         for t in program.inputs

@@ -1,16 +1,11 @@
-"""The messages between optest and a worker, and how they travel."""
+"""The messages between optest and a worker."""
 
-import os
-import pickle
-import struct
 from dataclasses import dataclass, field
 from typing import Any
 
 from optest.engine.arena import Slot
 from optest.model.programs import Program
 from optest.model.results import Finding, Status
-
-_LENGTH = struct.Struct("<Q")
 
 
 @dataclass(frozen=True)
@@ -74,26 +69,3 @@ class Stopped:
     refused: bool = False
     """The kernel itself declined the input, which is what `expect: {error: true}` asks for."""
     spoilt: bool = False
-
-
-def send(descriptor: int, message: object) -> None:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    unsent = memoryview(_LENGTH.pack(len(body)) + body)
-    while unsent:
-        unsent = unsent[os.write(descriptor, unsent) :]
-
-
-def receive(descriptor: int) -> Any:
-    """Raises EOFError where the other side has gone."""
-    (length,) = _LENGTH.unpack(_read(descriptor, _LENGTH.size))
-    return pickle.loads(_read(descriptor, length))
-
-
-def _read(descriptor: int, length: int) -> bytes:
-    parts = []
-    while length:
-        if not (part := os.read(descriptor, min(length, 1 << 20))):
-            raise EOFError
-        parts.append(part)
-        length -= len(part)
-    return b"".join(parts)

@@ -1,14 +1,15 @@
 """Runs jobs one after another, from inputs to results, with a worker for each backend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from optest.backends.contract import Request
 from optest.backends.registry import name_with_mode
 from optest.engine.arena import Arena
 from optest.engine.attempt import Attempt, SharedInputs
+from optest.engine.children import thread_limits
 from optest.engine.goldens import disagreement
-from optest.engine.jobs import Job, Options, too_large
+from optest.engine.jobs import Job, Options, bare_result, too_large
 from optest.engine.protocol import Stopped
 from optest.engine.worker import Worker
 from optest.judge.verdict import Verdict, judge
@@ -17,16 +18,37 @@ from optest.model.tests import Test
 from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs
 from optest.syntax.expressions import ExpressionError
-from optest.syntax.problems import InputError, Problem
+from optest.syntax.problems import InputError, Problem, Problems
+
+Environments = dict[str, dict[str, Any]]
+"""Each backend's environment, by its name in reports."""
 
 
 class Runner:
-    def __init__(
-        self, requests: Sequence[Request], options: Options, environment: Mapping[str, str]
-    ) -> None:
+    def __init__(self, options: Options, number: int) -> None:
+        """Starts the workers, and does not wait for them."""
         self.options = options
+        requests, limits = options.requests(number), thread_limits(options.workers)
         self.inputs = Arena()
-        self.workers = [Worker(request, self.inputs, environment) for request in requests]
+        self.workers = [Worker(request, self.inputs, limits) for request in requests]
+        for worker in self.workers:
+            worker.start()
+
+    def backends(self) -> Environments:
+        """Raises InputError for those that cannot run."""
+        problems = Problems()
+        found: Environments = {}
+        for worker in self.workers:
+            with problems.gathering():
+                ready = worker.ready()
+                found[str(worker.request) if ready.name in found else ready.name] = (
+                    ready.environment
+                )
+        problems.raise_any()
+        return found
+
+    def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
+        return (self.run(job, names) for job in jobs)
 
     def run(self, job: Job, names: Sequence[str]) -> list[Result]:
         """A result for each backend, under these names."""
@@ -67,9 +89,9 @@ class Runner:
         if self.options.golden == "require" and lookup.state in ("missing", "stale"):
             cause = f"the golden of {test.local_id} is {lookup.state}"
             raise InputError(Problem(str(lookup.path), 0, cause, "run `optest gen-golden`"))
-        if lookup.golden and (cause := disagreement(test, lookup.golden) or ""):
+        if lookup.golden and (drift := disagreement(test, lookup.golden)):
             fix = "find out which is right, then run `optest gen-golden --force`"
-            raise InputError(Problem(str(lookup.path), 0, cause, fix))
+            raise InputError(Problem(str(lookup.path), 0, drift, fix))
         inputs = SharedInputs(test, lookup.golden, self.inputs)
         for attempt in ready:
             attempt.run(inputs)
@@ -92,20 +114,11 @@ class Runner:
             ending = _under_xfail(test, name_with_mode(name, attempt.worker.request), ending)
         own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
         log, red = attempt.worker.take_log(), ending.status in RED
-        return Result(
-            id=test.id,
-            file=test.file,
-            line=test.line,
-            name=test.name,
-            op=test.op,
-            dtype=test.dtype,
-            shape=list(test.shape),
-            variant=test.variant,
-            tags=list(test.tags),
-            backend=name,
-            status=ending.status,
-            message=ending.message,
-            golden="live" if job.lookup.state == "missing" else job.lookup.state,
+        return bare_result(
+            job,
+            name,
+            ending.status,
+            ending.message,
             convention=verdict.convention,
             precision=declared.precision,
             backend_tolerance="; ".join(sorted(own - {"auto"})) or None,
@@ -117,6 +130,11 @@ class Runner:
             log=log if red else "",
             rerun=self.options.rerun_command(test, attempt.worker.request) if red else "",
         )
+
+    def abandon(self) -> None:
+        """End the workers. Safe from any thread."""
+        for worker in self.workers:
+            worker.abandon()
 
     def close(self) -> None:
         for worker in self.workers:

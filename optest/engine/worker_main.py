@@ -3,12 +3,11 @@
 import faulthandler
 import os
 import resource
-import sys
+import socket
 import time
 import traceback
 from pathlib import Path
 
-from optest import host
 from optest.backends import last_words
 from optest.backends.contract import (
     Backend,
@@ -23,6 +22,7 @@ from optest.backends.contract import (
 from optest.backends.outputs import check_form
 from optest.backends.registry import open_backend
 from optest.engine.arena import Arena
+from optest.engine.channel import receive, send
 from optest.engine.protocol import (
     Launch,
     Launched,
@@ -32,8 +32,6 @@ from optest.engine.protocol import (
     Sample,
     Sampled,
     Stopped,
-    receive,
-    send,
 )
 from optest.model.programs import Program
 from optest.syntax.problems import InputError, usage_error
@@ -111,32 +109,29 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames or error.__traceback__)
 
 
-def main() -> None:
-    parent, requests, replies, inputs, outputs = map(int, sys.argv[1:])
-    del sys.argv[1:]
-    host.die_with_parent(parent)
-    host.keep_freed_memory()
-    for descriptor in (requests, replies, inputs, outputs):
+def main(channel: socket.socket) -> None:
+    link, (inputs, outputs) = channel.fileno(), socket.recv_fds(channel, 1, 2)[1]
+    for descriptor in (inputs, outputs):
         os.set_inheritable(descriptor, False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     faulthandler.enable(all_threads=False)
-    request, own_pid = receive(requests), os.getpid()
+    request, own_pid = receive(link), os.getpid()
     try:
         backend = open_backend(request)
-        send(replies, Ready(backend.name or str(request), backend.environment()))
+        send(link, Ready(backend.name or str(request), backend.environment()))
     except InputError as error:
-        send(replies, error)
+        send(link, error)
         return
     except Exception as error:
-        send(replies, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
+        send(link, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
         return
-    last_words.listeners.append(lambda finding: send(replies, Launched(0.0, None, [finding])))
+    last_words.listeners.append(lambda finding: send(link, Launched(0.0, None, [finding])))
     server = _Server(backend, Arena(inputs), Arena(outputs))
     try:
         while True:
-            reply = server.answer(receive(requests))
+            reply = server.answer(receive(link))
             if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
                 os._exit(0)
-            send(replies, reply)
-    except (EOFError, BrokenPipeError):
+            send(link, reply)
+    except (EOFError, ConnectionError):
         return

@@ -15,7 +15,7 @@ from optest.ops.evaluation import Estimate, distance
 _PUBLIC_BLOCK = 1 << 17
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Comparison:
     """Flat arrays of one length."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from optest.judge.comparison import Comparison
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tally:
     mismatched: int = 0
     max_abs_error: float = 0.0

@@ -1,7 +1,6 @@
 """The one way in which jobs reach the user's files, and the one way in which files are written."""
 
 import os
-import secrets
 import sys
 import types
 from collections.abc import Iterator
@@ -11,11 +10,16 @@ from typing import BinaryIO
 
 import xxhash
 
+ROOT_VARIABLE = "OPTEST_FILES_ROOT"
+"""Set on a remote worker, to the folder under which the files that it was sent are mirrored."""
 TEMPORARY_SUFFIX = ".optest-partial"
 
 
 def locate(path: str) -> Path:
     """Where a file that a test or a backend names is to be found in this process."""
+    root = os.environ.get(ROOT_VARIABLE)
+    if root and os.path.isabs(path) and os.path.exists(root + path):
+        return Path(root + path)
     return Path(path).absolute()
 
 
@@ -48,7 +52,7 @@ def import_file(path: str) -> types.ModuleType:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file whole or not at all: until the block ends, the old one stays as it is."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}{TEMPORARY_SUFFIX}")
+    temporary = path.with_name(f".{os.getpid()}-{os.urandom(4).hex()}{TEMPORARY_SUFFIX}")
     try:
         with temporary.open("xb") as file:
             yield file

@@ -9,7 +9,7 @@ Shape = tuple[int, ...]
 Attrs = Mapping[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tensor:
     key: int
     """Unique within a program, which the name is not: a chain can take `y` and give `y`."""
@@ -24,7 +24,7 @@ class Tensor:
         return math.prod(self.shape)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class UserOp:
     """Where the reference of the user's own op lives."""
 
@@ -34,7 +34,7 @@ class UserOp:
     """Names and dtypes from the case's `outputs`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Step:
     """One op. Inputs and outputs are in call order, under the op's own names for them."""
 
@@ -47,7 +47,7 @@ class Step:
     user: UserOp | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Program:
     """One op or a chain, forward or backward.
 

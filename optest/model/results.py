@@ -22,14 +22,14 @@ FindingKind = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     kind: FindingKind
     tensor: str
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Element:
     """One wrong element, with the inputs that stand at its place."""
 
@@ -40,7 +40,7 @@ class Element:
     inputs: dict[str, Number]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class AxisCounts:
     """Wrong elements along one axis, in bins of `width` indices."""
 
@@ -48,7 +48,7 @@ class AxisCounts:
     counts: list[int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evidence:
     worst: list[Element]
     axes: list[AxisCounts]
@@ -58,7 +58,7 @@ class Evidence:
     """Elements by their error over what was allowed; each key is its bin's upper edge."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OutputResult:
     name: str
     shape: list[int]
@@ -81,7 +81,7 @@ class OutputResult:
         return float("inf") if self.worst_error else 0.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Result:
     id: str
     file: str
@@ -111,7 +111,7 @@ class Result:
     rerun: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Report:
     results: list[Result]
     backends: list[str]

@@ -13,31 +13,31 @@ from optest.model.tolerances import Tolerances
 Number = bool | int | float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Generated:
     generator: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NamedData:
     """The op's own data of this name, such as `edge`."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Values:
     flat: tuple[Number, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DataFile:
     path: str
     digest: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Computed:
     expression: str
 
@@ -45,7 +45,7 @@ class Computed:
 Source = Generated | NamedData | Values | DataFile | Computed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Planned:
     """A tensor whose values are not made yet."""
 
@@ -55,7 +55,7 @@ class Planned:
     source: Source
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
     """A `skip` or `xfail` rule. Each field lists globs, and an empty one matches everything."""
 
@@ -102,7 +102,7 @@ def is_tail(tail: str, path: str) -> bool:
     return os.path.abspath(path).endswith(os.sep + os.path.normpath(tail).lstrip(os.sep))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Test:
     __test__ = False  # not a class for pytest to collect
 

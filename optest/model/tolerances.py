@@ -6,7 +6,7 @@ from typing import Literal
 PRECISIONS = ("working", "storage", "tf32")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tolerance:
     kind: Literal["auto", "close", "exact", "ulp"] = "auto"
     rtol: float = 1e-5
@@ -23,7 +23,7 @@ class Tolerance:
 AUTO = Tolerance()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToleranceEntry:
     tolerance: Tolerance
     dtype: str | None = None
@@ -31,7 +31,7 @@ class ToleranceEntry:
     line: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tolerances:
     """Tolerances by the test's dtype and the output's name. What no entry covers is `auto`."""
 

@@ -33,7 +33,7 @@ def run_benchmark(
     options = replace(options, jobs=1)
     with Pool(options) as pool:
         names, environment = list(pool.backends()), pool.run([]).environment
-        workers = pool.runners[0].workers
+        workers = pool.local.workers
         plans = [_plan(tests, worker) if tune else {(): list(tests)} for worker in workers]
     entries: list[Entry] = []
     for name, worker, plan in zip(names, workers, plans, strict=True):
@@ -75,7 +75,7 @@ def _check_and_time(
                 continue
             limited = replace(test, timeout=options.timeout or test.timeout)
             try:
-                entry.timing = time_test(limited, pool.runners[0].workers[0], seconds)
+                entry.timing = time_test(limited, pool.local.workers[0], seconds)
             except Halted as halted:
                 status, message = halted.stopped.status, f"while being timed: {halted}"
                 rerun = options.rerun_command(test, pool.requests[0])

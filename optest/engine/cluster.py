@@ -1,0 +1,156 @@
+"""Runs jobs on a Dask cluster, which need not share a file system with this machine."""
+
+import logging
+import os
+import pickle
+import time
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from optest import __version__
+from optest.backends.arrays import require
+from optest.engine import outpost
+from optest.engine.dispatch import batches
+from optest.engine.jobs import Job, Options, bare_result
+from optest.engine.luggage import pack
+from optest.engine.runner import Environments
+from optest.engine.session import Finished, Session
+from optest.model.results import RED
+from optest.syntax.problems import InputError, usage_error
+
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 60
+"""How long to wait for a first worker, or for one in place of those that were lost."""
+_POLL_SECONDS = 0.5
+_TRIES = 3
+
+
+class Cluster(Session):
+    """Deals the batches out itself, so that each goes to a worker on which the backends run."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._dask = require("distributed", "optest with the extra dask")
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", module="distributed")
+        try:
+            self._client = self._dask.Client(options.scheduler, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise usage_error(
+                f"no Dask scheduler answers at {options.scheduler}: {error}"
+            ) from None
+        self._run_id = os.urandom(8).hex()
+        self._surveys: dict[str, Any] = {}
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(Exception):  # the scheduler may be what went wrong
+            self._client.run(outpost.dismiss, self._run_id, on_error="ignore")
+        self._client.close()
+
+    def _open(self, jobs: Sequence[Job]) -> Environments:
+        luggage = pack([job.test for job in jobs], self.requests)
+        orders = pickle.dumps(outpost.Orders(self._run_id, __version__, self.options, luggage))
+        # A task and not scattered data, so that it outlives the loss of any worker.
+        self._orders = self._client.submit(pickle.loads, orders, key=f"orders-{self._run_id}")
+        self._surveys = {}
+        self._on_gpu = False
+        fit = self._fit_workers(patiently=True)
+        self._on_gpu = any(_has_gpu(self._surveys[address].result()) for address in fit)
+        backends: Environments = self._surveys[next(iter(self._fit_workers()))].result()
+        return backends
+
+    def _fit_workers(self, *, patiently: bool = False) -> dict[str, int]:
+        """Threads by address. With `patiently`, every worker's answer is awaited."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            threads: dict[str, int] = self._client.nthreads()
+            for address in threads.keys() - self._surveys.keys():
+                self._surveys[address] = self._submit(address, outpost.survey)
+            answers = {
+                a: _answer(self._surveys[a]) for a in sorted(threads) if self._surveys[a].done()
+            }
+            fit = {
+                address: threads[address]
+                for address, answer in answers.items()
+                if not isinstance(answer, str) and _has_gpu(answer) >= self._on_gpu
+            }
+            all_in = len(answers) == len(threads)
+            if fit and (all_in or not patiently):
+                return fit
+            if all_in and ((patiently and answers) or time.monotonic() > deadline):
+                reasons = dict.fromkeys(a for a in answers.values() if isinstance(a, str))
+                raise usage_error("no Dask worker can run these backends", "\n".join(reasons))
+            time.sleep(0.05)
+
+    def _submit(self, address: str, function: Any, *arguments: Any) -> Any:
+        return self._client.submit(
+            function, self._orders, *arguments, workers=[address], pure=False
+        )
+
+    def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished:
+        waiting = batches(jobs, self.options, sum(self._fit_workers().values()))
+        running: dict[Any, tuple[str, range]] = {}
+        tries: dict[int, int] = {}
+        stopping = False
+        while waiting or running:
+            try:
+                fit = self._fit_workers()
+            except (InputError, OSError) as error:  # keep what has finished, and fail the rest
+                for batch in [*waiting, *(batch for _, batch in running.values())]:
+                    yield from _errors(jobs, batch, names, f"the cluster was lost: {error}")
+                return
+            for address, threads in fit.items():
+                while waiting and sum(at == address for at, _ in running.values()) < 2 * threads:
+                    batch = waiting.popleft()
+                    # Wrapped, or Dask would search the jobs for futures.
+                    work = self._submit(
+                        address, _run_packed, pickle.dumps([jobs[i] for i in batch]), names
+                    )
+                    running[work] = (address, batch)
+            with suppress(TimeoutError):
+                self._dask.wait(list(running), _POLL_SECONDS, return_when="FIRST_COMPLETED")
+            for work, (address, batch) in list(running.items()):
+                if not work.done() and address in fit:
+                    continue
+                del running[work]
+                answer = _answer(work) if work.done() else "its worker was lost"
+                work.cancel()
+                if not isinstance(answer, str):
+                    yield from zip(batch, answer, strict=True)
+                    stopping |= self.options.stop_at_first_failure and any(
+                        result.status in RED for results in answer for result in results
+                    )
+                    continue
+                tries[batch[0]] = tries.get(batch[0], 0) + 1
+                if tries[batch[0]] < _TRIES:
+                    waiting.appendleft(batch)
+                else:
+                    yield from _errors(
+                        jobs, batch, names, f"failed {_TRIES} times on the cluster: {answer}"
+                    )
+            if stopping:
+                waiting.clear()
+
+
+def _run_packed(orders: outpost.Orders, jobs: bytes, names: list[str]) -> Any:
+    return outpost.run_batch(orders, pickle.loads(jobs), names)
+
+
+def _answer(future: Any) -> Any:
+    """The result, or the error as text."""
+    try:
+        return future.result(timeout=_CONNECT_SECONDS)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def _has_gpu(backends: Environments) -> bool:
+    """Where a backend would run on either, the worker with an accelerator is the one meant."""
+    return any(str(found.get("device", "cpu")).lower() != "cpu" for found in backends.values())
+
+
+def _errors(jobs: Sequence[Job], batch: range, names: Sequence[str], cause: str) -> Finished:
+    for index in batch:
+        yield index, [bare_result(jobs[index], name, "error", cause) for name in names]

@@ -1,0 +1,73 @@
+"""What every way of running tests shares: the jobs go in, and a report comes out in their order."""
+
+import platform
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import Self
+
+import numpy as np
+
+from optest import __version__
+from optest.engine.jobs import Job, Options, plan_jobs
+from optest.engine.runner import Environments
+from optest.model.results import Report, Result
+from optest.model.tests import Test
+
+Finished = Generator[tuple[int, list[Result]], None, None]
+"""Each job's index with its results, as they come."""
+
+
+class Session(ABC):
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.requests = options.requests()
+        self._started = time.perf_counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    @abstractmethod
+    def __exit__(self, *exception: object) -> None:
+        """Leaves no process behind."""
+
+    @abstractmethod
+    def _open(self, jobs: Sequence[Job]) -> Environments:
+        """Raises InputError for backends that cannot run."""
+
+    @abstractmethod
+    def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished: ...
+
+    def run(
+        self, tests: Sequence[Test], on_job: Callable[[list[Result]], None] | None = None
+    ) -> Report:
+        """After Ctrl-C, the report holds what had finished."""
+        done: dict[int, list[Result]] = {}
+        backends: Environments = {}
+        interrupted = False
+        try:
+            jobs = plan_jobs(tests, self.options)
+            backends = self._open(jobs)
+            with closing(self._run(jobs, list(backends))) as finished:
+                for index, results in finished:
+                    done[index] = results
+                    if on_job is not None:
+                        on_job(results)
+        except KeyboardInterrupt:
+            interrupted = True
+        return Report(
+            results=[result for index in sorted(done) for result in done[index]],
+            backends=list(backends),
+            environment={
+                "optest": __version__,
+                "python": platform.python_version(),
+                "numpy": np.__version__,
+                "platform": f"{platform.system()} {platform.machine()}",
+                "seed": self.options.seed,
+                "backends": backends,
+            },
+            seconds=time.perf_counter() - self._started,
+            interrupted=interrupted,
+            not_run=len(tests) - len(done),
+        )

@@ -1,0 +1,131 @@
+"""Against a real Dask scheduler and two workers, on loopback."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import ROOT, environment, needs
+
+pytestmark = needs("distributed")
+
+KERNELS = """
+    import ctypes, os, pathlib, signal
+    import numpy as np
+    from neighbour import floor
+
+    assert not pathlib.Path(__file__).is_relative_to(os.environ.get("FORBIDDEN", "/nowhere"))
+
+    def relu(x):
+        if x.size == 4: ctypes.string_at(0)
+        return np.maximum(x, floor) + (x.size == 5)
+
+    def twice(x): return x + x
+
+    def tanh(x):
+        victim = pathlib.Path(os.environ.get("VICTIM", "/nowhere"))
+        if x.size > 20 and victim.exists():
+            pid = int(victim.read_text())
+            victim.unlink()
+            os.kill(pid, signal.SIGKILL)
+        return np.tanh(x)
+    """
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, shared_project):
+    """The workers start in a folder of their own, and kernels refuse to load from the project's."""
+    home = tmp_path_factory.mktemp("cluster")
+
+    def start(*arguments, **variables):
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+        env = environment(FORBIDDEN=str(shared_project.folder), TMPDIR=str(home), **variables)
+        return subprocess.Popen(command, cwd=home, env=env, stderr=subprocess.DEVNULL)
+
+    from distributed import Client
+
+    worker = ("worker", "--nthreads", "1", "--no-nanny")
+    processes = [
+        start("scheduler", "--port", "0"),
+        start(*worker, ACCELERATOR="yes"),
+        start(*worker, VICTIM=str(home / "victim")),
+    ]
+    try:
+        with Client(scheduler_file=str(home / "scheduler.json"), timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, home, processes[2]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def suite(shared_project):
+    shared_project.write("kernels/mine.py", KERNELS)
+    shared_project.write("kernels/neighbour.py", "floor = 0\n")
+    return shared_project
+
+
+def comparable(finished):
+    return [{**result, "seconds": 0, "log": ""} for result in finished.results]
+
+
+def test_results_equal_a_local_runs_and_a_crash_costs_one_test(cluster, suite):
+    shutil.copytree(ROOT / "cases/starter", suite.folder / "cases/starter")
+    suite.write("cases/own.py", "def twice(x): return 2 * x\n")
+    np.save(suite.folder / "x.npy", np.arange(-3.0, 4))
+    cases = "[{op: relu, shapes: [[3], [4], [5], [6]]}, {op: 'own.py:twice', inputs: {x: {file: ../x.npy}}}]"
+    suite.write("cases/a.yaml", f"cases: {cases}\n")
+    suite.optest("gen-golden", "cases/starter")
+    arguments = ["cases", "-b", "numpy", "-b", suite.folder / "kernels/mine.py"]
+    remote = suite.run(*arguments, "--scheduler", cluster[0])
+    assert remote.statuses[1:10:2] == ["pass", "crash", "fail", "pass", "pass"]
+    assert comparable(remote) == comparable(suite.run(*arguments))
+
+
+@needs(programs=["cc"])
+def test_c_sources_and_headers_travel(cluster, suite):
+    suite.write("c/include/floor.h", "#define FLOOR 0.0f\n")
+    body = "for (int i = 0; i < n; i++) y[i] = x[i] < FLOOR ? FLOOR : x[i];"
+    suite.write(
+        "c/src/relu.c",
+        f'#include "floor.h"\nvoid relu(const float *x, float *y, int n) {{ {body} }}\n',
+    )
+    entry = "{op: relu, source: ../src/relu.c, include: [../include], call: 'relu(x, y, int32(x.size))'}"
+    suite.write("c/spec/kernels.yaml", f"type: c\nkernels: [{entry}]\n")
+    suite.write("relu.yaml", "op: relu\nshape: [9]\n")
+    finished = suite.run("relu.yaml", "-b", "c/spec/kernels.yaml", "--scheduler", cluster[0])
+    assert finished.statuses == ["pass"], finished.text
+
+
+def test_tests_go_only_to_workers_that_can_run_the_backend(cluster, suite):
+    suite.write("many.yaml", f"op: tanh\nshapes: {[[n] for n in range(1, 40)]}\n")
+    suite.write("picky/some.py", "import os\nfrom numpy import tanh\nos.environ['ACCELERATOR']\n")
+    suite.write("picky/none.py", "import absent_library\n")
+    finished = suite.run("many.yaml", "-b", "picky/some.py", "--scheduler", cluster[0])
+    assert finished.report["summary"] == {"pass": 39}
+    finished = suite.run("many.yaml", "-b", "picky/none.py", "--scheduler", cluster[0])
+    assert finished.code == 2
+    assert "absent_library" in finished.err
+
+
+def test_a_worker_killed_midway_loses_no_test(cluster, suite):
+    address, home, victim = cluster
+    (home / "victim").write_text(str(victim.pid))
+    suite.write("many.yaml", f"op: tanh\nshapes: {[[n] for n in range(1, 301)]}\n")
+    finished = suite.run("many.yaml", "-b", "kernels/mine.py", "--scheduler", address)
+    assert victim.wait(30) == -signal.SIGKILL
+    assert finished.report["summary"] == {"pass": 300}
