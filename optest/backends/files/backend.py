@@ -11,8 +11,9 @@ from optest.backends.files.kinds import KINDS
 from optest.backends.files.matching import find_plan
 from optest.backends.files.plan import Plan
 from optest.backends.files.reading import read_backend_file
+from optest.backends.files.values import macro_text
 from optest.backends.stepwise import StepwiseBackend
-from optest.model.programs import Step
+from optest.model.programs import Program, Step
 from optest.syntax.problems import InputError, Problem, Problems
 
 
@@ -38,8 +39,7 @@ class FileBackend(StepwiseBackend):
     def __init__(self, request: Request) -> None:
         self.file = read_backend_file(request.target)
         self.name = self.file.name
-        self.tuning: Tuning = {}
-        """The combination that `prepare` builds: one of a plan's `entry.tunings()`."""
+        self.tuning: Tuning = dict(request.tuning)
         types = dict.fromkeys(entry.type for entry in self.file.entries)
         if request.mode and not any(request.mode in KINDS[name].modes for name in types):
             cause = f"type {' and '.join(types)} has no mode '{request.mode}'"
@@ -60,6 +60,10 @@ class FileBackend(StepwiseBackend):
 
     def plan(self, step: Step, layout: str) -> Plan:
         return find_plan(self.file, step, layout, self.tuning)
+
+    def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
+        tuned = (self.plan(step, layout).entry.tune for step in program.steps)
+        return {name: tuple(map(macro_text, each[name])) for each in tuned for name in each}
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)

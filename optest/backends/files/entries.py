@@ -1,7 +1,6 @@
 """A backend file as plain data, with the line of everything that can go wrong later."""
 
 import ast
-import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,8 +13,8 @@ from optest.model.files import locate
 from optest.model.tolerances import Tolerances
 from optest.syntax.problems import Located, Problem
 
-Tuning = Mapping[str, Any]
-"""One value for each name under `tune`."""
+Tuning = Mapping[str, str]
+"""Values for names under `tune`, as text. A name that is left out takes its first."""
 
 
 def kernel_error(place: Located, cause: str, fix: str = "") -> KernelError:
@@ -110,11 +109,6 @@ class Entry:
 
     def at(self, key: str) -> Located:
         return Text(self.file, self.lines.get(key, self.line), key)
-
-    def tunings(self) -> list[Tuning]:
-        """Every combination. The first is the one that `optest run` uses."""
-        combinations = itertools.product(*self.tune.values())
-        return [dict(zip(self.tune, values, strict=True)) for values in combinations]
 
     def arguments(self) -> Iterator[Expression]:
         for call in self.calls:

@@ -14,7 +14,7 @@ from optest.ops.record import Op
 from optest.syntax.problems import Problems, error_at, suggest
 
 _CONSTANTS = ("true", "false", "null", "inf", "nan")
-COMMAND_NAMES = ("manifest", "folder", "op")
+COMMAND_NAMES = ("manifest", "folder", "op", "python")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _POINTER_LAYOUTS = ("contiguous", "offset")
 
 
 def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Plan:
-    """Raises Skip, or KernelError. Names that `tuning` leaves out take their first value."""
+    """Raises Skip, or KernelError."""
     reasons: list[tuple[bool, str]] = []
     for entry in (entry for entry in file.entries if entry.op == step.op):
         dtypes = _dtypes(entry)

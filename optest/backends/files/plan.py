@@ -76,7 +76,10 @@ class Outline:
 
     def __init__(self, entry: Entry, step: Step, layout: str, tuning: Tuning) -> None:
         self.entry, self.step, self.layout = entry, step, layout
-        self.tuning = {name: tuning.get(name, values[0]) for name, values in entry.tune.items()}
+        self.tuning = {
+            name: next((v for v in values if macro_text(v) == tuning.get(name)), values[0])
+            for name, values in entry.tune.items()
+        }
         tensors = {**step.inputs, **step.outputs}
         main = "x" if "x" in step.inputs else next(iter(step.inputs))
         orders = {name: self._order(name, len(t.shape), main) for name, t in tensors.items()}

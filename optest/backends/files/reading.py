@@ -307,7 +307,7 @@ def _alignment(node: Node, what: str) -> int:
 
 def _status(node: Node) -> int:
     if isinstance(node, Scalar) and node.text.lower() in ("true", "false"):
-        return int(node.text.lower() == "true")
+        return node.text.lower() == "true"
     if not isinstance(status := read_number(node, "`success`"), int):
         raise error_at(node, f"`success` must be a whole number, not {describe(node)}")
     return status

@@ -17,6 +17,7 @@ from optest.syntax.scalars import parse_number
 
 OWN_DTYPE = ("OPTEST_T", "T")
 """Spellings of the test's dtype."""
+_WORDS = {"true": True, "false": False, "null": None}
 _C_NAMES = ("int", "long", "float", "double", "half")
 CASTS = {
     **{name: name for name in DTYPES},
@@ -198,6 +199,8 @@ class Scope:
     def setting(self, text: Text) -> Any:
         if text.mentions(self.names):
             return self.value(read_expression(text, text.text))
+        if text.text.lower() in _WORDS:
+            return _WORDS[text.text.lower()]
         try:
             number = parse_number(text.text)
         except ValueError:

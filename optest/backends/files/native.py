@@ -1,0 +1,71 @@
+"""`type: c` and `type: cpp`."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+from optest.backends.contract import Kernel, Request
+from optest.backends.files.backend import Driver
+from optest.backends.files.entries import Entry
+from optest.backends.files.fences import FencedKernel
+from optest.backends.files.linkage import Function, Linker, in_libraries, leaves_of
+from optest.backends.files.marshalling import Marshaller, check_call, natural_type, simple_type
+from optest.backends.files.plan import Launch, Plan
+from optest.backends.files.toolchain import compiler_version
+from optest.data.dtypes import Array
+from optest.syntax.problems import Problems
+
+
+class NativeDriver(Driver):
+    def __init__(self, entries: Sequence[Entry], request: Request) -> None:
+        self.linkers: dict[Entry, Linker] = {}
+        self.loaded: dict[Entry, list[Function]] = {}
+        problems = Problems()
+        for entry in entries:
+            with problems.gathering():
+                if entry.source:
+                    self.linkers[entry] = Linker(entry)
+                else:
+                    self.loaded[entry] = in_libraries(entry)
+        problems.raise_any()
+
+    def environment(self) -> dict[str, Any]:
+        used = (linker.toolchain for linker in self.linkers.values())
+        return {**{t.language: compiler_version(t.compiler) for t in used}, "device": "cpu"}
+
+    def kernel(self, plan: Plan) -> Kernel:
+        functions = self.loaded.get(plan.entry) or self.linkers[plan.entry].functions(plan)
+        for launch, function in zip(plan.launches, functions, strict=True):
+            if function.prototype is not None:
+                check_call(plan, launch, function.prototype)
+        return _NativeKernel(plan, functions)
+
+
+class _NativeKernel(FencedKernel):
+    def __init__(self, plan: Plan, functions: Sequence[Function]) -> None:
+        super().__init__(plan)
+        self.functions = functions
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        super().bind(inputs, outputs, run)
+        addresses = {name: array.ctypes.data for name, array in self.staging.arrays.items()}
+        self.marshaller = Marshaller(addresses)
+        self.calls = list(map(self._bound, self.plan.launches, self.functions))
+
+    def _bound(self, launch: Launch, function: Function) -> tuple[str, Any, list[Any]]:
+        arguments = list(leaves_of(launch.arguments)) if function.takes_leaves else launch.arguments
+        result: Any
+        if (prototype := function.prototype) is None:
+            types = list(map(natural_type, arguments))
+            is_flag = any(isinstance(status, bool) for status in self.plan.entry.success or ())
+            result = ctypes.c_bool if is_flag else ctypes.c_int
+        else:
+            types = [parameter.type for parameter in prototype.parameters]
+            result = None if prototype.result.kind == "void" else simple_type(prototype.result)
+        values = list(map(self.marshaller.argument, arguments, types))
+        return launch.callee, ctypes.CFUNCTYPE(result, *map(type, values))(function.address), values
+
+    def call(self) -> None:
+        for callee, function, values in self.calls:
+            if (status := function(*values)) is not None:
+                self.plan.check_status(callee, status)

@@ -1,0 +1,120 @@
+"""The C or C++ compiler, and what a build's result depends on."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from optest import host
+from optest.backends.contract import KernelError
+from optest.backends.files.entries import Entry
+from optest.model.files import content_digest
+from optest.syntax.problems import error_at
+
+_MOST_LINES = 40
+_FRAME = re.compile(r"^(In file included from|\s+from) <stdin>.*\n", re.MULTILINE)
+
+
+class CompileError(KernelError):
+    pass
+
+
+def find_compiler(entry: Entry) -> tuple[str, ...]:
+    """Raises InputError."""
+    variable, usual = ("CC", "cc") if entry.type == "c" else ("CXX", "c++")
+    program, *words = shlex.split(os.environ.get(variable, "")) or [usual]
+    if (path := shutil.which(program)) is None:
+        fix = f"install one, such as GCC or Clang, or name it in ${variable}"
+        raise error_at(entry.at("type"), f"there is no compiler '{program}'", fix)
+    return (os.path.abspath(path), *words)
+
+
+def compiler_version(compiler: tuple[str, ...]) -> str:
+    return _output((*compiler, "--version"), Path.cwd()).split("\n")[0]
+
+
+@cache
+def _output(command: tuple[str, ...], folder: Path) -> str:
+    return _run(command, folder).stdout
+
+
+def _run(command: Sequence[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        cwd=folder,
+        input=text,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env=os.environ | {"LC_ALL": "C"},
+        check=False,
+    )
+
+
+class Toolchain:
+    """Runs in the backend file's folder, from which paths in `flags` count too."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self.compiler = find_compiler(entry)
+        self.language = "c" if entry.type == "c" else "c++"
+        # Each step is given all flags, and Clang would object to those that are not for it.
+        quiet = ["-Qunused-arguments"] * ("clang" in compiler_version(self.compiler))
+        includes = (f"-I{folder}" for folder in entry.include)
+        self.flags = ("-O2", *quiet, *includes, *entry.flags, "-fPIC", "-g")
+
+    def _step(self, before: Sequence[str], after: Sequence[str], text: str = "") -> str:
+        done = _run([*self.compiler, *before, *self.flags, *after], self.entry.folder, text)
+        if done.returncode:
+            lines = _FRAME.sub("", done.stderr.strip() + "\n").splitlines()
+            shown = lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES)
+            place, sources = self.entry.at("source"), ", ".join(self.entry.source)
+            heading = f"{place.file}:{place.line}: the build of {sources} failed"
+            raise CompileError("\n".join([heading, *shown]))
+        return done.stdout
+
+    def preprocess(self, unit: str) -> str:
+        return self._step([], ["-E", "-x", self.language, "-"], unit)
+
+    def check_syntax(self, unit: str) -> None:
+        self._step([], ["-fsyntax-only", "-x", self.language, "-"], unit)
+
+    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> None:
+        """`others` are files for the linker: libraries, objects and assembly."""
+        objects = [library.with_name(f"unit{index}.o") for index in range(len(units))]
+        for unit, path in zip(units, objects, strict=True):
+            self._step([], ["-c", "-o", str(path), "-x", self.language, "-"], unit)
+        paths = [self.entry.folder / other for other in others]
+        searched = [*(path.parent for path in paths), *self._library_folders()]
+        found_again = (w for f in searched for w in ("-Xlinker", "-rpath", "-Xlinker", str(f)))
+        linking = ["-shared", "-o", str(library), *host.own_symbols_first(), *found_again, "-lm"]
+        self._step([*map(str, (*objects, *paths))], linking)
+        for path in objects:
+            path.unlink()
+
+    def _library_folders(self) -> list[Path]:
+        return [self.entry.folder / value for value in self._values("-L")]
+
+    def _values(self, option: str) -> list[str]:
+        pairs = zip(self.flags, (*self.flags[1:], ""), strict=True)
+        return [flag[2:] or following for flag, following in pairs if flag.startswith(option)]
+
+    def ingredients(self, others: Sequence[str]) -> Iterator[str]:
+        """All that a build depends on besides its preprocessed text."""
+        folder, status = self.entry.folder, os.stat(self.compiler[0])
+        yield from (*self.compiler, f"{status.st_size} {status.st_mtime_ns}", *self.flags)
+        # The predefined macros give the version, and what -march=native means on this machine.
+        yield _output((*self.compiler, *self.flags, "-E", "-dM", "-x", self.language, "-"), folder)
+        yield from map(str, self._library_folders())
+        files = [folder / name for name in (*others, *self.flags) if len(name) < 255]
+        for name in self._values("-l"):
+            files += (each / f"lib{name}.a" for each in self._library_folders())
+        for file in filter(Path.is_file, files):
+            yield from (str(file), content_digest(str(file)))
+        for name in others:
+            if name.endswith(".S"):
+                yield self._step([name], ["-E"])
