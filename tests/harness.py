@@ -99,3 +99,9 @@ class Project:
         if report.exists():
             finished.report = json.loads(report.read_text(), parse_constant=refuse_constant)
         return finished
+
+    def plant(self, sample, old, new):
+        """A copy of a file in tests/samples, with a piece of its text replaced."""
+        text = (ROOT / "tests" / "samples" / sample).read_text()
+        assert old in text
+        return self.write(sample, text.replace(old, new).encode())

@@ -15,10 +15,14 @@ cases:
     shape: {q: [2, 3, 5, 16], k: [2, 3, 7, 16]}
     attrs: [{}, {scale: 1}, {scale: 0}, {scale: -0.5}, {scale: 0.1, causal: true}]
 
-  - name: dtypes
-    shape: {q: [1, 4, 19, 16], k: [1, 2, 37, 16]}
+  - shape: {q: [1, 4, 19, 16], k: [1, 2, 37, 16]}
     cases:
-      - {dtypes: [float32, float64], data: [random, edge]}
+      - name: dtypes
+        dtypes: [float32, float64]
+        description: No float32 holds these scales.
+        shape: {q: [1, 4, 19, 24], k: [1, 2, 37, 24]}
+        attrs: [{scale: 0.3}, {causal: true}]
+        data: [random, edge]
       - {name: half, dtypes: [float16, bfloat16]}
       - {name: half_large_scores, dtypes: [float16, bfloat16], data: edge, backward: false}
 
@@ -51,21 +55,22 @@ cases:
     shapes: [{q: [2, 4, 1, 128], k: [2, 2, 67, 128]}, {q: [1, 2, 1, 8], k: [1, 1, 4099, 8]}]
 
   - name: accumulator
-    description: Weights are nearly even and terms share a sign, so a half accumulator falls behind.
+    description: The terms are nearly equal, so a half accumulator keeps rounding the same way.
     dtypes: [float16, bfloat16]
     attrs: {}
     inputs:
       q: {gen: uniform, low: 0.01, high: 0.03}
     cases:
       - name: over_keys
-        shape: {q: [1, 1, 3, 8], k: [1, 1, 2053, 8]}
-        inputs: {v: &positive {gen: uniform, low: 1, high: 2}}
+        shape: {q: [1, 1, 3, 16], k: [1, 1, 8209, 16]}
+        data: edge
+        inputs: {k: {gen: gaussian}}
         backward: false
       - name: gradient_over_keys
-        shape: {q: [1, 1, 3, 8], v: [1, 1, 2053, 8]}
-        inputs: {k: {expr: v}, dout: *positive}
+        shape: {q: [1, 1, 3, 8], v: [1, 1, 8209, 8]}
+        inputs: {k: {expr: v}, dout: &positive {gen: uniform, low: 1.3, high: 1.4}}
       - name: gradient_over_queries
-        shape: {q: [1, 1, 2053, 8], k: [1, 1, 3, 8]}
+        shape: {q: [1, 1, 8209, 8], k: [1, 1, 3, 8]}
         inputs: {dout: *positive}
       - name: over_width
         shape: {q: [1, 1, 9, 256], k: [1, 1, 5, 256]}

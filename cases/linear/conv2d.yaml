@@ -106,5 +106,5 @@ cases:
     shape: [2, 3, 9, 11]
     backward: false
     cases:
-      - {name: then_hswish, op: [conv2d, hswish]}
+      - {name: then_relu, op: [conv2d, relu]}
       - {name: then_max_pool, op: [conv2d: {padding: 1}, max_pool2d: {kernel: 2}]}

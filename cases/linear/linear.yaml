@@ -56,7 +56,7 @@ cases:
     layouts: [transposed, strided, offset, broadcast]
     shapes: [[16, 32], [3, 5, 9]]
 
-  - name: then_hswish
-    op: [linear, hswish]
+  - name: then_silu
+    op: [linear, silu]
     dtypes: [float32, float16]
     shape: [9, 33]

@@ -37,14 +37,15 @@ cases:
       - {a: [1031, 2, 3], b: [1031, 3, 4]}
     backward: true
 
-  - name: accumulator
+  - name: long_sums
     description: Sums of small whole numbers are exact in float32, in any order, and not in a half.
     dtypes: [float16, bfloat16, float32]
     inputs:
       a: &whole {gen: randint, low: -15, high: 16}
       b: *whole
     cases:
-      - shapes: [{a: [6, 515], b: [515, 7]}, {a: [3, 16411], b: [16411, 4]}]
+      - name: accumulator
+        shapes: [{a: [6, 515], b: [515, 7]}, {a: [3, 16411], b: [16411, 4]}]
       - name: gradient_accumulator
         shapes: [{a: [4099, 4], b: [4, 5]}, {a: [4, 5], b: [5, 4099]}]
         inputs: {dout: *whole}
@@ -65,7 +66,8 @@ cases:
   - name: integers
     dtypes: [int32, int64]
     cases:
-      - shapes: [[3, 5, 9], {a: [33, 67], b: [67, 17]}]
+      - name: small_integers
+        shapes: [[3, 5, 9], {a: [33, 67], b: [67, 17]}]
       - name: past_float32
         shape: [5, 19]
         inputs: {a: {gen: randint, low: -1000000, high: 1000000}}
@@ -104,5 +106,5 @@ cases:
     dtypes: [float32, float16]
     shape: [9, 33]
     cases:
-      - {name: then_hswish, op: [matmul, hswish], backward: true}
+      - {name: then_gelu, op: [matmul, gelu], backward: true}
       - {name: then_softmax, op: [matmul, softmax]}

@@ -203,9 +203,9 @@ def _attention_grad_error(
     dout: Array,
     **settings: Any,
 ) -> tuple[Array, Terms, Terms]:
-    def product(a: Array, a_error: Array, b: Array) -> Terms:
-        # The product, the scale and its own rounding, and a result that is stored for each head.
-        return _product_error(precision, a, b, 4).plus(a_error @ np.abs(b))
+    def product(a: Array, a_error: Array, b: Array, roundings: int = 4) -> Terms:
+        # The product and a result that is stored for each head; except in dv, the scale too.
+        return _product_error(precision, a, b, roundings).plus(a_error @ np.abs(b))
 
     dq, dk, dv = list[Array](), list[Terms](), list[Terms]()
     for band in _bands(q, k, **settings):
@@ -213,7 +213,7 @@ def _attention_grad_error(
         dscores, error = _score_gradient(precision, band, p_error, v, upstream)
         dq.append(product(dscores, error, band.scale * k).bound())
         dk = [reduce(Terms.then, [*dk, product(dscores.mT, error.mT, band.q)])]
-        dv = [reduce(Terms.then, [*dv, product(band.p.mT, p_error.mT, upstream)])]
+        dv = [reduce(Terms.then, [*dv, product(band.p.mT, p_error.mT, upstream, 2)])]
     return _joined(dq, q.shape), dk[0], dv[0]
 
 
@@ -259,6 +259,7 @@ _QUERIES: Recipes = {
         _steering(0, -80),
         _steering(600),  # q·k overflows float16
         _steering(0, 80),
+        _steering(-600),  # below a mask of -10000
     ),
     "nonfinite": _by_token(rows.plain, rows.NONFINITE_ROWS[0], rows.plain, rows.plain),
     "extreme": _by_token(rows.plain, rows.subnormal),

@@ -1,0 +1,160 @@
+"""The linear family: its references against PyTorch, and what its shipped suite tells apart."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+from harness import ROOT, needs
+
+from optest.ops.attrs import with_defaults
+from optest.ops.conventions import Choices
+from optest.ops.registry import catalogue
+
+SUITE = ROOT / "cases" / "linear"
+SOUND = "linear_kernels.py"
+
+
+def assert_like_torch(name, function, shapes, **given):
+    """The output, and the gradients where the op has them."""
+    import torch
+
+    op, rng = catalogue()[name], np.random.default_rng(0)
+    attrs = with_defaults(op.attrs, given)
+    inputs = [rng.normal(size=shape) for shape in shapes]
+    tensors = [torch.tensor(x, requires_grad=True) for x in inputs]
+    out = function(*tensors)
+    assert op.geometry.infer(dict(zip(op.input_names, shapes, strict=True)), attrs) == (out.shape,)
+    ours, theirs = op.compute(inputs, attrs, Choices()), [out.detach()]
+    if gradient := catalogue().get(name + "_grad"):
+        upstream = rng.normal(size=out.shape)
+        ours += gradient.compute([*inputs, upstream], attrs, Choices())
+        theirs += torch.autograd.grad(out, tensors, torch.tensor(upstream))
+    for mine, other in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(mine, other.numpy(), rtol=1e-11, atol=1e-12, strict=True)
+
+
+@needs("torch")
+class TestReferences:
+    def test_products(self):
+        import torch
+
+        for pair in catalogue()["matmul"].geometry.edges({}):
+            assert_like_torch("matmul", torch.matmul, [pair["a"], pair["b"]])
+        for x in [(7,), (3, 7), (2, 3, 7)]:
+            assert_like_torch("linear", torch.nn.functional.linear, [x, (5, 7), (5,)])
+
+    def test_convolution(self):
+        from torch.nn.functional import conv2d
+
+        for values in itertools.product([1, (3, 2)], [0, (1, 4)], [1, (2, 3)], [1, 2]):
+            attrs = dict(zip(("stride", "padding", "dilation", "groups"), values, strict=True))
+            shapes = [(2, 4, 9, 11), (6, 4 // attrs["groups"], 3, 2)]
+            assert_like_torch("conv2d", partial(conv2d, **attrs), shapes, **attrs)
+
+    def test_pools(self):
+        from torch.nn.functional import avg_pool2d, max_pool2d
+
+        windows = itertools.product([2, (3, 4)], [None, 1, (2, 3)], [0, 1], [False, True])
+        for (kernel, stride, padding, ceil), x in itertools.product(
+            windows, [(2, 3, 7, 9), (1, 1, 4, 4)]
+        ):
+            attrs = {"padding": padding, "ceil_mode": ceil} | ({"stride": stride} if stride else {})
+            pool = partial(max_pool2d, kernel_size=kernel, **attrs)
+            assert_like_torch("max_pool2d", pool, [x], kernel=kernel, **attrs)
+            for attrs["count_include_pad"] in (False, True):
+                pool = partial(avg_pool2d, kernel_size=kernel, **attrs)
+                assert_like_torch("avg_pool2d", pool, [x], kernel=kernel, **attrs)
+
+    @pytest.mark.parametrize(("queries", "keys"), [(5, 7), (7, 5), (259, 263)])
+    def test_attention(self, queries, keys):
+        from torch.nn.functional import scaled_dot_product_attention as attend
+
+        for causal, scale, heads in itertools.product([False, True], [None, 0.3], [6, 2]):
+            shapes = [(1, 6, queries, 4), (1, heads, keys, 4), (1, heads, keys, 3)]
+            function = partial(attend, is_causal=causal, scale=scale, enable_gqa=True)
+            assert_like_torch("attention", function, shapes, causal=causal, scale=scale)
+
+    def test_rope_is_a_complex_product(self):
+        import torch
+
+        def halves(x, cos, sin):
+            turned = torch.complex(*x.chunk(2, -1)) * torch.complex(cos, sin)
+            return torch.cat([turned.real, turned.imag], -1)
+
+        def neighbours(x, cos, sin):
+            turned = torch.view_as_complex(x.unflatten(-1, (-1, 2))) * torch.complex(cos, sin)
+            return torch.view_as_real(turned).flatten(-2)
+
+        for table in [(5, 4), (2, 1, 5, 4), (4,)]:
+            assert_like_torch("rope", halves, [(2, 3, 5, 8), table, table])
+            assert_like_torch("rope", neighbours, [(2, 3, 5, 8), table, table], interleaved=True)
+
+
+def test_sound_half_kernels_pass(project):
+    kernels = ROOT / "tests" / "samples" / SOUND
+    run = project.run(SUITE, "-b", kernels, "-j1", "--dtype", "float16", "--dtype", "bfloat16")
+    assert run.code == 0, run.text
+    assert {r["op"] for r in run.results if r["status"] == "pass"} >= {
+        file.stem for file in SUITE.iterdir()
+    }
+    assert not any(result["warnings"] for result in run.results)
+
+
+@pytest.mark.parametrize(("declared", "status"), [("tf32", "pass"), ("working", "fail")])
+def test_ten_bit_factors_need_their_declaration(project, declared, status):
+    kernels = project.plant(SOUND, 'PRECISION = "storage"', f'PRECISION = "{declared}"')
+    cut = "\n\ndef wide(x):\n    return (x.view(np.int32) & -8192).view(np.float32)\n"
+    kernels.write_text(kernels.read_text() + cut)
+    files = [SUITE / f"{op}.yaml" for op in ("matmul", "linear", "conv2d", "attention")]
+    run = project.run(*files, "-b", kernels, "-j1", "-k", "/dtypes/float32/")
+    ran = [result for result in run.results if result["status"] != "skip"]
+    assert {result["op"] for result in ran} == {file.stem for file in files}
+    assert {result["status"] for result in ran} == {status}
+
+
+EACH_TILE = "@ wide(b[..., at : at + 64, :])"
+HALF_TOTAL = (EACH_TILE, EACH_TILE + "; total = wide(total.astype(a.dtype))")
+FAULTS = {
+    "matmul half accumulator": ("matmul", "accumulator", *HALF_TOTAL),
+    "attention half accumulator": (
+        "attention",
+        "over_keys",
+        "peak = top",
+        "peak, out = top, wide(out.astype(q.dtype))",
+    ),
+    "attention gradient half accumulator": ("attention", "gradient_over_queries", *HALF_TOTAL),
+    "finite mask": ("attention", "dtypes", "scores, -np.inf)", "scores, -1e4)"),
+    "float32 scale": ("attention", "dtypes", "(scale * 1.44", "(float(np.float32(scale)) * 1.44"),
+    "NaN dropped": ("max_pool2d", "nonfinite", "part.max(0)", "np.fmax.reduce(part, 0)"),
+    "overhang counted": (
+        "avg_pool2d",
+        "attrs",
+        "min(start + kernel, size + padding)",
+        "start + kernel",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_turns_the_suite_red(project, fault):
+    op, case, old, new = FAULTS[fault]
+    kernels = project.plant(SOUND, old, new)
+    run = project.run(SUITE / f"{op}.yaml", "-b", kernels, "-j1", "-x", "-k", f"/{case}/")
+    assert "fail" in run.statuses, run.text
+
+
+def test_shapes_that_an_op_cannot_take_are_explained(project):
+    causes = {
+        "op: conv2d, shape: [1, 3, 5, 5], attrs: {groups: 2}": "do not divide into 2 groups",
+        "op: conv2d, shape: {x: [1, 1, 2, 2], weight: [1, 1, 3, 3]}": "the window spans 3",
+        "op: conv2d, shape: [1, 1, 5, 5], attrs: {stride: [1, 0]}": "stride must be at least 1",
+        "op: max_pool2d, shape: [1, 1, 5, 5], attrs: {kernel: 2, padding: 2}": "over half",
+        "op: attention, shape: {q: [1, 3, 2, 4], k: [1, 2, 2, 4]}": "3 heads of q do not divide",
+        "op: rope, shape: {x: [2, 8], cos: [2, 8]}": "need a last axis of 4",
+        "op: linear, shape: {x: [2, 8], weight: [8, 3]}": "weight must be [outputs, 8]",
+    }
+    project.write("bad.yaml", "".join(f"- {{{case}}}\n" for case in causes))
+    finished = project.optest("validate", "bad.yaml")
+    assert finished.code == 2
+    assert [cause for cause in causes.values() if cause not in finished.text] == []
