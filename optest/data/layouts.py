@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from optest.data.dtypes import Array
 from optest.model.programs import Shape
@@ -26,6 +27,7 @@ def _broadcast_axis(shape: Shape) -> int | None:
     return next((axis for axis, size in enumerate(shape) if size > 1), None)
 
 
+@lru_cache(maxsize=64)
 def place(shape: Shape, layout: str) -> Placement:
     strides, offset = _dense_strides(shape), 0
     if layout == "transposed":

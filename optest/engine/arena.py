@@ -3,7 +3,7 @@
 import mmap
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -19,8 +19,7 @@ ALIGNMENT = 64
 _KEPT_BYTES = 32 << 20
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """Byte offsets: a band from `low`, the data from `start` to `stop`, a band up to `high`.
 
     The data ends as near to the last page as its alignment allows.

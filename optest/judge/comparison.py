@@ -97,19 +97,27 @@ def compare(
 
 
 def zeros_pass(estimate: Estimate, dtype: DType, tolerance: Tolerance) -> bool:
-    """Tries the largest element first, which nearly always settles it."""
     exact = estimate.value.reshape(-1)
     if not exact.size:
         return True
-    largest = int(np.abs(exact).argmax())
     with np.errstate(all="ignore"):
-        for chosen in (slice(largest, largest + 1), slice(None)):
-            expected = rounded(exact[chosen], dtype)
-            if _compare(
-                np.zeros_like(expected), expected, estimate, chosen, dtype, tolerance
-            ).wrong.any():
-                return False
-    return True
+        if _far_from_zero(estimate, int(np.abs(exact).argmax()), dtype, tolerance):
+            return False
+        expected = rounded(exact, dtype)
+        zeros = np.zeros_like(expected)
+        return not _compare(zeros, expected, estimate, slice(None), dtype, tolerance).wrong.any()
+
+
+def _far_from_zero(estimate: Estimate, index: int, dtype: DType, tolerance: Tolerance) -> bool:
+    """A quick look at one element, which nearly always settles the question."""
+    size = abs(float(estimate.value.flat[index]))
+    bound = estimate.bound() if tolerance.kind == "auto" else estimate.slack
+    if isinstance(bound, np.ndarray):
+        bound = bound.flat[index] if bound.shape == estimate.value.shape else bound.max()
+    if tolerance.kind == "close":
+        bound = bound + tolerance.atol + tolerance.rtol * size
+    plain = tolerance.kind != "ulp" and estimate.flushed is None and estimate.other is None
+    return plain and bool(size > 2 * (bound + dtype.smallest_normal))
 
 
 def _compare(

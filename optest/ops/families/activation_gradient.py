@@ -256,10 +256,17 @@ def _summed_axes(x: Array, w: Array) -> tuple[int, ...]:
     return tuple(axis for axis in range(x.ndim) if axis != 1 or w.size == 1)
 
 
+def _one_or(where: Array, other: Array) -> Array:
+    """`np.where(where, 1, other)`, without its branch, which random signs always mispredict."""
+    return np.asarray(
+        other * ~where + where if np.isfinite(other).all() else np.where(where, 1, other)
+    )
+
+
 def _prelu_grad(dy: Array, x: Array, w: Array, *, follow: Choices) -> tuple[Array, Array]:
     leak = activation.per_channel(w, x)
     slope = follow.patch(
-        PRELU_AT_ZERO, x == 0, np.where(x >= 0, 1, leak), negative=leak, split=(1 + leak) / 2
+        PRELU_AT_ZERO, x == 0, _one_or(x >= 0, leak), negative=leak, split=(1 + leak) / 2
     )
     terms = masked_product(dy, np.minimum(x, 0), follow)
     if not np.isfinite(x).all():
@@ -273,7 +280,8 @@ def _prelu_grad(dy: Array, x: Array, w: Array, *, follow: Choices) -> tuple[Arra
 def _prelu_grad_error(
     precision: Precision, gradients: tuple[Array, Array], dy: Array, x: Array, w: Array
 ) -> tuple[Array, Terms]:
-    terms = np.where(x < 0, dy * x, 0)
+    terms = dy * np.minimum(x, 0)
+    terms = terms if np.isfinite(terms).all() else np.where(x < 0, terms, 0)
     dw = precision.sum(terms, _summed_axes(x, w), roundings=1)
     return precision.unit * (1 + (x == 0)) * np.abs(gradients[0]), dw
 

@@ -1,0 +1,167 @@
+"""Times whole processes, each baseline beside optest, and prints the table of docs/performance.md.
+
+    python benchmarks/speed/measure.py [large] [memory] [small] [start] [compare] [scaling]
+
+It needs Linux, a C compiler with _Float16, pytest, and an otherwise idle machine.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+import optest
+
+HERE = Path(__file__).resolve().parent
+OPTEST = [sys.executable, "-m", "optest", "run"]
+BATCH, PER_SAMPLE = 128, 64 * 112 * 112
+C_TYPES = {"float16": "_Float16", "float32": "float"}
+PRELU = """
+op: prelu_grad
+shape: [{batch}, 64, 112, 112]
+dtype: {dtype}
+inputs:
+  dy: {{gen: gaussian, miu: -0.01, sigma: 0.001}}
+  x: {{gen: gaussian, miu: 0, sigma: 0.001}}
+  w: {{gen: uniform}}
+tolerance: {tolerance}
+"""
+BY_HAND = "{float16: {rtol: 5e-3, atol: 2e-7}, float32: {rtol: 1e-4}}"
+
+
+def seconds(command, repeats=1):
+    """The quickest of some runs, each of which must succeed."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def tree_bytes(pid):
+    """Proportional set size, so that memory shared between the processes counts once."""
+    total = 0
+    with suppress(OSError, IndexError):
+        total = 1024 * int(
+            Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+        )
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(map(tree_bytes, children.read_text().split()))
+    return total
+
+
+def peak_megabytes(command):
+    peak = 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, tree_bytes(process.pid))
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak / 1e6
+
+
+def large_test(dtype, batch=BATCH, tolerance=BY_HAND):
+    case = Path(f"prelu-{dtype}-{batch}-{tolerance == 'auto'}.yaml")
+    case.write_text(PRELU.format(batch=batch, dtype=dtype, tolerance=tolerance))
+    return [*OPTEST, case, "-b", HERE / "prelu_kernel.yaml"]
+
+
+def small_tests(seeds=1):
+    case, shapes = Path(f"small-{seeds}.yaml"), [[r, c] for r in range(1, 11) for c in range(1, 51)]
+    ops = [
+        f"{{op: {op}, seed: {seed}}}"
+        for op in ("relu", "tanh", "maximum", "softmax", "sum")
+        for seed in range(seeds)
+    ]
+    case.write_text(f"dtypes: [float32, float64]\nshapes: {shapes}\ncases: [{', '.join(ops)}]\n")
+    return [*OPTEST, case, "-b", HERE / "small_kernels.py"]
+
+
+def against(work, theirs, ours):
+    return work, f"{theirs:.3g} s", f"{ours:.3g} s", f"{theirs / ours:.1f}× faster"
+
+
+def large():
+    for dtype, c_type in C_TYPES.items():
+        library = Path(f"{dtype}.so").absolute()
+        build = ["cc", "-O2", "-march=native", "-shared", "-fPIC", f"-DOPTEST_T={c_type}"]
+        seconds([*build, HERE / "prelu_grad.c", "-o", library])
+        seconds(large_test(dtype, batch=1))  # builds the kernel, as the line above does
+        theirs = seconds([sys.executable, HERE / "prelu_by_hand.py", library, dtype, BATCH])
+        yield against(f"prelu_grad, {dtype}", theirs, seconds(large_test(dtype), 2))
+        yield against(
+            "the same, with `auto`", theirs, seconds(large_test(dtype, tolerance="auto"), 2)
+        )
+
+
+def memory():
+    for dtype in C_TYPES:
+        seconds(large_test(dtype, batch=1))
+        tensors = 3 * BATCH * PER_SAMPLE * np.dtype(dtype).itemsize / 1e6
+        peak = peak_megabytes(large_test(dtype))
+        yield (
+            f"its peak memory, {dtype}",
+            f"{tensors:.0f} MB",
+            f"{peak:.0f} MB",
+            f"{peak / tensors:.2f}×",
+        )
+
+
+def small():
+    pytest = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider"]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    theirs = seconds([*pytest, "--rootdir", HERE, HERE / "small_by_pytest.py"], 2)
+    yield against("5,000 small tests", theirs, seconds(small_tests(), 2))
+
+
+def start():
+    Path("one.yaml").write_text("op: softmax\nshape: [4, 33]\n")
+    theirs = seconds([sys.executable, "-c", "import numpy"], 10)
+    ours = seconds([*OPTEST, "one.yaml"], 10)
+    yield "one small test", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours / theirs:.1f}× as long"
+
+
+def compare():
+    exact = np.random.default_rng(0).standard_normal(1 << 25, np.float32)
+    for dtype, rtol in (("float32", 1e-5), ("float16", 5e-3)):
+        arguments = ((exact * (1 + rtol / 8)).astype(dtype), exact.astype(dtype), rtol, 1e-7)
+        times = []
+        for function in (np.allclose, optest.compare_tensor):
+            assert function(*arguments)
+            times.append(
+                min(timeit.repeat(lambda f=function, a=arguments: f(*a), number=1, repeat=3))
+            )
+        yield against(f"`compare_tensor`, 32M {dtype}", *times)
+
+
+def scaling():
+    pairs = {
+        "5,000 → 50,000 tests": (small_tests(), small_tests(10)),
+        "prelu_grad float16, batch 32 → 320": (
+            large_test("float16", 32),
+            large_test("float16", 320),
+        ),
+    }
+    for work, commands in pairs.items():
+        for measure, unit in ((seconds, "s"), (peak_megabytes, "MB")):
+            less, more = map(measure, commands)
+            yield work, f"{less:.4g} {unit}", f"{more:.4g} {unit}", f"{more / less:.1f}× as much"
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (large, memory, small, start, compare, scaling)}
+    chosen = [parts[name] for name in sys.argv[1:] or parts]
+    print("| work | baseline | optest | ratio |\n| --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for part in chosen:
+            for row in part():
+                print(f"| {' | '.join(row)} |", flush=True)
