@@ -90,9 +90,11 @@ def _cgroup_numbers(name: str) -> list[int]:
         return []
 
 
-def user_cache_folder() -> Path:
+def cache_folder() -> Path:
+    if chosen := os.environ.get("OPTEST_CACHE_DIR"):
+        return Path(chosen).absolute()
     usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or usual))
+    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or usual), "optest")
 
 
 def protect(address: int, size: int, closed: bool) -> None:

@@ -17,6 +17,7 @@ from optest.syntax.problems import InputError
 COMMANDS = {
     "run": "optest.cli.run:run",
     "gen-golden": "optest.cli.gen_golden:gen_golden",
+    "report": "optest.cli.report:report",
     "bench": "optest.cli.bench:bench",
     "list": "optest.cli.listings:list_tests",
     "validate": "optest.cli.listings:validate",

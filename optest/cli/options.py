@@ -72,6 +72,23 @@ def selects_backends(command: Command) -> Command:
     )
 
 
+def sets_verbosity(command: Command) -> Command:
+    """Gives the command a `verbosity`, which is 0 by default."""
+
+    @functools.wraps(command)
+    def talking(verbose: int, quiet: int, **given: Any) -> Any:
+        return command(verbosity=verbose - quiet, **given)
+
+    more, less = "A row for each test, and every failure in full.", "Only failures and the summary."
+    return _decorated(
+        talking,
+        [
+            click.option("-v", "--verbose", count=True, help=more),
+            click.option("-q", "--quiet", count=True, help=less),
+        ],
+    )
+
+
 def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None

@@ -2,19 +2,24 @@
 
 import os
 import pkgutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from optest.cli.options import Command
 from optest.model.files import replacing
 from optest.model.results import Report
+from optest.report.console import print_report
+from optest.report.terminal import Terminal
 from optest.syntax.problems import InputError, Problem, Problems
 
 FORMATS = {
     "json": ("optest.report.json_report:render_json", "Write a JSON report."),
     "junit": ("optest.report.junit:render_junit", "Write a JUnit XML report."),
+    "markdown": ("optest.report.markdown:render_markdown", "Write a summary for a CI job."),
 }
 ReportFiles = Mapping[str, Path | None]
 
@@ -39,6 +44,20 @@ def check_place(path: Path) -> None:
     existing = next(up for up in (path.absolute(), *path.absolute().parents) if up.exists())
     if not os.access(existing, os.W_OK) or not (existing.is_dir() or path.exists()):
         raise InputError(Problem(str(path), 0, "the report cannot be written there"))
+
+
+def conclude(report: Report, files: ReportFiles, terminal: Terminal, verbosity: int) -> NoReturn:
+    """Writes the files, prints the report, and exits with its code."""
+    try:
+        write_reports(report, files)
+    finally:
+        if os.environ.get("GITHUB_ACTIONS", "").lower() not in ("", "false", "0"):
+            from optest.report.annotations import annotations
+
+            for command in annotations(report, os.environ.get("GITHUB_WORKSPACE")):
+                click.echo(command)
+        print_report(terminal, report, verbosity=verbosity)
+    sys.exit(report.exit_code)
 
 
 def write_reports(report: Report, files: ReportFiles) -> None:

@@ -1,5 +1,6 @@
 """`optest run`."""
 
+import re
 import shlex
 import signal
 import sys
@@ -11,18 +12,28 @@ from typing import Literal
 
 import click
 
-from optest.cli.options import selects_backends, selects_tests, uses_store
-from optest.cli.report_files import check_writable, write_reports, writes_reports
+from optest.cli.last_failed import remember, retry
+from optest.cli.options import selects_backends, selects_tests, sets_verbosity, uses_store
+from optest.cli.report_files import check_writable, conclude, writes_reports
 from optest.engine.jobs import Options
 from optest.engine.pool import open_session
 from optest.golden.store import Store
 from optest.model.results import RED, Result
-from optest.report.console import print_report
 from optest.report.terminal import Terminal
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 
+Part = tuple[int, int]
 _FILE = click.Path(dir_okay=False, readable=False)
+
+
+def _shard(context: click.Context, option: click.Parameter, text: str | None) -> Part | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r" *([0-9]{1,9}) */ *([0-9]{1,9}) *", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"'{text}' is not I/N with I from 1 to N, such as 1/4")
+    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -32,8 +43,9 @@ _FILE = click.Path(dir_okay=False, readable=False)
 @click.option("-j", "--jobs", type=click.IntRange(1, 1024), help="Tests to run at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
-@click.option("-v", "--verbose", count=True, help="A row for each test, and every failure in full.")
-@click.option("-q", "--quiet", count=True, help="No table: only failures and the summary.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1.")
+@click.option("--last-failed", is_flag=True, help="Only the tests that failed when last run here.")
+@sets_verbosity
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 1e9, min_open=True),
@@ -61,8 +73,9 @@ def run(
     jobs: int | None,
     scheduler: str | None,
     exitfirst: bool,
-    verbose: int,
-    quiet: int,
+    shard: Part | None,
+    last_failed: bool,
+    verbosity: int,
     timeout: float | None,
     max_skips: int | None,
     known: Sequence[str],
@@ -85,26 +98,34 @@ def run(
         from optest.cli.known_files import KnownFiles
 
         known_files = KnownFiles(known, write_known)
+    if last_failed and shard:
+        raise click.UsageError("machines remember different failures, so they cannot be sharded")
+    failed = retry(options, backends) if last_failed else None
+    if failed:
+        options = failed.options
+        targets = click.get_current_context().params["targets"] or failed.files or targets
     with open_session(options) as pool:
-        loaded = load_cases(*targets, seed=seed)
+        loaded = load_cases(*targets, seed=options.seed)
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
-        with _progress(terminal, len(tests), shown=not quiet) as advance:
+        again = [test for test in tests if test.id in failed.ids] if failed else []
+        tests, share = again or tests, None
+        if shard:
+            from optest.tools.shards import Share
+
+            tests = (share := Share(tests, *shard)).tests
+        with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
             report = pool.run(tests, advance)
         if report.interrupted:  # a second Ctrl-C must not cost the reports
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_IGN)
-    report.environment["command"] = shlex.join(["optest", *sys.argv[1:]])
-    try:
-        if known_files:
-            known_files.finish(report, pool.requests, targets)
-        write_reports(report, files)
-    finally:
-        print_report(terminal, report, verbosity=verbose - quiet)
-    skips = report.summary.get("skip", 0)
-    if max_skips is not None and skips > max_skips:
-        terminal.paragraph(f"{skips:,} skipped, more than --max-skips {max_skips}", "bold red")
-        sys.exit(report.exit_code or 1)
-    sys.exit(report.exit_code)
+    report = replace(share.label(report) if share else report, max_skips=max_skips)
+    report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))
+    if last_failed and not again:
+        report.warnings.append("none of these tests failed when last run, so all were run")
+    remember(report, list(map(str, pool.requests)), options)
+    if known_files:
+        known_files.finish(report, pool.requests, targets)
+    conclude(report, files, terminal, verbosity)
 
 
 @contextmanager

@@ -112,6 +112,20 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Shard:
+    index: int
+    count: int
+    suite: str
+    """A digest of all the tests that were split."""
+    suite_size: int
+    places: list[int] = field(default_factory=list)
+    """Where in the suite each test that has results stands."""
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
+@dataclass(frozen=True)
 class Report:
     results: list[Result]
     backends: list[str]
@@ -122,6 +136,8 @@ class Report:
     """Tests left over after an interrupt or a stop at the first failure."""
     warnings: list[str] = field(default_factory=list)
     """About the run as a whole."""
+    max_skips: int | None = None
+    shard: Shard | None = None
 
     @property
     def summary(self) -> dict[Status, int]:
@@ -131,8 +147,14 @@ class Report:
     @property
     def idle_backends(self) -> list[str]:
         """Backends on which nothing ran."""
+        if self.shard and self.shard.suite_size and not (self.results or self.not_run):
+            return []  # there are more shards than tests
         busy = {result.backend for result in self.results if result.status != "skip"}
         return [backend for backend in self.backends if backend not in busy]
+
+    @property
+    def skipped_too_many(self) -> bool:
+        return self.max_skips is not None and self.summary.get("skip", 0) > self.max_skips
 
     @property
     def exit_code(self) -> int:
@@ -140,4 +162,4 @@ class Report:
             return 130
         if any(result.status in RED for result in self.results):
             return 1
-        return 5 if self.idle_backends else 0
+        return 5 if self.idle_backends else int(self.skipped_too_many)

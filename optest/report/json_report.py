@@ -20,11 +20,14 @@ def render_json(report: Report) -> bytes:
         "interrupted": report.interrupted,
         "not_run": report.not_run,
         "warnings": report.warnings,
+        "max_skips": report.max_skips,
+        "shard": report.shard,
     }
     head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")
     # A line for each result: quick to write, and easy to grep and to diff.
     results = ",\n".join(json.dumps(_plain(result), allow_nan=False) for result in report.results)
-    return f'{head},\n "results": [\n{results}\n]}}\n'.encode()
+    text = f'{head},\n "results": [\n{results}\n]}}\n'
+    return text.replace("##", "#\\u0023").encode()  # a CI runner obeys `##[` in what a job prints
 
 
 def _plain(value: Any, *, spell: bool = False) -> Any:

@@ -88,4 +88,4 @@ def _fold(text: str, width: int) -> list[str]:
         cut = len(head) if text[len(head)] == " " or not cut else cut
         pieces.append(text[:cut].rstrip())
         text = text[cut:].lstrip()
-    return [*pieces, text]
+    return [*pieces[:1], *map(printable, [*pieces[1:], text])] if pieces else [text]

@@ -11,13 +11,18 @@ from optest.model.tests import Number
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_RUNNER_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|(##(?:vso)?)\[", re.MULTILINE)
 _COUNTED = {"pass": "passed", "fail": "failed", "skip": "skipped", "crash": "crashed"}
 _COUNTED |= {"timeout": "timed out", "xfail": "xfailed", "xpass": "xpassed"}
 
 
 def printable(text: str) -> str:
-    """Spells out what a terminal would obey, and what XML cannot hold. Keeps newlines and tabs."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Spells out what a terminal or a CI runner would obey, and what XML cannot hold.
+
+    Keeps newlines and tabs.
+    """
+    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _RUNNER_COMMAND.sub(lambda m: f"{m[0][:-1]}\\x{ord(m[0][-1]):02x}", text)
 
 
 def one_line(text: str) -> str:
@@ -101,4 +106,5 @@ def summary_line(report: Report) -> str:
     if report.not_run:
         parts.append(f"{report.not_run:,} not run")
     ending = ", interrupted" if report.interrupted else ""
+    ending += f" (shard {report.shard})" if report.shard else ""
     return f"{', '.join(parts) or 'no tests'} in {report.seconds:.2f} s{ending}"

@@ -20,8 +20,7 @@ _failures: dict[str, KernelError] = {}
 
 @cache
 def cache_folder() -> Path:
-    chosen = os.environ.get("OPTEST_CACHE_DIR")
-    folder = Path(chosen).absolute() if chosen else host.user_cache_folder() / "optest"
+    folder = host.cache_folder()
     with suppress(OSError):
         (folder / "builds").mkdir(parents=True, exist_ok=True)
     if not os.access(folder / "builds", os.W_OK):

@@ -1,0 +1,80 @@
+"""What every report says beside its results: where it ran, and what qualifies its verdicts."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from optest.model.results import Report, Result
+from optest.report.wording import counted, remarks
+
+
+def runs_of(environment: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The environment of each run that went into a report."""
+    runs = environment.get("runs")
+    found: list[Mapping[str, Any]] = runs if isinstance(runs, list) else []
+    return [run for run in found if isinstance(run, dict)] or [environment]
+
+
+def backend_facts(run: Mapping[str, Any]) -> Mapping[str, Any]:
+    return backends if isinstance(backends := run.get("backends"), dict) else {}
+
+
+def environment_facts(report: Report) -> list[tuple[str, str]]:
+    """Versions, devices, seed and command, as names and values. Merged runs may repeat a name."""
+    facts: dict[str, dict[str, None]] = {}
+    for run in runs_of(report.environment):
+        entries = {key: value for key, value in run.items() if key != "backends"}
+        entries["seed"] = "each case's own" if run.get("seed") is None else run["seed"]
+        entries |= {f"backend {name}": value for name, value in backend_facts(run).items()}
+        for key, value in entries.items():
+            if isinstance(value, dict):
+                value = ", ".join(f"{name} {each}" for name, each in value.items())
+            if value not in (None, ""):
+                facts.setdefault(key, {})[str(value)] = None
+    return [(key, value) for key, values in facts.items() for value in values]
+
+
+def alerts(report: Report) -> list[str]:
+    """Why a run is not green, other than its failures."""
+    idle = () if report.interrupted else report.idle_backends
+    found = [f"nothing ran on {backend}" for backend in idle]
+    if report.skipped_too_many:
+        found.append(
+            f"{report.summary['skip']:,} skipped, more than --max-skips {report.max_skips}"
+        )
+    return found
+
+
+def grouped_remarks(report: Report) -> dict[str, list[str]]:
+    """Lines by kind: `warning`, `skip`, `convention`, and `note` for what must always be shown."""
+    weak = [f"{r.id} on {r.backend}: {warning}" for r in report.results for warning in r.warnings]
+    notes: dict[tuple[str, str], Counter[str]] = {}
+    for result in report.results:
+        said = [f"skip: {result.message}"] if result.status == "skip" else remarks(result)
+        for remark in said:
+            notes.setdefault((result.backend, remark), Counter())[result.op] += 1
+    kinds = {"warning": report.warnings + weak, "skip": [], "convention": [], "note": []}
+    for (backend, remark), ops in notes.items():
+        where = f" of {', '.join(ops)}" if len(ops) <= 3 else ""
+        kind = next((kind for kind in ("skip", "convention") if remark.startswith(kind)), "note")
+        kinds[kind].append(f"{backend}: {remark} ({counted(ops.total(), 'test')}{where})")
+    return kinds
+
+
+def by_cause(red: list[Result]) -> list[list[Result]]:
+    """One compile error stops many tests, and is worth reading once."""
+    groups: dict[object, list[Result]] = {}
+    for result in red:
+        same_cause = (result.backend, result.message) if result.status == "error" else id(result)
+        groups.setdefault(same_cause, []).append(result)
+    return list(groups.values())
+
+
+def counts_by_op(report: Report) -> dict[str, dict[str, Counter[str]]]:
+    """For each op and backend, how many results have each status."""
+    counts: dict[str, dict[str, Counter[str]]] = {}
+    for result in report.results:
+        if result.op not in counts:
+            counts[result.op] = {backend: Counter() for backend in report.backends}
+        counts[result.op][result.backend][result.status] += 1
+    return counts

@@ -1,0 +1,101 @@
+"""Markdown for a job's summary. Users' text stands only in code, where nothing is markup."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from optest.model.results import RED, STATUSES, Report, Result
+from optest.report.facts import alerts, by_cause, counts_by_op, environment_facts, grouped_remarks
+from optest.report.wording import counted, failure_lines, one_line, printable, remarks, summary_line
+
+# Bytes for each part. GitHub drops a summary of more than 1 MiB whole.
+_FAILURES, _TABLE, _LIST = 400_000, 200_000, 50_000
+_LONGEST_LINE, _LONGEST_BLOCK = 1_000, 6_000
+_LOG_LINES = 30
+_OPEN_FAILURES = 10
+_HEADINGS = {"warning": "Warnings", "convention": "Conventions", "skip": "Skips"}
+
+
+def render_markdown(report: Report) -> bytes:
+    kinds = grouped_remarks(report)
+    parts = [f"## {'❌' if report.exit_code else '✅'} optest: {summary_line(report)}"]
+    parts += filter(None, [_bullets(alerts(report)), _bullets(kinds["note"])])
+    if groups := by_cause([result for result in report.results if result.status in RED]):
+        failures = [_failure(group) for group in groups]
+        parts.append("### Failures")
+        shown = list(_within(failures, _FAILURES, "failure"))
+        parts += shown[:_OPEN_FAILURES]
+        if rest := shown[_OPEN_FAILURES:]:
+            title = counted(len(groups) - _OPEN_FAILURES, "more failure")
+            parts.append(_folded(title, "\n\n".join(rest)))
+    if report.results:
+        parts += ["### Ops", _table(report)]
+    parts += [_folded(title, _bullets(kinds[k])) for k, title in _HEADINGS.items() if kinds[k]]
+    facts = [f"{name}: {value}" for name, value in environment_facts(report)]
+    parts.append(_folded("Environment", _bullets(facts)))
+    return ("\n\n".join(parts) + "\n").encode()
+
+
+def _within(pieces: Sequence[str], budget: int, noun: str) -> Iterator[str]:
+    for number, piece in enumerate(pieces):
+        if (budget := budget - len(piece.encode()) - 2) < 0:
+            yield f"\n{counted(len(pieces) - number, 'more ' + noun)} left out; `--html` has all."
+            return
+        yield piece
+
+
+def _failure(group: Sequence[Result]) -> str:
+    result = group[0]
+    lines = [f"case {result.name} at {result.file}:{result.line}", *failure_lines(result)]
+    lines += remarks(result)
+    if len(group) > 1:
+        lines.append(f"the same error stopped {counted(len(group) - 1, 'more test')}")
+    if result.log.strip():
+        lines += ["the kernel printed:", *result.log.strip("\n").split("\n")[-_LOG_LINES:]]
+    title = f"**{result.status}** {_code(result.id)} on {_code(result.backend)}"
+    return "\n\n".join([title, _block("\n".join(lines), "text"), _block(result.rerun, "sh")])
+
+
+def _table(report: Report) -> str:
+    """Ops with a failure come first."""
+    rows = sorted(
+        counts_by_op(report).items(),
+        key=lambda row: not any(RED & counts.keys() for counts in row[1].values()),
+    )
+    lines = [_row(["op", *map(_code, report.backends)]), _row(["---"] * (1 + len(report.backends)))]
+    lines += [_row([_code(op), *map(_cell, cells.values())]) for op, cells in rows]
+    return "\n".join(_within(lines, _TABLE, "op"))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _cell(counts: Counter[str]) -> str:
+    words = [(f"{counts[s]:,} {s}", s in RED) for s in STATUSES if s in counts]
+    return ", ".join(f"**{text}**" if red else text for text, red in words)
+
+
+def _bullets(lines: Sequence[str]) -> str:
+    return "\n".join(_within([f"- {_code(line)}" for line in lines], _LIST, "line"))
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + " [...]"
+
+
+def _code(text: str) -> str:
+    text = _cut(one_line(text), _LONGEST_LINE).strip()
+    if text and not re.search("[`|]", text):
+        return f"`{text}`"
+    return "<code>" + re.sub(r"[!-/:-@\[-`{-~]", lambda m: f"&#{ord(m[0])};", text) + "</code>"
+
+
+def _block(text: str, language: str) -> str:
+    text = _cut(printable(text), _LONGEST_BLOCK)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
