@@ -7,14 +7,13 @@ cases:
     tags: [activation, level0]
     dtypes: [float16, float32]
     shape: [2, 5, 37]
-    data: edge
   - name: shapes
     dtypes: [float16, float32]
     shapes: edge
   - name: values
     dtypes: [float16, bfloat16, float32, float64]
     shape: [3, 7, 97]
-    data: [random, edge]
+    data: random
   - name: large
     shape: [8, 33, 2039]
   - name: nonfinite
@@ -30,9 +29,15 @@ cases:
   - name: empty
     tags: [activation, empty]
     shapes: [[0, 3, 2], [2, 0, 3], [2, 3, 0]]
+  - name: hard_sums
+    shapes: [[3, 7, 97], {x: [3, 7, 97], w: [1]}]
+    data: edge
   - name: shared_slope
     dtypes: [float16, bfloat16, float32, float64]
     shape: {x: [3, 7, 97], w: [1]}
+  - name: hard_values  # one row, since a float16 sum of such terms overflows
+    dtypes: [float16, bfloat16, float32, float64]
+    shape: [1, 1031]
     data: edge
   - name: nan_in_one_channel  # the other channels of dw stay finite
     tags: [activation, nonfinite]

@@ -6,7 +6,7 @@ cases:
   - name: smoke
     tags: [binary, level0]
     dtypes: [float16, float32]
-    shape: {x: [5, 67], y: [67]}
+    shape: [5, 67]
     data: edge
   - name: shapes
     dtypes: [float16, float32]
@@ -49,11 +49,10 @@ cases:
     shape: [5, 67]
     backward: false
   - name: long_sum  # exact in any order, but not in a narrow accumulator
-    op: maximum_grad
-    backward: false
     dtypes: [float16, bfloat16, float32]
     shapes: [{x: [2053, 3], y: [3]}, {x: [3, 1], y: [3, 2053]}]
     data: counts
+    inputs: {dout: {gen: randint, low: 0, high: 6}}
   - name: summed_back
     op: maximum_grad
     backward: false

@@ -19,7 +19,7 @@ cases:
       - {scale: 0.1}
       - {scale: 0.25, zero_point: -3}
       - {scale: 0.037, zero_point: 131, to: uint8}
-      - {scale: 2, zero_point: 1, to: uint8}
+      - {scale: 2, zero_point: 2, to: uint8}
     data: [random, edge]
   - name: large
     shape: [1031, 1021]

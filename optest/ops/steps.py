@@ -21,8 +21,7 @@ def quotient_error(precision: Precision, x: Array) -> Array:
 def either_side(y: Array, step: Callable[[Array], Array], at: Array, doubt: Array) -> Either:
     """For `y = step(at)`, where `at` is only known to within `doubt`."""
     below, above = step(at - doubt), step(at + doubt)
-    other = np.where(np.isfinite(at), np.where(below == y, above, below), y)
-    several = above - below > 1
-    return Either(
-        np.where(several, np.maximum(above - y, y - below), 0), np.where(several, y, other)
-    )
+    # Where no step is within reach, a convention may have chosen y, and only y is right.
+    steps = above - below
+    other = np.where((steps > 0) & (steps <= 1), np.where(below == y, above, below), y)
+    return Either(np.where(steps > 1, np.maximum(above - y, y - below), 0), other)

@@ -46,9 +46,9 @@ def _kinked_at_three(x: Array, inner: Any, outer: Any, follow: Choices) -> Array
     )
 
 
-def _of_several_terms(error: Array, dx: Array, dy: Array) -> Array | Either:
-    """Where each term of the slope is multiplied by an infinite dy, their sum can be NaN."""
-    infinite = np.isinf(dy)
+def _of_several_terms(error: Array, dx: Array, factor: Array) -> Array | Either:
+    """Where each term of the slope has an infinite factor, their sum can be NaN."""
+    infinite = np.isinf(factor)
     return Either(error, np.where(infinite, np.nan, dx)) if infinite.any() else error
 
 
@@ -163,7 +163,8 @@ def _from_output_error(precision: Precision, dx: Array, y: Array, dy: Array) -> 
     # y² is rounded before it cancels against 1 or y. A product that underflows is then scaled.
     cancelling = 2 * precision.unit * np.abs(dy * y) * np.abs(y)
     underflow = precision.tiny * (np.abs(y) + np.abs(dy))
-    return _of_several_terms(4 * precision.unit * np.abs(dx) + cancelling + underflow, dx, dy)
+    error = 4 * precision.unit * np.abs(dx) + cancelling + underflow
+    return _of_several_terms(error, dx, np.abs(dy) + np.abs(y))
 
 
 tanh_grad = gradient_of(

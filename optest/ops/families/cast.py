@@ -24,6 +24,7 @@ FLOAT_OVERFLOW = Convention(
 )
 NAN_TO_INTEGER = Convention("NaN as an integer", ("nan_to_zero", "nan_to_lowest", "nan_to_highest"))
 NAN_QUANTIZED = Convention("NaN, quantized", ("nan_to_zero_point", *NAN_TO_INTEGER.choices))
+ODD_ZERO_POINT = Convention("a tie with an odd zero point", ("round_first", "add_first"))
 DOUBLE_ROUNDING = Convention("rounding to a narrow float", ("direct", "through_float32"))
 
 _Y = (Output("y", itemgetter("to")),)
@@ -117,7 +118,9 @@ def _quantize(x: Array, *, scale: float, zero_point: int, to: str, follow: Choic
     target = DTYPES[to]
     if target.is_float:
         return rounded(_level(x / scale, zero_point, target), target)
-    y = _level(np.where(np.isnan(x), 0, x) / scale, zero_point, target)
+    quotient = np.where(np.isnan(x), 0, x) / scale
+    y, shifted = _level(quotient, zero_point, target), _level(quotient + zero_point, 0, target)
+    y = follow.patch(ODD_ZERO_POINT, (quotient % 1 == 0.5) & (y != shifted), y, add_first=shifted)
     others = {"nan_to_zero": 0, "nan_to_lowest": target.lowest, "nan_to_highest": target.highest}
     return follow.patch(NAN_QUANTIZED, np.isnan(x), y, **others)
 
@@ -176,7 +179,7 @@ quantize = Op(
     (Input("x", cast_samples.QUANTIZE),),
     _Y,
     (*_AFFINE, Attr("to", _QUANTIZED, "int8")),
-    conventions=(NAN_QUANTIZED,),
+    conventions=(ODD_ZERO_POINT, NAN_QUANTIZED),
     aliases=("quantize_linear", "quantize_per_tensor"),
 )
 dequantize = Op(

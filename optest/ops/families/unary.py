@@ -33,9 +33,14 @@ def _unary(
     return Op(name, reference, error, (x,), kinds=kinds, aliases=aliases)
 
 
-def _or_absolute(model: Model, roundings: float) -> Model:
-    """For functions whose approximations are right only to so many roundings of 1."""
-    return lambda precision, y, x: model(precision, y, x) + roundings * precision.work
+def _wave_error(precision: Precision, y: Array, x: Array) -> Array:
+    # A GPU's own sine and cosine are right only to a few roundings of 1.
+    return np.asarray(_LIBRARY(precision, y) + 8 * precision.work)
+
+
+def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
+    # The usual short fit is a difference from 1, and itself off by a few roundings.
+    return np.asarray(_LIBRARY(precision, y) + 5 * precision.unit + 5 * precision.work)
 
 
 def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -58,9 +63,16 @@ def _log_error(precision: Precision, y: Array, x: Array) -> Array:
     return np.asarray(_LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
 
 
-def _arc_error(precision: Precision, y: Array, x: Array) -> Array:
-    # π/2 − asin(x) cancels near 1, and so does the 1 − x² of the forms built on atan.
-    return _COMPOSED(precision, np.maximum(y, 1))
+def _asin_error(precision: Precision, y: Array, x: Array) -> Array:
+    # The forms built on atan take the root of 1 − x², which cancels near 1.
+    gap = np.maximum(1 - np.abs(x), precision.tiny)
+    cancelling = np.minimum(precision.unit * x * x, gap * gap) * np.abs(x) / np.sqrt(gap)
+    return np.asarray(_COMPOSED(precision, y) + cancelling)
+
+
+def _acos_error(precision: Precision, y: Array, x: Array) -> Array:
+    # π/2 − asin(x) cancels near 1.
+    return _asin_error(precision, np.maximum(y, 1), x)
 
 
 def _within_one(values: Array) -> Array:
@@ -97,15 +109,15 @@ expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS)
 log = _unary("log", np.log, _log_error, _POSITIVE, "ln")
 log1p = _unary("log1p", np.log1p, _LIBRARY, _ABOVE_MINUS_ONE)
 log2 = _unary("log2", np.log2, _log_error, _POSITIVE)
-sin = _unary("sin", np.sin, _or_absolute(_LIBRARY, 8), _ANGLES)
-cos = _unary("cos", np.cos, _or_absolute(_LIBRARY, 8), _ANGLES)
+sin = _unary("sin", np.sin, _wave_error, _ANGLES)
+cos = _unary("cos", np.cos, _wave_error, _ANGLES)
 tan = _unary("tan", np.tan, _COMPOSED, _ANGLES)
-asin = _unary("asin", np.arcsin, _COMPOSED, _WITHIN_ONE, "arcsin")
-acos = _unary("acos", np.arccos, _arc_error, _WITHIN_ONE, "arccos")
+asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin")
+acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos")
 atan = _unary("atan", np.arctan, _COMPOSED, pointwise(kinks=(0, 1, -1), sigma=3), "arctan")
 sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS)
 cosh = _unary("cosh", np.cosh, _exp_error, _EXPONENTS)
-erf = _unary("erf", error_function.erf, _or_absolute(_LIBRARY, 10), pointwise(sigma=1.5))
+erf = _unary("erf", error_function.erf, _erf_error, pointwise(sigma=1.5))
 floor = _unary("floor", np.floor, None, _FRACTIONS)
 ceil = _unary("ceil", np.ceil, None, _FRACTIONS)
 round_ = _unary("round", np.rint, None, _FRACTIONS, "rint")
