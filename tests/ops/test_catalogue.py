@@ -1,0 +1,99 @@
+"""What must hold for every op, checked on the tests of the shipped suite."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+import optest
+from optest.data.rounding import widen
+from optest.golden.expected import expected_outputs, has_fixed_outputs
+from optest.model.programs import Program
+from optest.model.tests import NamedData
+from optest.ops import blocks
+from optest.ops.conventions import Choices
+from optest.ops.evaluation import run_steps
+from optest.ops.registry import catalogue
+
+GRADIENTS = [name for name, op in catalogue().items() if op.wrt]
+
+
+@cache
+def shipped():
+    return optest.load_cases(ROOT / "cases")
+
+
+def sample(wanted, largest):
+    """A dozen small, finite tests, spread over the attrs and shapes of those that are wanted."""
+    found = {}
+    for test in filter(wanted, shipped()):
+        program = test.program
+        sizes = [tensor.size for tensor in program.inputs]
+        if (
+            not test.must_refuse
+            and "nonfinite" not in test.id
+            and 0 < min(sizes) <= max(sizes) <= largest
+        ):
+            found[str(program.forward[0].attrs), tuple(t.shape for t in program.inputs)] = test
+    assert found
+    return list(found.values())[:: max(1, len(found) // 12)]
+
+
+def is_random(test):
+    return all(planned.source == NamedData("random") for planned in test.inputs)
+
+
+def outputs_of(program: Program, inputs):
+    values = {tensor.key: array for tensor, array in zip(program.inputs, inputs, strict=True)}
+    for step in program.forward:
+        if "mask" in step.outputs:
+            mask = step.outputs["mask"]
+            values[mask.key] = np.random.default_rng(0).integers(0, 2, mask.shape) * 1.0
+    run_steps(program.forward + program.backward, values, Choices())
+    return values
+
+
+@pytest.mark.parametrize("name", GRADIENTS)
+def test_gradient_agrees_with_finite_differences(name):
+    tests = sample(lambda t: t.op + "_grad" == name and t.program.backward and is_random(t), 5000)
+    rng = np.random.default_rng(1)
+    for test in tests:
+        program = test.program
+        # Off the dtype's grid, so that no input sits on a kink or a tie.
+        inputs = [widen(array) for array in optest.make_inputs(test)]
+        inputs = [x + 1e-3 * rng.random(x.shape) if x.dtype.kind == "f" else x for x in inputs]
+        values = outputs_of(program, inputs)
+        y = next(iter(program.forward[-1].outputs.values()))
+        for tensor, gradient in zip(
+            program.wrt, program.backward[-1].outputs.values(), strict=True
+        ):
+            direction, step = rng.standard_normal(tensor.shape), 1e-8
+            ends = []
+            for sign in (1, -1):
+                moved = list(inputs)
+                moved[tensor.key] = inputs[tensor.key] + sign * step * direction
+                ends.append(outputs_of(program, moved)[y.key])
+            numeric = ((ends[0] - ends[1]) * inputs[-1]).sum() / (2 * step)
+            terms = values[gradient.key] * direction
+            noise = 1e-6 * np.abs(ends[0] * inputs[-1]).sum() / np.sqrt(y.size)
+            assert abs(numeric - terms.sum()) <= 1e-5 * np.linalg.norm(terms) + noise, test.id
+
+
+@pytest.mark.parametrize("name", [name for name, op in catalogue().items() if not op.random])
+def test_blocks_give_what_the_whole_gives(name, monkeypatch):
+    for test in sample(lambda t: t.program.steps[-1].op == name and has_fixed_outputs(t), 2000):
+        inputs = optest.make_inputs(test)
+        whole = expected_outputs(test, inputs, {})
+        with monkeypatch.context() as patch:
+            patch.setattr(blocks, "BLOCK_ELEMENTS", 23)
+            pieces = expected_outputs(test, inputs, {})
+        for a, b in zip(map(widen, whole), map(widen, pieces), strict=True):
+            assert optest.compare_tensor(a, b, rtol=1e-9, atol=1e-9, equal_nan=True), test.id
+
+
+def test_the_shipped_suite_is_green_on_numpy_and_never_weak(project):
+    finished = project.run(ROOT / "cases", "-q")
+    assert set(finished.report["summary"]) == {"pass"}, finished.out
+    assert [result["id"] for result in finished.results if result["warnings"]] == []
+    assert {result["op"] for result in finished.results} >= set(catalogue())
