@@ -9,7 +9,14 @@ from optest.data.streams import Draw, portable_log
 from optest.ops import row_samples as rows
 from optest.ops.row_samples import Pattern, Rows, by_row
 from optest.ops.samples import Recipe, Recipes, Site, ordinary, pointwise
-from optest.ops.statistic_samples import absorbed_roots, absorbed_terms, lost_term, scaled, squared
+from optest.ops.statistic_samples import (
+    absorbed_roots,
+    absorbed_terms,
+    large_terms,
+    lost_term,
+    scaled,
+    squared,
+)
 
 
 def _gains(draw: Draw, site: Site) -> Array:
@@ -106,7 +113,9 @@ def _probabilities(draw: Draw, site: Site) -> Array:
 
 
 def _absorbed_probabilities(block: Rows) -> Array:
-    return np.asarray(absorbed_terms(block) / (1 + 9 * lost_term(block.site) * block.length))
+    return np.asarray(
+        absorbed_terms(block) / (large_terms(block) + lost_term(block.site) * block.length)
+    )
 
 
 def _logarithms(recipe: Recipe, of_zero: float) -> Recipe:

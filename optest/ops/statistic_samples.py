@@ -52,14 +52,19 @@ def lost_term(site: Site) -> float:
     return 2.0**-8 if site.dtype.name == "bfloat16" else 2.0**-12
 
 
+def large_terms(block: Rows) -> Array:
+    """How many each row has. Many reach more of a kernel's partial sums, and few lose more."""
+    return np.ceil(np.where(block.row % 2, 1, 8) * lost_term(block.site) * block.length)
+
+
 def absorbed_terms(block: Rows) -> Array:
-    """A few ones near the start, then an eighth as much again in terms that are each lost on them.
+    """A few ones near the start, then many terms that are each lost on them.
 
     Nothing need cancel, so this shows a narrow accumulator in a sum of squares or of weights.
-    The first element is an ordinary one, since some kernels shift the row by it.
+    The first element is a small one, since some kernels shift the row by it.
     """
-    lost = lost_term(block.site)
-    return np.where((block.column > 0) & (block.column <= 1 + 8 * lost * block.length), 1, lost)
+    is_large = (block.column > 0) & (block.column <= large_terms(block))
+    return np.where(is_large, 1, lost_term(block.site))
 
 
 def absorbed_roots(block: Rows) -> Array:

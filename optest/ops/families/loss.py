@@ -155,12 +155,15 @@ def _cross_entropy_error(
     return _average_error(precision, y, losses[counted], each[counted])
 
 
+def _classes(site: Site) -> int:
+    return site.shapes["x"][_class_axis(site.shapes["x"])]
+
+
 def _targets(*, ignored: float, hard: bool = False, lowest: float = 0) -> Recipe:
     """Class indices from `lowest` (a share of the classes) up. The last sample always counts."""
 
     def recipe(draw: Draw, site: Site) -> Array:
-        x = site.shapes["x"]
-        classes, ignore_index = x[_class_axis(x)], site.attrs["ignore_index"]
+        classes, ignore_index = _classes(site), site.attrs["ignore_index"]
         chosen = draw.integers(int(lowest * classes), classes)
         if hard:
             turn = (draw.position + draw.position // 3) % 4
@@ -176,6 +179,8 @@ _TARGETS: Recipes = {
     "random": _targets(ignored=0),
     "edge": _targets(ignored=0.1, hard=True),
     "masked": _targets(ignored=0, lowest=0.5),
+    # A likely class, whose small loss hides little in its rounding.
+    "absorbed": lambda draw, site: np.full(draw.count, min(1, _classes(site) - 1)),
     "ignored": _targets(ignored=0.4),
 }
 _LOGITS = samples.logits(lambda site: _class_axis(site.shape))
