@@ -24,6 +24,7 @@ BUILT_IN = {
     "torch": Kind(
         "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
     ),
+    "jax": Kind("optest.backends.frameworks.jax_backend:JaxBackend", "JAX", ("jit", "eager")),
 }
 _BACKEND_FILE = Kind("optest.backends.files.backend:FileBackend", "code as it already is", MODES)
 BY_SUFFIX = {
