@@ -25,6 +25,14 @@ BUILT_IN = {
         "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
     ),
     "jax": Kind("optest.backends.frameworks.jax_backend:JaxBackend", "JAX", ("jit", "eager")),
+    "mindspore": Kind(
+        "optest.backends.frameworks.mindspore_backend:MindSporeBackend",
+        "MindSpore",
+        ("pynative", "graph", "fused"),
+    ),
+    "onnxruntime": Kind(
+        "optest.backends.frameworks.onnxruntime_backend:OnnxRuntimeBackend", "ONNX Runtime"
+    ),
 }
 _BACKEND_FILE = Kind("optest.backends.files.backend:FileBackend", "code as it already is", MODES)
 BY_SUFFIX = {

@@ -83,6 +83,7 @@ class FrameworkBackend(Backend):
         calls = [(self.function(step), dict(step.attrs)) for step in program.forward]
 
         def chain(*operands: Any) -> tuple[Any, ...]:
+            outputs = operands
             for function, attrs in calls:
                 result = function(*operands, **attrs)
                 outputs = tuple(result) if isinstance(result, (tuple, list)) else (result,)

@@ -1,0 +1,118 @@
+"""MindSpore: op by op, as a graph, or as a graph that jit level O1 may fuse."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from optest.backends.arrays import NumpyArrays, require
+from optest.backends.contract import Request
+from optest.backends.frameworks.base import (
+    FrameworkBackend,
+    Function,
+    differentiated,
+    shows_forward,
+)
+from optest.data.dtypes import DTYPES, Array, DType
+from optest.model.programs import Program
+from optest.syntax.problems import usage_error
+
+_JIT_LEVELS = {"graph": "O0", "fused": "O1"}
+_TARGETS = {"cpu": "CPU", "gpu": "GPU", "cuda": "GPU", "ascend": "Ascend"}
+_DTYPE = r"(?:Tensor\[)?(?:B?Float|U?Int|Bool)\d*\]?"
+_NO_KERNEL = re.compile(
+    r"Select \w+ operator\[\w+\] fail! Unsupported data type"
+    r"|The kernel \w+ unregistered"
+    r"|Unsupported op \[\w+\] on \w+"
+    r"|\w+'? does not support this kernel (?:data )?type"
+    r"|For '\w+', it does not support this (?:kernel )?data type"
+    rf"|For (?:primitive\[\w+\]|'\w+'),[^\n]* must be [^\n]*{_DTYPE}[^\n]* but got:? {_DTYPE}",
+    re.IGNORECASE,
+)
+
+
+class MindSporeArrays(NumpyArrays):
+    name = "mindspore"
+    has_strides = False
+
+    def __init__(self, device: str | None = None) -> None:
+        target, _, index = (device or "cpu").lower().partition(":")
+        if target not in _TARGETS:
+            raise usage_error(f"MindSpore has no device '{device}'", "it takes CPU, GPU or Ascend")
+        os.environ.setdefault("GLOG_v", "3")  # errors only
+        self.module = require("mindspore", "MindSpore (pip install mindspore)")
+        self.target = _TARGETS[target]
+        try:
+            self.module.set_device(self.target, int(index) if index else None)
+            self.finish([self.from_host(np.ones(1, np.float32)).abs()])
+        except Exception as error:
+            cause = str(error).strip().split("\n")[0]
+            raise usage_error(f"MindSpore cannot use the device '{device}': {cause}") from None
+
+    def environment(self) -> dict[str, Any]:
+        return {"mindspore": self.module.__version__, "device": self.target}
+
+    def holds(self, dtype: DType) -> bool:
+        return not dtype.name.startswith("float8")
+
+    # bfloat16 crosses as float32, which loses nothing: MindSpore's own bridge needs NumPy 1.
+    def from_host(self, array: Array) -> Any:
+        if array.dtype.name == "bfloat16":
+            return self.module.Tensor(array.astype(np.float32), self.module.bfloat16)
+        return self.module.Tensor(array.copy())
+
+    def to_host(self, array: Any) -> Array:
+        if array.dtype == self.module.bfloat16:
+            return self.to_host(array.astype(self.module.float32)).astype(DTYPES["bfloat16"].numpy)
+        return np.asarray(array.asnumpy())
+
+    def finish(self, result: Any) -> None:
+        self.module.runtime.synchronize()
+
+
+class MindSporeBackend(FrameworkBackend):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.arrays = MindSporeArrays(request.device)
+        self.mindspore = self.arrays.module
+        from optest.backends.frameworks.mindspore_kernels import KERNELS
+
+        self.kernels = KERNELS
+        self.level = _JIT_LEVELS.get(request.mode or "")
+        self.compiles = self.level is not None
+        self.stuck = False
+
+    def lack(self, error: Exception) -> str | None:
+        # After this error, the next graph that the process compiles never returns.
+        self.stuck |= "Create kernelmod" in str(error)
+        found = _NO_KERNEL.search(str(error))
+        return f"mindspore has no such kernel: {found[0]}" if found else None
+
+    def is_spoilt(self) -> bool:
+        return self.stuck
+
+    def build(self, program: Program) -> Function:
+        function = self._backward(program) if program.backward else self.forward(program)
+        if self.level is None:
+            return function
+        compiled: Function = self.mindspore.jit(
+            function, capture_mode="trace", jit_level=self.level
+        )
+        return compiled
+
+    def _backward(self, program: Program) -> Function:
+        forward, wrt, seen = self.forward(program), differentiated(program), shows_forward(program)
+        gradient = self.mindspore.ops.GradOperation(get_all=True, sens_param=True)
+
+        def backward(*inputs: Any) -> Any:
+            outputs = []
+
+            def first_output(*operands: Any) -> Any:
+                outputs.append(forward(*operands)[0])
+                return outputs[-1]
+
+            gradients = gradient(first_output)(*inputs)
+            return (*(outputs[-1:] if seen else ()), *(gradients[i] for i in wrt))
+
+        return backward
