@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from optest.backends.emulation import CompileError, Device, NotEmulated, translate
+from optest.backends.emulation import CompileError, Device, Emulator, NotEmulated
 
 KERNELS = Path(__file__).parent / "emulator"
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
@@ -34,9 +34,12 @@ class Built:
             f'extern "C" void call_{name}(Any x, Any y, int n) {{ run_{name}(x, y, n); }}'
             for name in re.findall(r"^void run_(\w+)\(", source.read_text(), re.MULTILINE)
         )
-        self.unit = translate(source, folder, compiler=COMPILER, flags=flags, epilogue=epilogue)
+        self.emulator = Emulator(COMPILER, flags)
+        exported = f"#pragma GCC visibility push(default)\n{epilogue}\n#pragma GCC visibility pop"
+        text = f'#include "{source}"\n{exported}\n'
+        folder.mkdir(exist_ok=True)
         self.path = folder / "kernels.so"
-        self.unit.build(self.path)
+        self.emulator.build([self.emulator.translate(text)], self.path)
         self.library = ctypes.CDLL(str(self.path))
         self.device = Device(self.library)
 
@@ -323,7 +326,7 @@ def test_a_kernel_fault_names_its_line_and_stops_later_launches(
     faults, fault, culprit, message, order
 ):
     x, y = np.zeros((2, 128), np.float32)
-    if culprit.endswith("*") and not faults.unit.checks_alignment:
+    if culprit.endswith("*") and not faults.emulator.checks_alignment:
         pytest.skip("Clang does not check the alignment of a copy")
     assert culprit in line_blamed(faults.attempt("broken", x, y, fault, order), message)
     assert y[100] == 0
@@ -365,18 +368,13 @@ void run_reverse(int*, int* y, int) { reverse<<<1, SIZE>>>(y); }
         assert built.run("reverse", size, np.int32).tolist() == list(range(size))[::-1]
 
 
-def test_sources_are_the_users_files(blocks):
-    assert blocks.unit.sources == (KERNELS / "blocks.cu", KERNELS / "reduce.cuh")
-
-
 def test_a_compile_error_names_the_users_header_and_line(tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()
     header = "__global__ void k(int) {}\nvoid f() {\n  k<<<1,\n 1>>>(\n0);\n  misspelt();\n}\n"
     written(folder, header, "launch.cuh")
-    unit = translate(written(folder, '#include "launch.cuh"\n'), folder, compiler=COMPILER)
     with pytest.raises(CompileError, match=r"mes données/launch\.cuh:6:\d+: error: .*misspelt"):
-        unit.build(folder / "out.so")
+        Built(written(folder, '#include "launch.cuh"\n'), folder)
 
 
 @pytest.mark.parametrize(
@@ -390,12 +388,12 @@ def test_a_compile_error_names_the_users_header_and_line(tmp_path):
 )
 def test_broken_source(tmp_path, text, message):
     with pytest.raises(CompileError, match=message):
-        translate(written(tmp_path, text), tmp_path, compiler=COMPILER)
+        Emulator(COMPILER).translate(f'#include "{written(tmp_path, text)}"')
 
 
 def test_a_missing_compiler(tmp_path):
     with pytest.raises(CompileError, match="cannot run the C"):
-        translate(written(tmp_path, ""), tmp_path, compiler=[str(tmp_path / "c++")])
+        Emulator([str(tmp_path / "c++")]).translate("")
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,10 @@ class CupyArrays(NumpyArrays):
             fix = "it needs an NVIDIA GPU and its driver"
             raise usage_error(f"CuPy finds no usable GPU: {error}", fix) from None
 
+    @property
+    def arch(self) -> str:
+        return f"sm_{self.properties['major']}{self.properties['minor']}"
+
     def environment(self) -> dict[str, Any]:
         return {"cupy": self.module.__version__, "device": self.properties["name"].decode()}
 

@@ -54,7 +54,7 @@ class Request:
     tuning: tuple[tuple[str, str], ...] = ()
     """A value for each name under `tune`, in place of its first."""
     build_only: bool = False
-    """Kernels will be prepared but never run, so no device is needed."""
+    """Kernels will be built but never run, so no device is needed."""
     arch: str | None = None
 
     def __str__(self) -> str:
@@ -118,6 +118,10 @@ class Backend(ABC):
     @abstractmethod
     def prepare(self, program: Program, layout: str) -> Kernel:
         """Raises Skip or KernelError."""
+
+    def build_only(self, program: Program, layout: str) -> None:
+        """In place of `prepare`, under `Request.build_only`. Raises Skip or KernelError."""
+        raise Skip("there is nothing to build")
 
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
         """The values that `bench` may try for each name."""

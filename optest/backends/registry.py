@@ -21,6 +21,9 @@ class Kind:
 BUILT_IN = {
     "numpy": Kind("optest.backends.builtin_arrays:ArrayBackend", "optest's own array kernels"),
     "cupy": Kind("optest.backends.builtin_arrays:ArrayBackend", "the same kernels on a GPU"),
+    "cuda": Kind(
+        "optest.backends.cuda.driver:open_built_in", "optest's own .cu kernels", ("gpu", "emulate")
+    ),
     "torch": Kind(
         "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
     ),

@@ -14,14 +14,16 @@ import click
 
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import selects_backends, selects_tests, sets_verbosity, uses_store
-from optest.cli.report_files import check_writable, conclude, writes_reports
+from optest.cli.report_files import check_writable, conclude, write_reports, writes_reports
 from optest.engine.jobs import Options
 from optest.engine.pool import open_session
 from optest.golden.store import Store
 from optest.model.results import RED, Result
+from optest.report.builds import build_exit_code, print_builds
 from optest.report.terminal import Terminal
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
+from optest.syntax.problems import usage_error
 
 Part = tuple[int, int]
 _FILE = click.Path(dir_okay=False, readable=False)
@@ -53,6 +55,8 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
     help="For each kernel, in place of the cases' own.",
 )
 @click.option("--max-skips", type=click.IntRange(0), metavar="N", help="Fail on more skips than N.")
+@click.option("--build-only", is_flag=True, help="Compile the kernels, and run no test.")
+@click.option("--arch", metavar="sm_XX", help="The GPU to compile for.  [default: the device's]")
 @click.option("--known", type=_FILE, multiple=True, help="Take `xfail` and `skip` rules from it.")
 @click.option("--write-known", type=_FILE, help="Write this run's failures as such rules.")
 @click.option(
@@ -78,6 +82,8 @@ def run(
     verbosity: int,
     timeout: float | None,
     max_skips: int | None,
+    build_only: bool,
+    arch: str | None,
     known: Sequence[str],
     write_known: str | None,
     golden: Literal["auto", "require", "live"],
@@ -91,8 +97,12 @@ def run(
       optest run cases/ --op softmax -b kernels.py --junit report.xml
     """
     check_writable(files)
+    if arch is not None and not re.fullmatch(r"sm_\d+[a-z]?", arch):
+        raise usage_error(f"'{arch}' is not a GPU architecture", "write it as sm_90")
+    if build_only and write_known:
+        raise usage_error("--write-known needs the tests to run", "leave out --build-only")
     options = Options(backends or ["numpy"], device, jobs, exitfirst, timeout, golden, store, seed)
-    options = replace(options, known=known, scheduler=scheduler)
+    options = replace(options, known=known, scheduler=scheduler, build_only=build_only, arch=arch)
     terminal, known_files = Terminal(), None
     if known or write_known:
         from optest.cli.known_files import KnownFiles
@@ -120,6 +130,10 @@ def run(
                 signal.signal(number, signal.SIG_IGN)
     report = replace(share.label(report) if share else report, max_skips=max_skips)
     report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))
+    if build_only:
+        print_builds(terminal, report, verbosity=verbosity)
+        write_reports(report, files)
+        sys.exit(build_exit_code(report))
     if last_failed and not again:
         report.warnings.append("none of these tests failed when last run, so all were run")
     remember(report, list(map(str, pool.requests)), options)

@@ -63,6 +63,7 @@ class Options:
     def rerun_command(self, test: Test, request: Request) -> str:
         flags = {
             "--device": self.device,
+            "--arch": self.arch,
             "--seed": self.seed,
             "--timeout": None if self.timeout is None else f"{self.timeout:g}",
             "--golden": None if self.golden == "auto" else self.golden,
@@ -71,6 +72,7 @@ class Options:
         }
         given = [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
         given += [word for file in self.known for word in ("--known", file)]
+        given += ["--build-only"] * self.build_only
         return shlex.join(["optest", "run", test.id, "-b", str(request), *given])
 
 

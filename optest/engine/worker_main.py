@@ -34,6 +34,7 @@ from optest.engine.protocol import (
     Stopped,
 )
 from optest.model.programs import Program
+from optest.model.results import BUILT
 from optest.syntax.problems import InputError, usage_error
 
 _SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, RecursionError)
@@ -44,6 +45,7 @@ _PACKAGE = Path(__file__).parents[1]
 class _Server:
     kernel: Kernel
     program: Program
+    build_only = False
 
     def __init__(self, backend: Backend, inputs: Arena, outputs: Arena) -> None:
         self.backend = backend
@@ -58,6 +60,9 @@ class _Server:
                 return Sampled(self.kernel.timed(message.launches), self.kernel.clock)
             if isinstance(message, ListTunables):
                 return self.backend.tunable(message.program, message.layout)
+            if isinstance(message, Prepare) and self.build_only:
+                self.backend.build_only(message.program, message.layout)
+                return Stopped("skip", BUILT)
             return self._prepare(message) if isinstance(message, Prepare) else self._launch(message)
         except Skip as skip:
             return Stopped("skip", str(skip))
@@ -127,6 +132,7 @@ def main(channel: socket.socket) -> None:
         return
     last_words.listeners.append(lambda finding: send(link, Launched(0.0, None, [finding])))
     server = _Server(backend, Arena(inputs), Arena(outputs))
+    server.build_only = request.build_only
     try:
         while True:
             reply = server.answer(receive(link))

@@ -9,6 +9,8 @@ from optest.model.tests import Number
 Status = Literal["pass", "fail", "error", "crash", "timeout", "skip", "xfail", "xpass"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 RED: frozenset[Status] = frozenset({"fail", "error", "crash", "timeout", "xpass"})
+BUILT = "built, but not run"
+"""Why a test is skipped under `--build-only`."""
 
 FindingKind = Literal[
     "mismatch",

@@ -6,9 +6,9 @@ line markers keep the user's files and lines in the compiler's messages.
 
 import os
 import re
-import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,75 +57,62 @@ _REFUSED_BY_HEADER = re.compile(
 
 
 @dataclass(frozen=True)
-class Translation:
-    path: Path
-    sources: tuple[Path, ...]
-    compiler: tuple[str, ...]
-    flags: tuple[str, ...]
-    # False with Clang, whose sanitizer lets a whole float4 be copied from any address.
-    checks_alignment: bool
+class Emulator:
+    compiler: Sequence[str]
+    flags: Sequence[str] = ()
+    """The host compiler's (-I, -D, -std, -O), not nvcc's."""
+    folder: Path | None = None
+    """From which relative paths count."""
 
-    def command(self, library: Path) -> list[str]:
-        files = [str(self.path), "-o", str(library)]
-        return [*self.compiler, *files, *_with_own_flags(self.flags), *_LINK_FLAGS]
+    def translate(self, source: str) -> str:
+        """CUDA text, with its headers, as one C++ text."""
+        with tempfile.TemporaryDirectory(prefix="optest-") as stand_ins:
+            command = [
+                *self.compiler,
+                *("-E", "-dI", "-I", str(INCLUDE_DIR), "-I", stand_ins),
+                *_with_own_flags(self.flags),
+                *("-include", str(INCLUDE_DIR / "cuda_runtime.h"), "-x", "c++", "-"),
+            ]
+            text, libraries = _preprocess(command, source, Path(stand_ins), self.folder)
+        text = _SPENT_DIRECTIVE.sub("", text.replace(stand_ins, "<absent>"))
+        tokens = Tokens(text, INCLUDE_DIR)
+        refuse_unsupported(tokens, libraries)
+        rewrite(tokens)
+        return tokens.edited()
 
-    def build(self, library: Path) -> None:
-        compiled = _run(self.command(library))
+    def command(self, files: Sequence[str], library: str) -> list[str]:
+        return [*self.compiler, *files, "-o", library, *_with_own_flags(self.flags), *_LINK_FLAGS]
+
+    def build(self, translations: Sequence[str], library: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix="optest-") as folder:
+            files = [Path(folder, f"unit{index}.ii") for index in range(len(translations))]
+            for file, text in zip(files, translations, strict=True):
+                file.write_text(text, encoding="utf-8", errors="surrogateescape")
+            compiled = _run(self.command(list(map(str, files)), str(library)), self.folder)
         if refusal := _REFUSED_BY_HEADER.search(compiled.stderr):
             where, feature = refusal.groups()
             in_users_file = where and not where.startswith(str(INCLUDE_DIR))
-            raise NotEmulated(feature, where if in_users_file else str(self.sources[0]))
+            raise NotEmulated(feature, where if in_users_file else "used through a header")
         if compiled.returncode:
             raise CompileError(compiled.stderr.strip())
 
-
-def translate(
-    source: Path,
-    folder: Path,
-    *,
-    compiler: Sequence[str] = ("c++",),
-    flags: Sequence[str] = (),
-    epilogue: str = "",
-) -> Translation:
-    """Write `source`, its headers and `epilogue` into `folder` as one C++ file.
-
-    `flags` are the host compiler's (-I, -D, -std, -O), not nvcc's.
-    """
-    stand_ins = folder / "absent"
-    shutil.rmtree(stand_ins, ignore_errors=True)
-    stand_ins.mkdir(parents=True)
-    command = [
-        *compiler,
-        *("-E", "-dI", "-I", str(INCLUDE_DIR), "-I", str(stand_ins), *_with_own_flags(flags)),
-        *("-include", str(INCLUDE_DIR / "cuda_runtime.h"), "-include", str(source.absolute())),
-        *("-x", "c++", "-"),
-    ]
-    exported = (
-        '#pragma GCC visibility push(default)\n#line 1 "<call>"\n'
-        f"{epilogue}\n#pragma GCC visibility pop\n"
-    )
-    text, libraries = _preprocess(command, exported, stand_ins)
-    tokens = Tokens(_SPENT_DIRECTIVE.sub("", text), INCLUDE_DIR)
-    refuse_unsupported(tokens, libraries)
-    rewrite(tokens)
-    path = folder / "emulated.ii"
-    path.write_text(tokens.edited(), encoding="utf-8", errors="surrogateescape")
-    files = [Path(name) for name in tokens.files]
-    sources = tuple(file for file in files if file.is_file() and stand_ins not in file.parents)
-    return Translation(
-        path, sources, tuple(compiler), tuple(flags), "optest_built_by_clang" not in text
-    )
+    @property
+    def checks_alignment(self) -> bool:
+        """False with Clang, whose sanitizer lets a whole float4 be copied from any address."""
+        return "__clang__" not in _run([*self.compiler, "-E", "-dM", "-x", "c++", "-"], None).stdout
 
 
 def _with_own_flags(flags: Sequence[str]) -> list[str]:
     return [*_DEFAULT_FLAGS, *flags, *_REQUIRED_FLAGS]
 
 
-def _preprocess(command: list[str], text: str, stand_ins: Path) -> tuple[str, list[Library]]:
+def _preprocess(
+    command: list[str], text: str, stand_ins: Path, folder: Path | None
+) -> tuple[str, list[Library]]:
     """Preprocess, putting an empty file in place of each header of a library that is lacking."""
     included: dict[str, Library] = {}
     while True:
-        result = _run(command, text)
+        result = _run(command, folder, text)
         missing = [gcc or clang for gcc, clang in _MISSING_HEADER.findall(result.stderr)]
         # A real copy on the include path is no use either, so found headers count too.
         new = {
@@ -144,10 +131,13 @@ def _preprocess(command: list[str], text: str, stand_ins: Path) -> tuple[str, li
     return result.stdout, list(included.values())
 
 
-def _run(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
+def _run(
+    command: list[str], folder: Path | None, text: str = ""
+) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
             command,
+            cwd=folder,
             input=text,
             capture_output=True,
             encoding="utf-8",

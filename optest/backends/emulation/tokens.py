@@ -47,9 +47,7 @@ class Tokens:
         self._text = text
         self._edits: dict[int, str] = {}
         self.all: list[Token] = []
-        self.files: dict[str, None] = {}
         for file, line, start, end in _user_sections(text, own_headers):
-            self.files[file] = None
             for match in _TOKEN.finditer(text, start, end):
                 line += text.count("\n", start, match.start())
                 start = match.start()

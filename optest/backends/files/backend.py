@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from optest.backends.contract import Kernel, Request
+from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.files.entries import Entry, Tuning
 from optest.backends.files.kinds import KINDS
 from optest.backends.files.matching import find_plan
@@ -30,6 +30,10 @@ class Driver(ABC):
     @abstractmethod
     def kernel(self, plan: Plan) -> Kernel:
         """With `plan.declaration` and its own notes. Raises Skip or KernelError."""
+
+    def build(self, plan: Plan) -> object:
+        """As much of `kernel` as needs no device."""
+        raise Skip(f"type {plan.entry.type} has nothing to build")
 
     def is_spoilt(self) -> bool:
         return False
@@ -64,6 +68,10 @@ class FileBackend(StepwiseBackend):
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
         tuned = (self.plan(step, layout).entry.tune for step in program.steps)
         return {name: tuple(map(macro_text, each[name])) for each in tuned for name in each}
+
+    def build_only(self, program: Program, layout: str) -> None:
+        for plan in [self.plan(step, layout) for step in program.steps]:
+            self.drivers[plan.entry.type].build(plan)
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)

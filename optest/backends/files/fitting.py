@@ -72,7 +72,7 @@ class _Fit:
         self._expressions((scratch.shape for scratch in entry.scratch.values()), known)
         for name in entry.scratch.keys() & known:
             self._report("scratch", f"'{name}' is already a name", "call the buffer otherwise")
-        known += entry.scratch
+        known += [*entry.scratch, *KINDS[entry.type].nulls]
         self._expressions([*entry.arguments(), *entry.geometry()], known)
         for word in entry.command:
             self._expressions(placeholders(word), [*known, *COMMAND_NAMES])
@@ -157,6 +157,7 @@ class _Fit:
                     self._cast(argument, argument.tree)
 
     def _cast(self, argument: Expression, node: ast.expr) -> None:
+        nulls = ("null", *KINDS[self.entry.type].nulls)
         match node:
             case ast.IfExp(body=body, orelse=otherwise):
                 parts = [body, otherwise]
@@ -166,7 +167,7 @@ class _Fit:
                 parts = [*node.args, *(keyword.value for keyword in node.keywords)]
             case ast.Call(func=ast.Name(id=name)) if name not in ARITHMETIC:
                 parts = []
-            case ast.Name(id=name) if name in (*self.sources, *self.entry.scratch, "null"):
+            case ast.Name(id=name) if name in (*self.sources, *self.entry.scratch, *nulls):
                 parts = []
             case _:
                 text = ast.unparse(node)

@@ -12,6 +12,8 @@ class Kind:
     compiled: bool = False
     """Takes pointers and cast scalars, and writes every output through a pointer."""
     modes: tuple[str, ...] = ()
+    nulls: tuple[str, ...] = ()
+    """Further names for the null pointer in a call."""
 
 
 COMMON_KEYS = (
@@ -26,6 +28,13 @@ _PYTHON_KEYS = ("source", "arrays", "options", "grid", *MEMORY_KEYS)
 KINDS = {
     "c": Kind("optest.backends.files.native:NativeDriver", COMPILED_KEYS, compiled=True),
     "cpp": Kind("optest.backends.files.native:NativeDriver", COMPILED_KEYS, compiled=True),
+    "cuda": Kind(
+        "optest.backends.cuda.driver:open_driver",
+        (*COMPILED_KEYS, *LAUNCH_KEYS),
+        compiled=True,
+        modes=("emulate",),
+        nulls=("stream",),  # the default stream, on which everything is waited for and timed
+    ),
     "python": Kind("optest.backends.files.python:PythonDriver", _PYTHON_KEYS),
     "command": Kind("optest.backends.files.command:CommandDriver", ("command", "files")),
 }

@@ -10,7 +10,7 @@ import os
 import pickle
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optest.backends.contract import KernelError, Skip
@@ -23,7 +23,7 @@ from optest.backends.files.toolchain import CompileError, Toolchain
 from optest.backends.files.values import Argument, Number, Pointer, Struct
 from optest.data.dtypes import DTYPES
 from optest.model.files import content_digest
-from optest.syntax.problems import error_at
+from optest.syntax.problems import Located, error_at
 
 _NARROW_TYPES = Path(__file__).with_name("narrow_types.h")
 _FOR_THE_LINKER = (".s", ".S", ".o", ".a", ".so")
@@ -31,11 +31,13 @@ _EXPORTED = '__attribute__((visibility("default"), used))'
 _STRICT = {
     "c": ("conversion", "incompatible-pointer-types", "implicit-function-declaration"),
     "cpp": ("conversion",),
+    "cuda": ("conversion",),
 }
 
 
 @dataclass(frozen=True)
 class Function:
+    library: ctypes.CDLL
     address: int
     prototype: Prototype | None = None
     takes_leaves: bool = False
@@ -50,6 +52,10 @@ def leaves_of(arguments: Sequence[Argument]) -> Iterator[Pointer | Number]:
             yield argument
 
 
+def passed_dtypes(plan: Plan) -> set[str]:
+    return {leaf.dtype for launch in plan.launches for leaf in leaves_of(launch.arguments)}
+
+
 def in_libraries(entry: Entry) -> list[Function]:
     """For an entry with no source. Raises InputError."""
     libraries = []
@@ -61,77 +67,93 @@ def in_libraries(entry: Entry) -> list[Function]:
             raise error_at(entry.at("library"), f"cannot load {name}: {error}", fix) from None
     functions = []
     for call in entry.calls:
-        found = [library[call.name] for library in libraries if hasattr(library, call.name)]
+        found = [library for library in libraries if hasattr(library, call.name)]
         if not found or call.template is not None:
             fix = 'it must be exported, as extern "C"; or name its header under `source`'
             raise error_at(call, f"{', '.join(entry.library)} has no function {call.name}", fix)
-        functions.append(Function(ctypes.cast(found[0], ctypes.c_void_p).value or 0))
+        address = ctypes.cast(found[0][call.name], ctypes.c_void_p).value or 0
+        functions.append(Function(found[0], address))
     return functions
 
 
-def _c_type(dtype: str, language: str) -> str:
+def c_type(dtype: str, language: str) -> str:
     if DTYPES[dtype].kind in ("int", "uint"):
         return f"__{dtype.upper()}_TYPE__"
     boolean = "_Bool" if language == "c" else "bool"
     return {"float64": "double", "float32": "float", "bool": boolean}.get(dtype, f"optest_{dtype}")
 
 
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'([\\"])', r"\\\1", text).replace("\n", " ") + '"'
+def line_marker(place: Located) -> str:
+    """Makes the compiler blame a line of the backend file."""
+    quoted = re.sub(r'([\\"])', r"\\\1", place.file).replace("\n", " ")
+    return f'#line {place.line} "{quoted}"\n'
 
 
 class Linker:
     """Builds one entry's sources, once for each set of macros and callees."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, toolchain: Toolchain) -> None:
         self.entry = entry
-        self.toolchain = Toolchain(entry)
+        self.toolchain = toolchain
         self.sources = [name for name in entry.source if not name.endswith(_FOR_THE_LINKER)]
         self.others = [name for name in (*entry.source, *entry.library) if name not in self.sources]
         self._known: dict[tuple[str, ...], list[Function] | KernelError | Skip] = {}
 
     def functions(self, plan: Plan) -> list[Function]:
         """One for each launch. Raises KernelError or Skip."""
-        callers = [self._caller(index, launch) for index, launch in enumerate(plan.launches)]
-        key = (self._preamble(plan, plan.step.dtype), *callers)
+        callers = [self._caller(plan, index, each) for index, each in enumerate(plan.launches)]
+        key = (self.preamble(plan, plan.step.dtype), *callers)
         if key not in self._known:
             try:
                 self._known[key] = self._link(plan, callers)
             except CompileError as error:
-                self._known[key] = self._lacking_type(plan) or error
+                self._known[key] = self.lacking_type(plan) or error
+            except Skip as skip:
+                self._known[key] = skip
         if isinstance(known := self._known[key], Exception):
             raise known.with_traceback(None)
         return known
 
     def _link(self, plan: Plan, callers: Sequence[str]) -> list[Function]:
-        preamble = self._preamble(plan, plan.step.dtype)
-        units = [f'{preamble}#include "{source}"\n' for source in self.sources]
-        homes = [self._home(launch, units) for launch in plan.launches]
+        if functions := self.by_address(plan, plan.launches):
+            return functions
+        generated = self._load(self._ended_with(plan, plan.launches, callers), len(callers))
+        return [replace(function, takes_leaves=True) for function in generated]
 
-        def built(endings: Sequence[str]) -> Path:
-            ended = list(units)
-            for home, launch, ending in zip(homes, plan.launches, endings, strict=True):
-                ended[home] += f"#line {launch.call.line} {_quoted(launch.call.file)}\n{ending}\n"
-            return self._build(ended, plan.launches)
-
+    def by_address(self, plan: Plan, launches: Sequence[Launch]) -> list[Function] | None:
+        """None unless each callee has one address, and a prototype."""
+        pointers = [self._pointer(n, self.addressed(each)) for n, each in enumerate(launches)]
         try:
-            folder = built([self._pointer(n, each.callee) for n, each in enumerate(plan.launches)])
-            prototypes = pickle.loads((folder / "prototypes.pickle").read_bytes())
+            folder = self._ended_with(plan, launches, pointers)
         except CompileError:
-            prototypes = None
-        if prototypes is not None:
-            return list(map(Function, self._addresses(folder), prototypes))
-        return [Function(address, None, True) for address in self._addresses(built(callers))]
+            return None
+        if (prototypes := pickle.loads((folder / "prototypes.pickle").read_bytes())) is None:
+            return None
+        loaded = zip(self._load(folder, len(launches)), prototypes, strict=True)
+        return [replace(function, prototype=prototype) for function, prototype in loaded]
 
-    def _preamble(self, plan: Plan, dtype: str) -> str:
-        macros = {"OPTEST_T": _c_type(dtype, self.entry.type), **plan.defines}
-        lines = [f"#define {name} {' '.join(text.splitlines())}\n" for name, text in macros.items()]
-        used = {
-            dtype,
-            *(leaf.dtype for each in plan.launches for leaf in leaves_of(each.arguments)),
-        }
-        is_narrow = any(_c_type(name, "c").startswith("optest") for name in used)
-        return f'#include "{_NARROW_TYPES}"\n' * is_narrow + "".join(lines)
+    def _ended_with(self, plan: Plan, launches: Sequence[Launch], endings: Sequence[str]) -> Path:
+        preamble = self.preamble(plan, plan.step.dtype)
+        units = [f'{preamble}#include "{source}"\n' for source in self.sources]
+        homes = [self._home(launch, units) for launch in launches]
+        for home, launch, ending in zip(homes, launches, endings, strict=True):
+            units[home] += f"{line_marker(launch.call)}{ending}\n"
+        return self._build(units, launches)
+
+    def type_of(self, dtype: str) -> str:
+        return c_type(dtype, self.entry.type)
+
+    def preamble(self, plan: Plan, dtype: str) -> str:
+        is_narrow = any(c_type(n, "c").startswith("optest") for n in {dtype, *passed_dtypes(plan)})
+        return f'#include "{_NARROW_TYPES}"\n' * is_narrow + plan.macros(self.type_of(dtype))
+
+    def addressed(self, launch: Launch) -> str:
+        return launch.callee
+
+    def statement(self, plan: Plan, launch: Launch, arguments: str) -> str:
+        """The body of a generated function."""
+        call = f"{launch.callee}({arguments})"
+        return f"return (int){call};" if plan.entry.success else f"{call}; return 0;"
 
     def _home(self, launch: Launch, units: Sequence[str]) -> int:
         """The unit that defines the callee, or else one that mentions it."""
@@ -149,7 +171,7 @@ class Linker:
         emitted = f"extern __typeof__({callee}) {callee}; " * (self.entry.type == "c")
         return f"{emitted}extern {variable}; {_EXPORTED} {variable} = &{callee};"
 
-    def _caller(self, index: int, launch: Launch) -> str:
+    def _caller(self, plan: Plan, index: int, launch: Launch) -> str:
         """Here it is the compiler that objects to an argument that would lose its value."""
         language, parameters = self.entry.type, list[str]()
 
@@ -160,18 +182,16 @@ class Linker:
                 return "0" if language == "c" else "nullptr"
             is_pointer = natural_type(argument).kind == "pointer"
             name = f"optest_{len(parameters)}"
-            parameters.append(f"{_c_type(argument.dtype, language)} {'*' * is_pointer}{name}")
+            parameters.append(f"{self.type_of(argument.dtype)} {'*' * is_pointer}{name}")
             return name
 
-        call = f"{launch.callee}({', '.join(map(spelt, launch.arguments))})"
-        body = f"return (int){call};" if self.entry.success else f"{call}; return 0;"
+        body = self.statement(plan, launch, ", ".join(map(spelt, launch.arguments)))
         strict = [f'error "-W{name}"' for name in _STRICT[language]]
         pragmas = (f"GCC diagnostic {each}" for each in (*strict, 'ignored "-Wsign-conversion"'))
-        place = f"#line {launch.call.line} {_quoted(launch.call.file)}"
         return "\n".join(
             [
                 *(f"#pragma {pragma}" for pragma in pragmas),
-                place,
+                line_marker(launch.call).rstrip(),
                 f"static int optest_call_{index}({', '.join(parameters) or 'void'}) {{ {body} }}",
                 self._pointer(index, f"optest_call_{index}"),
             ]
@@ -192,22 +212,24 @@ class Linker:
         described_by = content_digest(str(Path(__file__).with_name("prototypes.py")))
         return cached_build([described_by, *texts, *self.toolchain.ingredients(self.others)], build)
 
-    def _addresses(self, folder: Path) -> list[int]:
+    def _load(self, folder: Path, count: int) -> list[Function]:
         try:
             library = ctypes.CDLL(str(folder / "kernel.so"), os.RTLD_NOW)
         except OSError as error:
             cause = str(error).removeprefix(f"{folder / 'kernel.so'}: ")
             fix = "add what defines it to `source`, `library` or `flags`" * ("symbol" in cause)
             raise CompileError(str(kernel_error(self.entry.at("source"), cause, fix))) from None
-        pointers = (f"optest_entry_{index}" for index in range(len(self.entry.calls)))
-        return [ctypes.c_void_p.in_dll(library, name).value or 0 for name in pointers]
+        pointers = (f"optest_entry_{index}" for index in range(count))
+        return [
+            Function(library, ctypes.c_void_p.in_dll(library, name).value or 0) for name in pointers
+        ]
 
-    def _lacking_type(self, plan: Plan) -> Skip | None:
+    def lacking_type(self, plan: Plan) -> Skip | None:
         """Where the source is sound, but this compiler cannot compute in the test's dtype."""
         dtype = plan.step.dtype
-        if not _c_type(dtype, "c").startswith("optest"):
+        if not c_type(dtype, "c").startswith("optest"):
             return None
-        preambles = self._preamble(plan, dtype), self._preamble(plan, "float32")
+        preambles = self.preamble(plan, dtype), self.preamble(plan, "float32")
 
         def compiles(*units: str) -> bool:
             try:

@@ -16,6 +16,13 @@ from optest.data.dtypes import DTYPES, DType
 _POINTER = CType("pointer", ctypes.sizeof(ctypes.c_void_p), "void *", target=VOID)
 _INTEGERS = ("int", "uint", "bool")
 _ALIGNMENT = 64
+_WRAPPERS = {
+    **dict.fromkeys(("__half", "__half2"), "float16"),
+    **dict.fromkeys(("__nv_bfloat16", "__nv_bfloat162"), "bfloat16"),
+    "__nv_fp8_e4m3": "float8_e4m3fn",
+    "__nv_fp8_e5m2": "float8_e5m2",
+}
+"""CUDA's narrow floats, whose bits alone would not tell them apart."""
 _Leaf = tuple[int, CType, Argument]
 """A scalar or a pointer, with its offset in a struct."""
 
@@ -55,6 +62,8 @@ def _holds(ctype: CType, dtype: DType) -> bool:
 
 
 def _dtype_name(ctype: CType) -> str | None:
+    if ctype.base_name in _WRAPPERS:
+        return _WRAPPERS[ctype.base_name]
     name = "bool" if ctype.kind == "bool" else f"{ctype.kind}{8 * ctype.size}"
     return "bfloat16" if "bf16" in ctype.base_name else name if name in DTYPES else None
 
@@ -100,6 +109,8 @@ def _leaves(argument: Argument, ctype: CType, offset: int = 0) -> Iterator[_Leaf
             yield from _leaves(
                 Number(argument.dtype, value), element, offset + index * element.size
             )
+    elif _WRAPPERS.get(ctype.base_name, argument.dtype) != argument.dtype:
+        raise _Misfit(_advice(ctype))
     elif len(ctype.members) == 1:  # a wrapper, as C++ half types are
         yield from _leaves(argument, ctype.members[0].type, offset)
     else:
@@ -140,7 +151,10 @@ def _check_pointer(argument: Argument, ctype: CType) -> None:
         raise _Misfit(_advice(ctype))
     if target.kind == "void" or target.base_name in ("char", "byte"):
         return
-    if not all(_holds(leaf, DTYPES[argument.dtype]) for leaf in target.leaves()):
+    wrapped = _WRAPPERS.get(target.base_name, argument.dtype)
+    if wrapped != argument.dtype or not all(
+        _holds(leaf, DTYPES[argument.dtype]) for leaf in target.leaves()
+    ):
         name = _dtype_name(target)
         fix = f"see to the order and to `dtypes`, or convert the tensor with `bind` to {name}"
         raise _Misfit(fix if name and isinstance(argument, Pointer) else _advice(target))
@@ -220,7 +234,7 @@ class Marshaller:
 
     def __init__(self, addresses: Mapping[str, int]) -> None:
         self.addresses = addresses
-        self._kept: list[Any] = []
+        self.kept: list[Any] = []
 
     def argument(self, argument: Argument, ctype: CType) -> Any:
         if ctype.kind == "pointer":
@@ -248,7 +262,11 @@ class Marshaller:
         else:
             struct, ctype = _pointee(argument, pointer)
             raw = self._packed(list(_leaves(struct, ctype)), ctype.size)
-        self._kept.append(memory := ctypes.create_string_buffer(len(raw) + _ALIGNMENT))
+        return self.store(raw)
+
+    def store(self, raw: bytes) -> int:
+        """The address of a copy that the callee can read."""
+        self.kept.append(memory := ctypes.create_string_buffer(len(raw) + _ALIGNMENT))
         address = ctypes.addressof(memory) + -ctypes.addressof(memory) % _ALIGNMENT
         ctypes.memmove(address, raw, len(raw))
         return address

@@ -1,7 +1,7 @@
 """`type: c` and `type: cpp`."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from optest.backends.contract import Kernel, Request
@@ -11,7 +11,7 @@ from optest.backends.files.fences import FencedKernel
 from optest.backends.files.linkage import Function, Linker, in_libraries, leaves_of
 from optest.backends.files.marshalling import Marshaller, check_call, natural_type, simple_type
 from optest.backends.files.plan import Launch, Plan
-from optest.backends.files.toolchain import compiler_version
+from optest.backends.files.toolchain import Toolchain, compiler_version
 from optest.data.dtypes import Array
 from optest.syntax.problems import Problems
 
@@ -24,7 +24,7 @@ class NativeDriver(Driver):
         for entry in entries:
             with problems.gathering():
                 if entry.source:
-                    self.linkers[entry] = Linker(entry)
+                    self.linkers[entry] = Linker(entry, Toolchain(entry))
                 else:
                     self.loaded[entry] = in_libraries(entry)
         problems.raise_any()
@@ -35,10 +35,40 @@ class NativeDriver(Driver):
 
     def kernel(self, plan: Plan) -> Kernel:
         functions = self.loaded.get(plan.entry) or self.linkers[plan.entry].functions(plan)
-        for launch, function in zip(plan.launches, functions, strict=True):
-            if function.prototype is not None:
-                check_call(plan, launch, function.prototype)
-        return _NativeKernel(plan, functions)
+        return _NativeKernel(plan, checked(plan, functions))
+
+    def build(self, plan: Plan) -> Kernel:
+        return self.kernel(plan)
+
+
+def checked(plan: Plan, functions: Sequence[Function]) -> Sequence[Function]:
+    """Raises KernelError where a call does not fit its prototype."""
+    for launch, function in zip(plan.launches, functions, strict=True):
+        if function.prototype is not None:
+            check_call(plan, launch, function.prototype)
+    return functions
+
+
+def bound_call(
+    plan: Plan, launch: Launch, function: Function, marshaller: Marshaller
+) -> Callable[[], None]:
+    arguments = list(leaves_of(launch.arguments)) if function.takes_leaves else launch.arguments
+    result: Any
+    if (prototype := function.prototype) is None:
+        types = list(map(natural_type, arguments))
+        is_flag = any(isinstance(status, bool) for status in plan.entry.success or ())
+        result = ctypes.c_bool if is_flag else ctypes.c_int
+    else:
+        types = [parameter.type for parameter in prototype.parameters]
+        result = None if prototype.result.kind == "void" else simple_type(prototype.result)
+    values = list(map(marshaller.argument, arguments, types))
+    callee = ctypes.CFUNCTYPE(result, *map(type, values))(function.address)
+
+    def call() -> None:
+        if (status := callee(*values)) is not None:
+            plan.check_status(launch.callee, status)
+
+    return call
 
 
 class _NativeKernel(FencedKernel):
@@ -50,22 +80,9 @@ class _NativeKernel(FencedKernel):
         super().bind(inputs, outputs, run)
         addresses = {name: array.ctypes.data for name, array in self.staging.arrays.items()}
         self.marshaller = Marshaller(addresses)
-        self.calls = list(map(self._bound, self.plan.launches, self.functions))
-
-    def _bound(self, launch: Launch, function: Function) -> tuple[str, Any, list[Any]]:
-        arguments = list(leaves_of(launch.arguments)) if function.takes_leaves else launch.arguments
-        result: Any
-        if (prototype := function.prototype) is None:
-            types = list(map(natural_type, arguments))
-            is_flag = any(isinstance(status, bool) for status in self.plan.entry.success or ())
-            result = ctypes.c_bool if is_flag else ctypes.c_int
-        else:
-            types = [parameter.type for parameter in prototype.parameters]
-            result = None if prototype.result.kind == "void" else simple_type(prototype.result)
-        values = list(map(self.marshaller.argument, arguments, types))
-        return launch.callee, ctypes.CFUNCTYPE(result, *map(type, values))(function.address), values
+        launches = zip(self.plan.launches, self.functions, strict=True)
+        self.calls = [bound_call(self.plan, *each, self.marshaller) for each in launches]
 
     def call(self) -> None:
-        for callee, function, values in self.calls:
-            if (status := function(*values)) is not None:
-                self.plan.check_status(callee, status)
+        for call in self.calls:
+            call()

@@ -135,6 +135,7 @@ class Plan:
         self._bind(outline)
         self.scope = outline.scope()
         self._names = self.scope.names
+        self._names |= dict.fromkeys(KINDS[entry.type].nulls)
         self.defines = {name: macro_text(value) for name, value in self.tuning.items()}
         """The macros of `tune` and `defines`. OPTEST_T is the driver's to add."""
         for name, text in entry.defines.items():
@@ -221,6 +222,10 @@ class Plan:
             block,
             sum(scope.sizes(call.shared)) if call.shared else 0,
         )
+
+    def macros(self, element_type: str) -> str:
+        defines = {"OPTEST_T": element_type, **self.defines}.items()
+        return "".join(f"#define {name} {' '.join(text.splitlines())}\n" for name, text in defines)
 
     def check_status(self, callee: str, status: Any) -> None:
         """Raises Refusal where `success` does not list what the kernel returned."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 _DEEPEST = 5
+_PLUS_CONSTANT = 0x23
 _ENCODINGS: dict[int, "Kind"] = {2: "bool", 4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint"}
 """By DW_AT_encoding."""
 _QUALIFIERS = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
@@ -68,7 +69,8 @@ def read_prototypes(library: Path, pointers: Sequence[tuple[str, str]]) -> list[
     found = {}
     with library.open("rb") as stream:
         try:
-            for unit in ELFFile(stream).get_dwarf_info().iter_CUs():
+            # What is read here needs no relocation, and those of a cubin are unknown to elftools.
+            for unit in ELFFile(stream).get_dwarf_info(relocate_dwarf_sections=False).iter_CUs():
                 named = {_name(entry): entry for entry in unit.get_top_DIE().iter_children()}
                 for variable, function in pointers:
                     if variable in named:
@@ -117,7 +119,7 @@ def _children(entry: Any, *tags: str) -> list[Any]:
 
 
 def _ctype(entry: Any, depth: int = 0) -> CType:
-    if entry is None:
+    if entry is None or (_tag(entry), _name(entry)) == ("unspecified_type", "void"):
         return VOID
     tag, name, size = _tag(entry), _name(entry), _attribute(entry, "byte_size", 0)
     if tag in _QUALIFIERS:
@@ -155,6 +157,8 @@ def _members(struct: Any, depth: int) -> Iterator[Member]:
         if _attribute(entry, "external") or _attribute(entry, "declaration"):
             continue
         ctype, offset = _ctype(_inner(entry), depth), _attribute(entry, "data_member_location", 0)
+        if isinstance(offset, list) and offset[0] == _PLUS_CONSTANT:  # DWARF 2, as in a cubin
+            offset = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(offset[1:]))
         if _attribute(entry, "bit_size") or not isinstance(offset, int):
             yield Member(_name(entry), CType("other", 0, "bit-field"))
         elif _tag(entry) == "inheritance":

@@ -23,6 +23,14 @@ class CompileError(KernelError):
     pass
 
 
+def build_failed(entry: Entry, words: str) -> CompileError:
+    lines = _FRAME.sub("", words.strip() + "\n").splitlines()
+    shown = lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES)
+    place, sources = entry.at("source"), ", ".join(entry.source)
+    heading = f"{place.file}:{place.line}: the build of {sources} failed"
+    return CompileError("\n".join([heading, *shown]))
+
+
 def find_compiler(entry: Entry) -> tuple[str, ...]:
     """Raises InputError."""
     variable, usual = ("CC", "cc") if entry.type == "c" else ("CXX", "c++")
@@ -34,11 +42,11 @@ def find_compiler(entry: Entry) -> tuple[str, ...]:
 
 
 def compiler_version(compiler: tuple[str, ...]) -> str:
-    return _output((*compiler, "--version"), Path.cwd()).split("\n")[0]
+    return output_of((*compiler, "--version"), Path.cwd()).split("\n")[0]
 
 
 @cache
-def _output(command: tuple[str, ...], folder: Path) -> str:
+def output_of(command: tuple[str, ...], folder: Path) -> str:
     return _run(command, folder).stdout
 
 
@@ -67,34 +75,43 @@ class Toolchain:
         includes = (f"-I{folder}" for folder in entry.include)
         self.flags = ("-O2", *quiet, *includes, *entry.flags, "-fPIC", "-g")
 
-    def _step(self, before: Sequence[str], after: Sequence[str], text: str = "") -> str:
+    def step(self, before: Sequence[str], after: Sequence[str], text: str = "") -> str:
         done = _run([*self.compiler, *before, *self.flags, *after], self.entry.folder, text)
         if done.returncode:
-            lines = _FRAME.sub("", done.stderr.strip() + "\n").splitlines()
-            shown = lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES)
-            place, sources = self.entry.at("source"), ", ".join(self.entry.source)
-            heading = f"{place.file}:{place.line}: the build of {sources} failed"
-            raise CompileError("\n".join([heading, *shown]))
+            raise build_failed(self.entry, done.stderr)
         return done.stdout
 
     def preprocess(self, unit: str) -> str:
-        return self._step([], ["-E", "-x", self.language, "-"], unit)
+        return self.step([], ["-E", "-x", self.language, "-"], unit)
 
     def check_syntax(self, unit: str) -> None:
-        self._step([], ["-fsyntax-only", "-x", self.language, "-"], unit)
+        self.step([], ["-fsyntax-only", "-x", self.language, "-"], unit)
 
     def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> None:
         """`others` are files for the linker: libraries, objects and assembly."""
         objects = [library.with_name(f"unit{index}.o") for index in range(len(units))]
         for unit, path in zip(units, objects, strict=True):
-            self._step([], ["-c", "-o", str(path), "-x", self.language, "-"], unit)
+            self.step([], ["-c", "-o", str(path), "-x", self.language, "-"], unit)
         paths = [self.entry.folder / other for other in others]
-        searched = [*(path.parent for path in paths), *self._library_folders()]
-        found_again = (w for f in searched for w in ("-Xlinker", "-rpath", "-Xlinker", str(f)))
-        linking = ["-shared", "-o", str(library), *host.own_symbols_first(), *found_again, "-lm"]
-        self._step([*map(str, (*objects, *paths))], linking)
+        linking = [
+            "-shared",
+            "-o",
+            str(library),
+            *host.own_symbols_first(),
+            *self.rpath(others),
+            "-lm",
+        ]
+        self.step([*map(str, (*objects, *paths))], linking)
         for path in objects:
             path.unlink()
+
+    def rpath(self, others: Sequence[str]) -> list[str]:
+        """Flags by which the libraries are found again when the build is loaded."""
+        searched = [
+            *((self.entry.folder / each).parent for each in others),
+            *self._library_folders(),
+        ]
+        return [word for f in searched for word in ("-Xlinker", "-rpath", "-Xlinker", str(f))]
 
     def _library_folders(self) -> list[Path]:
         return [self.entry.folder / value for value in self._values("-L")]
@@ -103,12 +120,16 @@ class Toolchain:
         pairs = zip(self.flags, (*self.flags[1:], ""), strict=True)
         return [flag[2:] or following for flag, following in pairs if flag.startswith(option)]
 
+    def identity(self) -> Iterator[str]:
+        """The predefined macros give the version, and what -march=native means on this machine."""
+        command = (*self.compiler, *self.flags, "-E", "-dM", "-x", self.language, "-")
+        yield output_of(command, self.entry.folder)
+
     def ingredients(self, others: Sequence[str]) -> Iterator[str]:
         """All that a build depends on besides its preprocessed text."""
         folder, status = self.entry.folder, os.stat(self.compiler[0])
         yield from (*self.compiler, f"{status.st_size} {status.st_mtime_ns}", *self.flags)
-        # The predefined macros give the version, and what -march=native means on this machine.
-        yield _output((*self.compiler, *self.flags, "-E", "-dM", "-x", self.language, "-"), folder)
+        yield from self.identity()
         yield from map(str, self._library_folders())
         files = [folder / name for name in (*others, *self.flags) if len(name) < 255]
         for name in self._values("-l"):
@@ -117,4 +138,4 @@ class Toolchain:
             yield from (str(file), content_digest(str(file)))
         for name in others:
             if name.endswith(".S"):
-                yield self._step([name], ["-E"])
+                yield self.step([name], ["-E"])

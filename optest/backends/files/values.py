@@ -18,6 +18,7 @@ from optest.syntax.scalars import parse_number
 OWN_DTYPE = ("OPTEST_T", "T")
 """Spellings of the test's dtype."""
 _WORDS = {"true": True, "false": False, "null": None}
+_MOST_AXES = 64
 _C_NAMES = ("int", "long", "float", "double", "half")
 CASTS = {
     **{name: name for name in DTYPES},
@@ -140,6 +141,17 @@ def _pair(value: Any) -> tuple[Any, Any]:
     return first, second
 
 
+def _with_rank(shape: tuple[int, ...], rank: int) -> tuple[int, ...]:
+    if not len(shape) <= rank <= _MOST_AXES:
+        raise ValueError(f"{list(shape)} cannot be given {rank} axes")
+    return (1,) * (rank - len(shape)) + tuple(shape)
+
+
+def _reduced(shape: tuple[int, ...], axis: int | tuple[int, ...] | None) -> tuple[int, ...]:
+    axes = range(len(shape)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    return tuple(1 if n in axes or n - len(shape) in axes else size for n, size in enumerate(shape))
+
+
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
@@ -151,6 +163,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "ceil_div": lambda a, b: -(-_whole(a) // _whole(b)),
     "next_pow2": lambda n: 1 << max(_whole(n) - 1, 0).bit_length(),
     "pair": _pair,
+    "with_rank": _with_rank,
+    "reduced": _reduced,
 }
 
 

@@ -26,10 +26,6 @@
 // Other threads write during a barrier, which the host compiler would take restrict to rule out.
 #define __restrict__
 
-#ifdef __clang__
-struct optest_built_by_clang;  // the translator looks for this name
-#endif
-
 namespace optest_cuda {
 
 // Stops the build only if a call is really compiled, so an unused helper in a header does no harm.

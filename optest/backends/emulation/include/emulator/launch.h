@@ -12,13 +12,17 @@ struct Launch {
   dim3 grid_size, block_size;
   size_t shared_bytes;
   Launch* outer;  // an argument of one launch may make another
+  bool reached_kernel = false;
   static inline Launch* pending;
 
   Launch(dim3 grid_size, dim3 block_size, size_t shared_bytes = 0, cudaStream_t = nullptr)
       : grid_size(grid_size), block_size(block_size), shared_bytes(shared_bytes), outer(pending) {
     pending = this;
   }
-  ~Launch() { pending = outer; }
+  ~Launch() {
+    pending = outer;
+    if (!reached_kernel) report(cudaErrorInvalidDeviceFunction, "what was launched is not a __global__ function");
+  }
 };
 
 // A kernel's cudaFuncAttributeMaxDynamicSharedMemorySize.
@@ -76,6 +80,7 @@ inline void run_grid(const char* name, unsigned bound, void (*body)(const void*)
     report(cudaErrorInvalidConfiguration, "kernel %s was called without <<<...>>>", name);
     return;
   }
+  Launch::pending->reached_kernel = true;
   if (errors.sticky) return;
   dim3 blocks = Launch::pending->grid_size, threads = Launch::pending->block_size;
   if (const char* fault = configuration_fault(blocks, threads, bound)) {
