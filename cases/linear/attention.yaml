@@ -68,7 +68,10 @@ cases:
         backward: false
       - name: gradient_over_keys
         shape: {q: [1, 1, 3, 8], v: [1, 1, 8209, 8]}
-        inputs: {k: {expr: v}, dout: &positive {gen: uniform, low: 1.3, high: 1.4}}
+        inputs:
+          v: {gen: gaussian, miu: 0.25}
+          k: {expr: v}
+          dout: &positive {gen: uniform, low: 1.3, high: 1.4}
       - name: gradient_over_queries
         shape: {q: [1, 1, 8209, 8], k: [1, 1, 3, 8]}
         inputs: {dout: *positive}
