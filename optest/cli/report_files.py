@@ -20,6 +20,7 @@ FORMATS = {
     "json": ("optest.report.json_report:render_json", "Write a JSON report."),
     "junit": ("optest.report.junit:render_junit", "Write a JUnit XML report."),
     "markdown": ("optest.report.markdown:render_markdown", "Write a summary for a CI job."),
+    "html": ("optest.report.html_report:render_html", "Write a self-contained page."),
 }
 ReportFiles = Mapping[str, Path | None]
 
