@@ -130,9 +130,9 @@ kernels:
     source: matmul.cu
     when: max(a.ndim, b.ndim) <= 10
     tune: {TILE: [64, 32, 128]}
-    grid: prod(out.shape[:-2]) * ceil_div(with_rank(out.shape, 2)[-2], TILE)
+    grid: prod(out.shape[:-2]) * ceil_div(prod(out.shape[-2:-1]), TILE)
       * ceil_div(out.shape[-1], TILE)
-    call: matmul<OPTEST_T>(a, b, out, int64(with_rank(a.shape, 2)[-2]), int64(a.shape[-1]),
+    call: matmul<OPTEST_T>(a, b, out, int64(prod(a.shape[-2:-1])), int64(a.shape[-1]),
       int64(b.shape[-1] if b.ndim > 1 else 1), struct(int64(with_rank(a.shape[:-2], 8))),
       struct(int64(with_rank(b.shape[:-2], 8))),
       struct(int64(with_rank(out.shape[:max(a.ndim, b.ndim, 2) - 2], 8))))
