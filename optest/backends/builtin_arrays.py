@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from optest.data.dtypes import DTYPES
 from optest.model.programs import Step
 
 
-def _kernels() -> dict[str, Callable[..., Any]]:
+@cache
+def array_kernels_by_op() -> dict[str, Callable[..., Any]]:
     found: dict[str, Callable[..., Any]] = {}
     for entry in pkgutil.iter_modules(array_kernels.__path__):
         module = importlib.import_module(f"{array_kernels.__name__}.{entry.name}")
@@ -34,7 +36,7 @@ class ArrayBackend(StepwiseBackend):
             if request.target == "cupy"
             else NumpyArrays()
         )
-        self.kernels = _kernels()
+        self.kernels = array_kernels_by_op()
 
     def environment(self) -> dict[str, Any]:
         return self.arrays.environment()

@@ -3,10 +3,12 @@
 import os
 import pkgutil
 from dataclasses import dataclass, replace
+from functools import cache
 
 from optest.backends.contract import Backend, Request
 from optest.backends.files.kinds import MODES
 from optest.model.files import locate
+from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 
 
@@ -45,8 +47,21 @@ BY_SUFFIX = {
 }
 
 
+@cache
+def added_backends() -> dict[str, Kind]:
+    """From other packages. An entry point names a `Kind`, so its factory stays unimported."""
+    found = {}
+    for name, entry in entry_points("optest.backends").items():
+        if not isinstance(kind := load(entry), Kind):
+            raise usage_error(f"optest.backends entry point '{name}' ({entry.value}) is no Kind")
+        if name not in BUILT_IN:
+            found[name] = kind
+    return found
+
+
 def _kind(target: str) -> Kind | None:
-    return BUILT_IN.get(target) or BY_SUFFIX.get(os.path.splitext(target)[1].lower())
+    known = BUILT_IN.get(target.lower()) or BY_SUFFIX.get(os.path.splitext(target)[1].lower())
+    return known or (None if ":" in target else added_backends().get(target))
 
 
 def parse_request(text: str, device: str | None = None) -> Request:
@@ -60,8 +75,8 @@ def parse_request(text: str, device: str | None = None) -> Request:
     kind = _kind(request.target)
     if kind is None:
         cause = f"unknown backend '{request.target}' (and not a {' or '.join(BY_SUFFIX)} file)"
-        raise usage_error(cause, suggest(request.target, BUILT_IN))
-    if request.target not in BUILT_IN and not os.path.isfile(locate(request.target)):
+        raise usage_error(cause, suggest(request.target, BUILT_IN | added_backends()))
+    if kind in BY_SUFFIX.values() and not os.path.isfile(locate(request.target)):
         raise InputError(Problem(request.target, 0, "no such backend file"))
     if request.mode is not None and request.mode not in kind.modes:
         fix = suggest(request.mode, kind.modes) or "it has no modes"
@@ -71,7 +86,8 @@ def parse_request(text: str, device: str | None = None) -> Request:
 
 def name_with_mode(name: str, request: Request) -> str:
     """As rules see a backend: with its mode, even where that was left to the default."""
-    modes = BUILT_IN[request.target].modes if request.target in BUILT_IN else ()
+    kind = _kind(request.target)
+    modes = kind.modes if kind and kind not in BY_SUFFIX.values() else ()
     mode = request.mode or (*modes, "default")[0]
     return f"{name.removesuffix(f':{mode}')}:{mode}"
 

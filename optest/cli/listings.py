@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import click
 
-from optest.backends.registry import BUILT_IN
+from optest.backends.builtin_arrays import array_kernels_by_op
+from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
+from optest.backends.registry import BUILT_IN, added_backends
 from optest.cli.options import selects_tests
 from optest.engine.jobs import Options, too_large
 from optest.engine.pool import Pool
 from optest.ops.record import Op
-from optest.ops.registry import by_family, catalogue, find_op
+from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted
 from optest.spec.loading import load_cases
@@ -67,12 +69,21 @@ def ops(name: str | None) -> None:
     """
     terminal = Terminal()
     if name is None:
-        rows = [[op.name, family, op.signature] for family, of in by_family().items() for op in of]
-        terminal.table(["op", "family", "inputs; attrs -> outputs"], rows, wrap=[2])
+        rows = [
+            [op.name, family, op.signature, " ".join(_backends_with(op))]
+            for family, of in {**by_family(), "added": list(added_ops().values())}.items()
+            for op in of
+        ]
+        terminal.table(["op", "family", "inputs; attrs -> outputs", "backends"], rows, wrap=[2, 3])
     elif op := find_op(name):
         _describe(terminal, op)
     else:
         raise usage_error(f"unknown op '{name}'", suggest(name, catalogue()))
+
+
+def _backends_with(op: Op) -> list[str]:
+    own = ["numpy", "cupy"] if op.name in array_kernels_by_op() else []
+    return own + [name for name in FRAMEWORKS if op.name in mapped_ops(name)]
 
 
 def _describe(terminal: Terminal, op: Op) -> None:
@@ -81,7 +92,8 @@ def _describe(terminal: Terminal, op: Op) -> None:
         "also spelled": ", ".join(op.aliases),
         "dtypes": ", ".join(op.kinds),
         "data": ", ".join(op.data_names),
-        "gradient": f"{op.name}_grad" if f"{op.name}_grad" in catalogue() else "",
+        "gradient": f"{op.name}_grad" if gradient_op(op.name) else "",
+        "backends": ", ".join(_backends_with(op)),
         **{f"conventions for {c.question}": ", ".join(c.choices) for c in op.conventions},
     }
     for topic, fact in facts.items():
@@ -99,7 +111,7 @@ def backends(device: str | None) -> None:
       optest backends
     """
     rows: list[list[Cell]] = []
-    for name, kind in BUILT_IN.items():
+    for name, kind in (BUILT_IN | added_backends()).items():
         try:
             with Pool(Options([name], device)) as pool:
                 (environment,) = pool.backends().values()

@@ -4,11 +4,14 @@ import importlib
 import pkgutil
 import re
 from functools import cache
+from types import ModuleType
 
 from optest.model.programs import Step
 from optest.ops import families
 from optest.ops.record import Op
 from optest.ops.user import user_op
+from optest.syntax.plugins import entry_points, load
+from optest.syntax.problems import usage_error
 
 
 @cache
@@ -25,19 +28,41 @@ def catalogue() -> dict[str, Op]:
     return {op.name: op for ops in by_family().values() for op in ops}
 
 
+@cache
+def added_ops() -> dict[str, Op]:
+    """From other packages. An entry point names a record, or a module of records."""
+    found: dict[str, Op] = {}
+    for entry in entry_points("optest.ops").values():
+        loaded = load(entry)
+        members = vars(loaded).values() if isinstance(loaded, ModuleType) else [loaded]
+        if not (ops := [member for member in members if isinstance(member, Op)]):
+            raise usage_error(f"optest.ops entry point '{entry.name}' ({entry.value}) has no Op")
+        found |= {op.name: op for op in ops if op.name not in catalogue()}
+    return found
+
+
+def gradient_op(name: str) -> Op | None:
+    """An op and its gradient come from one place."""
+    return (catalogue() if name in catalogue() else added_ops()).get(name + "_grad")
+
+
 def _folded(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
 
 
 @cache
-def _by_spelling() -> dict[str, Op]:
-    return {_folded(name): op for op in catalogue().values() for name in (op.name, *op.aliases)}
+def _by_spelling(added: bool) -> dict[str, Op]:
+    ops = added_ops() if added else catalogue()
+    return {_folded(name): op for op in ops.values() for name in (op.name, *op.aliases)}
 
 
 def find_op(spelling: str) -> Op | None:
     """Takes `HSwish`, `hardswish`, `PReLUGrad` and the like."""
-    return _by_spelling().get(_folded(spelling))
+    folded = _folded(spelling)
+    return _by_spelling(added=False).get(folded) or _by_spelling(added=True).get(folded)
 
 
 def op_of(step: Step) -> Op:
-    return catalogue()[step.op] if step.user is None else user_op(step.user, step.op)
+    if step.user is not None:
+        return user_op(step.user, step.op)
+    return catalogue().get(step.op) or added_ops()[step.op]

@@ -13,7 +13,7 @@ from optest.model.programs import Attrs, Program, Shape, Step, Tensor, UserOp
 from optest.ops.conventions import Choices
 from optest.ops.evaluation import run_steps
 from optest.ops.record import Op
-from optest.ops.registry import catalogue, op_of
+from optest.ops.registry import gradient_op, op_of
 from optest.ops.user import UnknownShapes, user_module, user_op
 
 
@@ -139,7 +139,7 @@ def gradient_link(step: Step) -> Link:
     if not DTYPES[step.dtype].is_float:
         raise ValueError(f"{step.dtype} has no gradient; put it in a case without `backward`")
     if user is None:
-        partner = catalogue().get(name)
+        partner = gradient_op(step.op)
     elif hasattr(user_module(user.file, user.digest), name):
         outputs = tuple(("d" + operand, "same") for operand in _float_inputs(step))
         user = replace(user, outputs=outputs)

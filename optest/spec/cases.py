@@ -11,7 +11,7 @@ from optest.model.programs import Shape
 from optest.model.tests import Computed, Generated, Rule
 from optest.model.tolerances import Tolerances
 from optest.ops.record import Op
-from optest.ops.registry import catalogue
+from optest.ops.registry import gradient_op
 from optest.spec.chain import ChainStep, read_attrs, read_chain
 from optest.spec.nesting import Leaf
 from optest.spec.rules import read_rules
@@ -165,7 +165,7 @@ def _read_timeout(node: Node, key: str) -> float:
 
 
 def _read_convention(node: Node, ops: list[Op]) -> str:
-    partners = [catalogue()[op.name + "_grad"] for op in ops if op.name + "_grad" in catalogue()]
+    partners = [partner for op in ops if (partner := gradient_op(op.name))]
     names = {name: None for op in ops + partners for c in op.conventions for name in c.choices}
     if ops and not names:
         raise error_at(node, f"{ops[0].name} has no conventions to choose from")
