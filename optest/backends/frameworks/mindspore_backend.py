@@ -12,6 +12,7 @@ from optest.backends.frameworks.base import (
     FrameworkBackend,
     Function,
     differentiated,
+    seed_of,
     shows_forward,
 )
 from optest.data.dtypes import DTYPES, Array, DType
@@ -82,10 +83,13 @@ class MindSporeBackend(FrameworkBackend):
         self.level = _JIT_LEVELS.get(request.mode or "")
         self.compiles = self.level is not None
         self.stuck = False
+        self.graphs = 0
 
     def lack(self, error: Exception) -> str | None:
         # After this error, the next graph that the process compiles never returns.
         self.stuck |= "Create kernelmod" in str(error)
+        if isinstance(error, NotImplementedError) and str(error).startswith("mindspore's"):
+            return str(error)
         found = _NO_KERNEL.search(str(error))
         return f"mindspore has no such kernel: {found[0]}" if found else None
 
@@ -96,23 +100,41 @@ class MindSporeBackend(FrameworkBackend):
         function = self._backward(program) if program.backward else self.forward(program)
         if self.level is None:
             return function
-        compiled: Function = self.mindspore.jit(
-            function, capture_mode="trace", jit_level=self.level
-        )
-        return compiled
+        # A graph's random numbers go on from run to run, so only a new one repeats a seed.
+        random = seed_of(program) is not None
+        graphs: list[Any] = []
+
+        def run(*inputs: Any) -> Any:
+            if random or not graphs:
+                # Op by op first: the compiler would bury a skip or a refusal in its own error.
+                self.arrays.finish(function(*inputs))
+                graphs[:] = [self._compiled(function)]
+            return graphs[0](*inputs)
+
+        return run
+
+    def _compiled(self, function: Function) -> Any:
+        def graph(*inputs: Any) -> Any:
+            return function(*inputs)
+
+        # Graphs are cached by the function's name and address, and addresses get reused.
+        self.graphs += 1
+        graph.__name__ = graph.__qualname__ = f"graph{self.graphs}"
+        return self.mindspore.jit(graph, jit_level=self.level, fullgraph=True)
 
     def _backward(self, program: Program) -> Function:
         forward, wrt, seen = self.forward(program), differentiated(program), shows_forward(program)
-        gradient = self.mindspore.ops.GradOperation(get_all=True, sens_param=True)
+        vjp = self.mindspore.vjp
+
+        def first_output(*operands: Any) -> Any:
+            return forward(*operands)[0]
 
         def backward(*inputs: Any) -> Any:
-            outputs = []
-
-            def first_output(*operands: Any) -> Any:
-                outputs.append(forward(*operands)[0])
-                return outputs[-1]
-
-            gradients = gradient(first_output)(*inputs)
-            return (*(outputs[-1:] if seen else ()), *(gradients[i] for i in wrt))
+            output, pull_back = vjp(first_output, *inputs[:-1])
+            gradients = pull_back(inputs[-1])
+            outputs: tuple[Any, ...] = (output,) if seen else ()
+            for position in wrt:
+                outputs += (gradients[position],)
+            return outputs
 
         return backward

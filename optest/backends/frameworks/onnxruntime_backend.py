@@ -88,7 +88,8 @@ class OnnxRuntimeBackend(FrameworkBackend):
         return kernel
 
     def build(self, program: Program) -> Function:
-        model, sessions = self._model(program), []
+        model = self._model(program)
+        sessions: list[Any] = []
         names = [tensor.name for tensor in program.inputs]
         # A session's random numbers go on from run to run, so only a new one repeats a seed.
         random = seed_of(program) is not None

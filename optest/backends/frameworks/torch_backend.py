@@ -23,7 +23,11 @@ _NO_KERNEL = re.compile(
     r"|Promotion for uint16, uint32, uint64 types is not supported"
     r"|Promotion for Float8 Types is not supported"
 )
-_IN_STEPS = {"mul_grad", "div_grad", "matmul_grad", "prelu_grad", "attention", "attention_grad"}
+_IN_STEPS = {
+    *("rsqrt", "sigmoid_grad", "prelu_grad", "mul_grad", "div_grad", "logsumexp", "log_softmax"),
+    *("layer_norm_grad", "matmul_grad", "attention", "attention_grad", "cross_entropy", "mse_loss"),
+    *("dropout", "dropout_grad"),
+}
 """PyTorch runs these in several steps, each of which rounds to the tensor's dtype."""
 
 

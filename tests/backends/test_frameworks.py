@@ -1,0 +1,133 @@
+"""The framework backends, and what other packages add."""
+
+import os
+
+import pytest
+from harness import ROOT, needs
+
+STARTER = ROOT / "cases" / "starter"
+SMALL = ("-k", "not 112x112", "-j", 1)
+MODES = [
+    pytest.param(f"{name}:{mode}", marks=needs(name))
+    for name, modes in {
+        "mindspore": ("pynative", "graph", "fused"),
+        "torch": ("eager", "compile"),
+        "jax": ("jit", "eager"),
+    }.items()
+    for mode in modes
+]
+FRAMEWORKS = [
+    pytest.param(name, marks=needs(name)) for name in ("torch", "jax", "mindspore", "onnxruntime")
+]
+
+
+def conventions(run, op):
+    return " ".join(r["convention"] or "" for r in run.results if r["op"] == op)
+
+
+@pytest.mark.parametrize("backend", MODES)
+def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_factory, backend):
+    temporary = tmp_path_factory.mktemp("temporary")
+    run = project.run(STARTER, "-b", backend, *SMALL, env={"TMPDIR": str(temporary)})
+    assert set(run.statuses) == {"pass"}, run.text
+    assert "split" in conventions(run, "maximum_grad")
+    assert ("negative" in conventions(run, "prelu_grad")) != backend.startswith("jax")
+    assert os.listdir(project.folder) == ["report.json"]
+    assert os.listdir(temporary) == []
+    assert run.err == ""
+
+
+@pytest.mark.parametrize("backend", FRAMEWORKS)
+def test_level0_runs_and_every_skip_has_a_reason(project, backend):
+    """The libraries have faults, so some tests fail. None may end without a verdict."""
+    run = project.run(
+        ROOT / "cases", "--tag", "level0", "--dtype", "float32", "-b", backend, *SMALL
+    )
+    assert set(run.statuses) <= {"pass", "fail", "skip"}, run.text
+    assert run.statuses.count("pass") > 5 * run.statuses.count("fail")
+    assert all(r["message"] for r in run.results if r["status"] == "skip")
+
+
+@pytest.mark.parametrize("backend", FRAMEWORKS)
+def test_a_missing_dtype_is_a_skip_and_a_bad_input_is_a_refusal(project, backend):
+    project.write(
+        "cases.yaml",
+        """
+        cases:
+          - {name: strided, op: relu, shape: [3, 5], layout: strided}
+          - {name: narrow, op: softmax, shape: [3, 5], dtype: float8_e5m2}
+          - {name: bad, op: matmul, shape: {a: [2, 3], b: [4, 5]}, expect: {error: true}}
+        """,
+    )
+    run = project.run("cases.yaml", "-b", backend, "-j", 1)
+    assert run.one("strided")["status"] == ("pass" if backend == "torch" else "skip")
+    assert run.one("bad")["status"] == "pass"
+    if backend != "jax":
+        assert run.one("narrow")["status"] == "skip"
+
+
+@needs("onnxruntime")
+def test_inserted_casts_are_noted(project):
+    project.write("cases.yaml", "{op: softplus, shape: [5], dtypes: [float16, float32]}")
+    half, single = project.run("cases.yaml", "-b", "onnxruntime", "-j", 1).results
+    assert "float32" in half["notes"][0]
+    assert not single["notes"]
+
+
+@pytest.mark.parametrize("name", ["torch", "jax", "mindspore", "onnxruntime"])
+def test_a_missing_framework_says_what_to_install_and_is_still_listed(project, name):
+    for module in (name, "onnx"):
+        project.write(f"site/{module}.py", "raise ImportError('not here')")
+    hidden = {"PYTHONPATH": f"{project.folder / 'site'}{os.pathsep}{ROOT}"}
+    run = project.run(STARTER / "hswish.yaml", "-b", name, env=hidden)
+    assert run.code == 2
+    assert "pip install" in run.text
+    assert name in project.optest("ops", "hswish", env=hidden).out
+
+
+def test_ops_leaves_out_a_backend_that_lacks_the_op(project):
+    described = project.optest("ops", "prelu_grad").out
+    assert "mindspore" in described
+    assert "onnxruntime" not in described
+
+
+def test_another_package_adds_an_op_and_a_backend(project):
+    project.write("site/acme-1.0.dist-info/METADATA", "Name: acme\nVersion: 1.0\n")
+    project.write(
+        "site/acme-1.0.dist-info/entry_points.txt",
+        "[optest.ops]\nacme = acme\n[optest.backends]\nacme = acme:KIND\n",
+    )
+    project.write(
+        "site/acme.py",
+        """
+        from optest.backends.arrays import NumpyArrays
+        from optest.backends.functions import FunctionKernel
+        from optest.backends.registry import Kind
+        from optest.backends.stepwise import StepwiseBackend
+        from optest.ops.record import Input, Op
+
+        twice = Op("twice", lambda x: 2 * x, None, (Input("x"),))
+        KIND = Kind("acme:Acme", "Acme's kernels", ("right", "wrong"))
+
+        class Acme(StepwiseBackend):
+            def __init__(self, request):
+                self.factor = 3 if request.mode == "wrong" else 2
+
+            def environment(self):
+                return {}
+
+            def prepare_step(self, step, layout):
+                return FunctionKernel(lambda x: x * self.factor, step, NumpyArrays())
+        """,
+    )
+    project.write("cases.yaml", "{op: twice, shape: [5]}")
+    site = {"PYTHONPATH": f"{project.folder / 'site'}{os.pathsep}{ROOT}"}
+    run = project.run("cases.yaml", "-b", "acme", "-b", "acme:wrong", env=site)
+    assert run.statuses == ["pass", "fail"]
+    assert "twice" in project.optest("ops", env=site).out
+
+    project.write("site/acme.py", "raise RuntimeError('broken')")
+    broken = project.run("cases.yaml", env=site)
+    assert broken.code == 2
+    assert "uninstall acme" in broken.text
+    assert project.run(STARTER / "hswish.yaml", env=site).code == 0
