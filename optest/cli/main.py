@@ -12,7 +12,7 @@ import click
 
 from optest import __version__, host
 from optest.engine.children import start_spare_worker
-from optest.syntax.problems import InputError
+from optest.syntax.problems import InputError, suggest
 
 COMMANDS = {
     "run": "optest.cli.run:run",
@@ -37,6 +37,8 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if not ctx.resilient_parsing:
+            if args[0] not in COMMANDS and not args[0].startswith("-"):
+                ctx.fail(f"there is no command {args[0]!r}; {suggest(args[0], COMMANDS)}")
             if args[0] == "run":
                 start_spare_worker()
             _import_numpy_single_threaded()

@@ -59,7 +59,7 @@ def forward_program(
         op = link.op
         if DTYPES[dtype].kind not in op.kinds and sample:
             raise ValueError(
-                f"{op.name} does not take {dtype}; it takes {' and '.join(op.kinds)} dtypes"
+                f"{op.name} does not take {dtype}; its kinds are: {', '.join(op.kinds)}"
             )
         bound = dict(zip(op.input_names, operands, strict=True))
         step = Step(op.name, bound, {}, link.attrs, dtype, link.user)
