@@ -122,9 +122,9 @@ def _hsigmoid_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -
 def _hswish_grad(x: Array, dy: Array, *, follow: Choices) -> Array:
     slope = _kinked_at_three(x, x / 3 + 0.5, x > 0, follow)
     # Autodiff of x·relu6(x + 3)/6 multiplies an infinite x by zero.
-    return _piecewise(
-        x, dy, follow.patch(LIMIT_AT_INFINITY, np.isinf(x), slope, formula=np.nan), follow
-    )
+    slope = follow.patch(LIMIT_AT_INFINITY, np.isinf(x), slope, formula=np.nan)
+    # At -1.5 the slope passes through zero, which is no branch and so masks nothing.
+    return np.where(x == -1.5, dy * 0, _piecewise(x, dy, slope, follow))
 
 
 def _hswish_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -> Array | Either:

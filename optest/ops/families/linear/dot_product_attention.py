@@ -18,7 +18,7 @@ from optest.ops.conventions import Choices, Convention
 from optest.ops.families.linear.sums import scaled_sum
 from optest.ops.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.record import Input, Op, Output, gradient_of
-from optest.ops.samples import Recipe, Recipes, ordinary
+from optest.ops.samples import UPSTREAM, Recipe, Recipes, ordinary
 
 NO_KEYS = Convention("a query with no key to attend to", ("no_keys_zero", "no_keys_nan"))
 _BAND_SCORES = 1 << 18
@@ -292,4 +292,12 @@ attention = Op(
     conventions=(NO_KEYS,),
     aliases=("scaled_dot_product_attention", "dot_product_attention", "sdpa", "flash_attention"),
 )
-attention_grad = gradient_of(attention, "q k v dout", _attention_grad, _attention_grad_error)
+# With an infinity in v or dout, the textbook form and the one that reuses the output disagree on
+# which gradients are NaN.
+_FINITE = {
+    name: {**recipes, "nonfinite": ordinary}
+    for name, recipes in (("v", _VALUES), ("dout", UPSTREAM))
+}
+attention_grad = gradient_of(
+    attention, "q k v dout", _attention_grad, _attention_grad_error, data=_FINITE
+)
