@@ -7,16 +7,20 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
+from optest.judge.coincidence import Sample
 from optest.judge.comparison import Comparison
 from optest.judge.examination import Answer, Chosen, Task
 from optest.judge.sweep import sweep
-from optest.model.programs import Program, Tensor
+from optest.model.programs import Program, Shape, Tensor
 from optest.model.results import AxisCounts, Element, Evidence
 from optest.model.tests import Number
 from optest.ops.blocks import Region, region_key
 from optest.ops.registry import op_of
 
 WORST_SHOWN = 5
+_SAMPLED = 4096
+_SAMPLED_IN_BLOCK = 32
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _AXIS_BINS = 64
 _MAP_SIDE = 32
 _HISTOGRAM_EDGES = (0, 0.01, 0.1, 0.5, 1, 2, 10, 100, 1e4, 1e6, math.inf)
@@ -30,6 +34,9 @@ class Witness:
         self.wrong = np.zeros(tensor.shape, bool)
         self.histogram = np.zeros(len(_HISTOGRAM_EDGES), np.int64)
         self.worst: list[tuple[tuple[float, float], Element]] = []
+        self.expected_nans = 0
+        self.missed_nans = 0
+        self._sampled: list[tuple[Array, ...]] = []
 
     def see(self, region: Region, seen: Comparison) -> None:
         here = self.wrong[region]
@@ -41,11 +48,30 @@ class Witness:
         self.histogram += np.bincount(bins, minlength=len(_HISTOGRAM_EDGES))
         places = np.flatnonzero(seen.wrong)
         corner = np.array(region_key(region) or (0,) * here.ndim, np.int64)
+        nans = np.isnan(seen.expected)
+        self.expected_nans += int(np.count_nonzero(nans))
+        self.missed_nans += int(np.count_nonzero(nans & seen.wrong))
+        if places.size and here.ndim:
+            self._keep_some(places, corner, here.shape, seen)
+        if places.size > WORST_SHOWN:  # sorting them all would take most of the time
+            ranked = shares[places]
+            places = places[ranked >= np.partition(ranked, -WORST_SHOWN)[-WORST_SHOWN]]
         for at in places[np.lexsort((-seen.error[places], -shares[places]))[:WORST_SHOWN]]:
             index = (corner + np.unravel_index(at, here.shape)).tolist() if here.ndim else []
             values = seen.actual[at].item(), seen.expected[at].item(), float(seen.allowed[at])
             self.worst.append(((-shares[at], -seen.error[at]), Element(index, *values, {})))
         self.worst = sorted(self.worst, key=lambda ranked: ranked[0])[:WORST_SHOWN]
+
+    def _keep_some(self, places: Array, corner: Array, block: Shape, seen: Comparison) -> None:
+        quota = max(_SAMPLED_IN_BLOCK, _SAMPLED * seen.wrong.size // self.tensor.size)
+        if places.size > quota:  # not at even steps, which could keep to one column
+            places = places[np.unique((np.arange(quota) * _GOLDEN % 1 * places.size).astype(int))]
+        index = corner[:, None] + np.unravel_index(places, block)
+        values = (v[places].astype(np.float64) for v in (seen.actual, seen.expected, seen.allowed))
+        self._sampled.append((np.ravel_multi_index(tuple(index), self.tensor.shape), *values))
+
+    def sample(self) -> Sample:
+        return Sample(*map(np.concatenate, zip(*self._sampled, strict=True)))
 
     def evidence(self, task: Task) -> Evidence:
         worst = [element for _, element in self.worst]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from optest.data.dtypes import DTYPES, Array
 from optest.judge import guards
+from optest.judge.diagnosis import diagnose
 from optest.judge.evidence import Witness, witness
 from optest.judge.examination import Answer, Chosen, Task
 from optest.judge.masks import random_step, read_mask
@@ -43,8 +44,7 @@ class Verdict:
 def judge(
     test: Test, inputs: Sequence[Array], given: Mapping[str, Array], trials: Sequence[Trial]
 ) -> list[Verdict]:
-    arrays = {tensor.key: array for tensor, array in zip(test.program.inputs, inputs, strict=True)}
-    task = Task(test.program, arrays, given, test.conventions)
+    task = _task(test, inputs, given)
     if step := random_step(test.program):
         return [_judge_random(test, task, step, trial) for trial in trials]
     answers = [_answer(test, trial, trial.first) for trial in trials]
@@ -53,6 +53,22 @@ def judge(
         _judge_runs(test, trial, (task, task), readings)
         for trial, readings in zip(trials, swept, strict=True)
     ]
+
+
+def would_pass(
+    test: Test, inputs: Sequence[Array], given: Mapping[str, Array], answers: Sequence[Outputs]
+) -> list[bool]:
+    """As `judge` would decide for kernels that always give these, without saying why."""
+    trials = [Trial(outputs, outputs) for outputs in answers]
+    if random_step(test.program):
+        return [not verdict.findings for verdict in judge(test, inputs, given, trials)]
+    swept = sweep(_task(test, inputs, given), [_answer(test, t, t.first) for t in trials])
+    return [not readings[0].mismatched for readings in swept]
+
+
+def _task(test: Test, inputs: Sequence[Array], given: Mapping[str, Array]) -> Task:
+    arrays = {tensor.key: array for tensor, array in zip(test.program.inputs, inputs, strict=True)}
+    return Task(test.program, arrays, given, test.conventions)
 
 
 def _answer(test: Test, trial: Trial, outputs: Outputs) -> Answer:
@@ -108,8 +124,9 @@ def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -
     witnesses = witness(task, answer, best.chosen) if best.mismatched else []
     verdict = Verdict([], [], _convention(readings, test.conventions), [], [])
     for index, (tensor, tally) in enumerate(zip(test.program.outputs, best.tallies, strict=True)):
-        if answer.outputs[index] is None:
+        if (output := answer.outputs[index]) is None:
             continue
+        seen = witnesses[index] if tally.mismatched else None
         tolerance = str(answer.tolerances[index])
         verdict.outputs.append(
             OutputResult(
@@ -123,7 +140,8 @@ def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -
                 max_rel_error=tally.max_rel_error,
                 worst_error=tally.worst_error,
                 worst_allowed=tally.worst_allowed,
-                evidence=witnesses[index].evidence(task) if tally.mismatched else None,
+                evidence=seen.evidence(task) if seen else None,
+                diagnosis=diagnose(task, seen, output, best.chosen) if seen else None,
             )
         )
         if tally.mismatched:

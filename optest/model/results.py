@@ -74,6 +74,8 @@ class OutputResult:
     """The error of the element that used most of its allowance."""
     worst_allowed: float
     evidence: Evidence | None = None
+    diagnosis: str | None = None
+    """What the errors look like, where that is clear."""
 
     @property
     def used(self) -> float:
@@ -111,6 +113,8 @@ class Result:
     log: str = ""
     """What the kernel printed, kept only where the test went wrong."""
     rerun: str = ""
+    dump: str = ""
+    """The case file that `--dump` saved, with the tensors beside it."""
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,12 @@ def failure_lines(result: Result) -> list[str]:
     else:
         lines.insert(0, result.message)
     for output in result.outputs:
+        if output.diagnosis:
+            lines.append(f"diagnosis of {output.name}: {output.diagnosis}")
         for element in output.evidence.worst if output.evidence else ():
             lines.append(f"  {output.name}{element_line(element, result, output.dtype)}")
+    if result.dump:
+        lines.append(f"saved with its tensors: {result.dump}")
     return lines
 
 
