@@ -65,6 +65,12 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
     default="auto",
     help="`require` makes a missing or stale golden an error, and `live` ignores the store.",
 )
+@click.option(
+    "--dump",
+    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    metavar="DIR",
+    help="Save each red test's tensors, with a case file that replays them.",
+)
 @uses_store
 @writes_reports
 def run(
@@ -87,6 +93,7 @@ def run(
     known: Sequence[str],
     write_known: str | None,
     golden: Literal["auto", "require", "live"],
+    dump: Path | None,
     store: Store,
     **files: Path | None,
 ) -> None:
@@ -96,13 +103,16 @@ def run(
     Example:
       optest run cases/ --op softmax -b kernels.py --junit report.xml
     """
-    check_writable(files)
+    check_writable({**files, "dump": dump and dump / "tensors"})
+    if dump and scheduler:
+        raise usage_error("--dump cannot reach a cluster's tensors", "rerun the failures here")
     if arch is not None and not re.fullmatch(r"sm_\d+[a-z]?", arch):
         raise usage_error(f"'{arch}' is not a GPU architecture", "write it as sm_90")
     if build_only and write_known:
         raise usage_error("--write-known needs the tests to run", "leave out --build-only")
     options = Options(backends or ["numpy"], device, jobs, exitfirst, timeout, golden, store, seed)
     options = replace(options, known=known, scheduler=scheduler, build_only=build_only, arch=arch)
+    options = replace(options, dump=dump)
     terminal, known_files = Terminal(), None
     if known or write_known:
         from optest.cli.known_files import KnownFiles

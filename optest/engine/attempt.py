@@ -63,6 +63,7 @@ class Attempt:
     stopped: Stopped | None = None
     findings: list[Finding] = field(default_factory=list)
     runs: list[Sequence[Array | None]] = field(default_factory=list)
+    inputs: Sequence[Array] = ()
     seconds: float = 0.0
 
     def ask_to_prepare(self) -> None:
@@ -83,7 +84,7 @@ class Attempt:
 
     def run(self, inputs: SharedInputs) -> None:
         """Twice, each time into its own poisoned outputs, and a random op once more, reseeded."""
-        program = self.test.program
+        program, self.inputs = self.test.program, inputs.arrays
         step, count = random_step(program), len(program.outputs)
         slots = lay_out([(tensor, "contiguous") for tensor in program.outputs] * (3 if step else 2))
         self.worker.outputs.reserve(slots)

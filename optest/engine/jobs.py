@@ -4,6 +4,7 @@ import itertools
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from optest import host
@@ -45,6 +46,8 @@ class Options:
     """The files whose rules were added to the tests, for rerun commands."""
     scheduler: str | None = None
     """The address of a Dask scheduler, to run there and not here."""
+    dump: Path | None = None
+    """Where to save the tensors of red tests."""
 
     @property
     def workers(self) -> int:

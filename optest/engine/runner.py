@@ -8,6 +8,7 @@ from optest.backends.registry import name_with_mode
 from optest.engine.arena import Arena
 from optest.engine.attempt import Attempt, SharedInputs
 from optest.engine.children import thread_limits
+from optest.engine.dump import dumped
 from optest.engine.goldens import disagreement
 from optest.engine.jobs import Job, Options, bare_result, too_large
 from optest.engine.protocol import Stopped
@@ -65,7 +66,7 @@ class Runner:
         except (InputError, ExpressionError, DomainError, MemoryError, OSError) as error:
             verdicts, obstacle = [None] * len(attempts), _explain(test, error)
         results = [
-            self._result(job, attempt, verdict, name, obstacle)
+            dumped(self._result(job, attempt, verdict, name, obstacle), attempt, self.options.dump)
             for attempt, verdict, name in zip(attempts, verdicts, names, strict=True)
         ]
         for attempt in attempts:

@@ -1,0 +1,167 @@
+"""Writes one test back out as a case file that stands alone."""
+
+import ast
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import yaml
+
+from optest.data.dtypes import DTYPES, Array, DType, dtype_of
+from optest.data.rounding import as_float32, narrow, widen
+from optest.model.files import locate, replacing
+from optest.model.programs import Step
+from optest.model.tests import Computed, Generated, NamedData, Planned, Test
+from optest.model.tolerances import AUTO, Tolerance
+from optest.ops.registry import op_of
+from optest.spec.tensors import given_outputs, layout_of
+
+
+def tensor_file(role: str, name: str) -> str:
+    return f"{role}.{quote(name, safe='')}.npy"
+
+
+def save_tensor(path: Path, array: Array) -> None:
+    """bfloat16 and fp8 go in as float32, which holds them exactly and which any NumPy can read."""
+    dtype = dtype_of(array)
+    with replacing(path) as file:
+        np.save(file, as_float32(array, dtype) if dtype and not dtype.in_numpy else array)
+
+
+def write_case(
+    path: Path,
+    test: Test,
+    inputs: Mapping[str, Array],
+    *,
+    description: str,
+    prefix: str = "",
+    most_inline: int = -1,
+) -> None:
+    """Inputs that `inputs` lacks are drawn as the test draws them.
+
+    Tensors of more than `most_inline` elements go into files whose names start with `prefix`.
+    """
+
+    def spelled(role: str, name: str, array: Array, dtype: str) -> dict[str, Any]:
+        if array.size <= most_inline:
+            return _inline(array, DTYPES[dtype])
+        file = prefix + tensor_file(role, name)
+        save_tensor(path.with_name(file), array)
+        return {"file": file}
+
+    program, first = test.program, op_of(test.program.forward[0])
+    usual = {operand.name: operand.dtype or test.dtype for operand in first.inputs}
+    declared, data = {}, "random"
+    for planned in test.inputs:
+        own = (
+            {"dtype": planned.dtype} if usual.get(planned.name) not in (None, planned.dtype) else {}
+        )
+        # Only drawn values can have a stride of 0.
+        if planned.name in inputs and layout_of(planned, test.layout) != "broadcast":
+            own |= spelled("input", planned.name, inputs[planned.name], planned.dtype)
+        else:
+            own |= _drawn(planned)
+            data = planned.source.name if isinstance(planned.source, NamedData) else data
+        declared[planned.name] = own
+    draws = any("values" not in own and "file" not in own for own in declared.values())
+    draws = draws or test.layout == "broadcast"
+    dtypes = {planned.name: planned.dtype for planned in test.expected}
+    expect = {n: spelled("given", n, a, dtypes[n]) for n, a in given_outputs(test).items()}
+    last = program.forward[-1].user
+    settings = {
+        "description": description,
+        **_steps(program.forward, path, prefix),
+        "outputs": dict(last.outputs) if last else None,
+        "dtype": test.dtype,
+        "layout": test.layout if test.layout != "contiguous" else None,
+        "backward": not declared.keys() <= usual.keys(),
+        "data": data if data != "random" else None,
+        "seed": draws and test.seed,
+        "rng": draws and test.legacy_rng and "legacy",
+        "inputs": declared,
+        "expect": {"error": True} if test.must_refuse else expect,
+        "tolerance": _tolerances(test),
+        "convention": list(test.conventions),
+        "deterministic": test.deterministic,
+        "timeout": test.timeout,
+        "golden": "live",
+    }
+    document = {key: value for key, value in settings.items() if value}
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=100)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _inline(array: Array, dtype: DType) -> dict[str, Any]:
+    values = [_shortest(value, dtype) for value in widen(array).ravel().tolist()]
+    if not array.size or not array.ndim:
+        return {"shape": array.shape, "values": values}
+    return {"values": np.array(values, object).reshape(array.shape).tolist()}
+
+
+def _shortest(value: Any, dtype: DType) -> Any:
+    """The float with the fewest digits that rounds to this one."""
+    if not dtype.is_float or not np.isfinite(value):
+        return value
+    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    exact = [value] if value % 1 == 0 and abs(value) < 1e7 else []
+    return next(v for v in (*exact, *shorter) if widen(narrow(np.array(v), dtype)) == value)
+
+
+def _drawn(planned: Planned) -> dict[str, Any]:
+    source = planned.source
+    if isinstance(source, Generated):
+        return {"shape": planned.shape, "gen": source.generator, **source.parameters}
+    if isinstance(source, Computed):
+        return {"shape": planned.shape, "expr": source.expression}
+    return {"shape": planned.shape}
+
+
+def _steps(steps: tuple[Step, ...], path: Path, prefix: str) -> dict[str, Any]:
+    written = []
+    for number, step in enumerate(steps):
+        defaults = {attr.name: attr.default for attr in op_of(step).attrs}
+        attrs = {n: v for n, v in step.attrs.items() if repr(v) != repr(defaults[n])}
+        name = step.op
+        if step.user is not None:
+            copy = path.with_name(f"{prefix}op{number or ''}.py")
+            name = f"{_own_file(locate(step.user.file), copy)}:{name}"
+        written.append((name, attrs))
+    if len(written) == 1:
+        return {"op": written[0][0], "attrs": written[0][1]}
+    return {"op": [{name: attrs} if attrs else name for name, attrs in written]}
+
+
+def _own_file(source: Path, copy: Path) -> str:
+    """A copy where the file can do without its neighbours, else the way to the original."""
+    code = source.read_bytes()
+    nodes = list(ast.walk(ast.parse(code)))
+    imported = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    imported += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
+    neighbours = {each.stem for each in source.parent.iterdir()}
+    if b"__file__" in code or any(name.split(".")[0] in neighbours for name in imported):
+        return os.path.relpath(source.resolve(), copy.parent.resolve())
+    with replacing(copy) as file:
+        file.write(code)
+    return copy.name
+
+
+def _tolerances(test: Test) -> dict[str, Any]:
+    chosen = {t.name: test.tolerances.select(test.dtype, t.name) for t in test.program.outputs}
+    return {name: _rule(tolerance) for name, tolerance in chosen.items() if tolerance != AUTO}
+
+
+def _rule(tolerance: Tolerance) -> Any:
+    if tolerance.kind == "close":
+        return {"rtol": tolerance.rtol, "atol": tolerance.atol, "equal_nan": tolerance.equal_nan}
+    if tolerance.kind == "ulp":
+        return {"ulp": tolerance.ulp, "equal_nan": tolerance.equal_nan}
+    return tolerance.kind
