@@ -18,6 +18,8 @@ COMMANDS = {
     "run": "optest.cli.run:run",
     "gen-golden": "optest.cli.gen_golden:gen_golden",
     "report": "optest.cli.report:report",
+    "audit": "optest.cli.audit:audit",
+    "fuzz": "optest.cli.fuzz:fuzz",
     "bench": "optest.cli.bench:bench",
     "list": "optest.cli.listings:list_tests",
     "validate": "optest.cli.listings:validate",

@@ -24,6 +24,13 @@ def _listed(context: click.Context, parameter: click.Parameter, given: Sequence[
     return [word.strip() for text in given for word in text.split(",") if word.strip()]
 
 
+def several(flag: str, name: str, help_text: str) -> Callable[[Command], Command]:
+    metavar = name.split("_")[-1].removesuffix("s").upper()
+    return click.option(
+        flag, name, metavar=metavar, multiple=True, callback=_listed, help=help_text
+    )
+
+
 def selects_tests(command: Command) -> Command:
     """Gives the command `targets` and a `selection`."""
 
@@ -32,12 +39,6 @@ def selects_tests(command: Command) -> Command:
         names = ("keywords", "ops", "dtypes", "tags", "exclude_tags")
         selection = Selection(**{name: given.pop(name) for name in names})
         return command(targets=targets or ("cases",), selection=selection, **given)
-
-    def several(flag: str, name: str, help_text: str) -> Callable[[Command], Command]:
-        metavar = name.split("_")[-1].removesuffix("s").upper()
-        return click.option(
-            flag, name, metavar=metavar, multiple=True, callback=_listed, help=help_text
-        )
 
     keywords = "Only ids that hold this text or glob; `and`, `or` and `not` join several."
     return _decorated(

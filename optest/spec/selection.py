@@ -22,8 +22,8 @@ class Selection:
 
     def apply(self, tests: Sequence[Test]) -> list[Test]:
         in_use = {name for test in tests for name in _op_names(test)} if self.ops else set()
-        ops = {_op_name(spelling, in_use) for spelling in self.ops}
-        dtypes = set(map(_dtype_name, self.dtypes))
+        ops = {op_name(spelling, in_use) for spelling in self.ops}
+        dtypes = set(map(dtype_name, self.dtypes))
         return [
             test
             for test in tests
@@ -39,7 +39,7 @@ def _op_names(test: Test) -> list[str]:
     return [test.op, *(step.op for step in test.program.forward + test.program.backward)]
 
 
-def _op_name(spelling: str, in_use: set[str]) -> str:
+def op_name(spelling: str, in_use: set[str]) -> str:
     if spelling in in_use:
         return spelling
     if op := find_op(spelling):
@@ -47,7 +47,7 @@ def _op_name(spelling: str, in_use: set[str]) -> str:
     raise usage_error(f"unknown op '{spelling}'", suggest(spelling, {*catalogue(), *in_use}))
 
 
-def _dtype_name(spelling: str) -> str:
+def dtype_name(spelling: str) -> str:
     if dtype := find_dtype(spelling):
         return dtype.name
     raise usage_error(f"unknown dtype '{spelling}'", suggest(spelling, DTYPES))

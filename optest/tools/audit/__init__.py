@@ -1,0 +1,1 @@
+"""Which wrong answers a suite would let through, and what it never tries."""

@@ -1,0 +1,58 @@
+"""The kinds of shape and data that a test tries, and those that its op could be tried with."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from optest.data.dtypes import DTYPES, Array
+from optest.data.layouts import LAYOUTS
+from optest.data.rounding import widen
+from optest.model.programs import Shape, Step
+from optest.model.tests import Test
+from optest.ops.registry import op_of
+
+_TILE = 32
+_LONG = 1024
+_LARGE = 50
+_NONFINITE = ("NaN", "an infinity")
+_FINITE = ("a negative value", "a zero", "a large value")
+
+
+def tried(test: Test, inputs: Sequence[Array]) -> set[str]:
+    kinds = _shape_kinds([array.shape for array in inputs])
+    for array in inputs:
+        values = widen(array)
+        sizes = np.abs(values[np.isfinite(values)] * 1.0)
+        found = (np.isnan(values), np.isinf(values), values < 0, sizes == 0, sizes >= _LARGE)
+        kinds |= {kind for kind, at in zip(_NONFINITE + _FINITE, found, strict=True) if at.any()}
+    return kinds | {f"the {test.layout} layout"}
+
+
+def _shape_kinds(shapes: Sequence[Shape]) -> set[str]:
+    sizes = {size for shape in shapes for size in shape}
+    kinds = {
+        "an empty tensor": 0 in sizes,
+        "an axis of size 1": 1 in sizes,
+        "axes of different sizes": any(len(set(shape) - {0, 1}) > 1 for shape in shapes),
+        "a partial tile (an odd size past 32)": any(size > _TILE and size % 2 for size in sizes),
+        "a long axis (past 1,024)": any(size > _LONG for size in sizes),
+    }
+    return {kind for kind, found in kinds.items() if found}
+
+
+def untried(steps: Sequence[Step], kinds: set[str]) -> list[str]:
+    """For one op's steps in several tests, which between them try these kinds."""
+    op, dtypes = op_of(steps[0]), [DTYPES[step.dtype] for step in steps]
+    edges = op.geometry.edges(steps[0].attrs)
+    shapes = [s for e in edges for s in (e.values() if isinstance(e, Mapping) else [e])]
+    possible = [*sorted(_shape_kinds(shapes)), *_FINITE]
+    possible += _NONFINITE if any(dtype.is_float for dtype in dtypes) else ()
+    possible += [f"the {layout} layout" for layout in LAYOUTS]
+    missing = [kind for kind in possible if kind not in kinds]
+    if op.geometry.elementwise and any(isinstance(edge, Mapping) for edge in edges):
+        same = all(len({tensor.shape for tensor in step.inputs.values()}) == 1 for step in steps)
+        missing += ["inputs that broadcast"] * same
+    for name in steps[0].attrs:
+        if len({repr(step.attrs.get(name)) for step in steps}) == 1:
+            missing.append(f"a second value of {name}")
+    return missing

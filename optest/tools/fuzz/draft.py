@@ -1,0 +1,93 @@
+"""One input for an op, in a form that is easy to draw and to make smaller."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from optest.data.dtypes import Array
+from optest.data.rounding import widen
+from optest.golden.expected import expected_outputs
+from optest.model.programs import Attrs, Program, Tensor
+from optest.model.tests import NamedData, Planned, Source, Test, Values
+from optest.ops.geometry import Shapes
+from optest.ops.record import DomainError, Op
+from optest.ops.wiring import Link, backward_program, complete_shapes, forward_program
+from optest.spec.ids import attrs_label, shapes_label
+from optest.spec.tensors import make_inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    op: Op
+    dtype: str
+    attrs: Attrs
+    shapes: Shapes
+    """Those that are left out follow from the others."""
+    data: str
+    layout: str
+    backward: bool
+    seed: int
+    values: Mapping[str, Array] = field(default_factory=dict)
+    """Once values are pinned, they take the place of `data` and `seed`."""
+
+    def completed(self) -> "Draft | None":
+        """With every input's shape. None where the op cannot take the shapes with the attrs."""
+        try:
+            shapes = complete_shapes(Link(self.op, self.attrs), self.shapes)
+            self.op.geometry.infer(shapes, self.attrs)
+        except ValueError:
+            return None
+        return replace(self, shapes=shapes)
+
+    @property
+    def elements(self) -> int:
+        return sum(map(math.prod, self.shapes.values()))
+
+    @property
+    def label(self) -> str:
+        shapes = shapes_label(self.shapes, self.shapes, self.op.main_input)
+        defaults = {attr.name: attr.default for attr in self.op.attrs}
+        attrs = attrs_label([{n: v for n, v in self.attrs.items() if v != defaults[n]}])
+        parts = [self.op.name, self.dtype, shapes, attrs, "" if self.values else self.data]
+        parts += [self.layout, "backward" * self.backward]
+        return "/".join(part for part in parts if part not in ("", "random", "contiguous"))
+
+    def program(self) -> Program:
+        inputs = [
+            Tensor(key, operand.name, self.shapes[operand.name], operand.dtype or self.dtype)
+            for key, operand in enumerate(self.op.inputs)
+        ]
+        forward = forward_program([Link(self.op, self.attrs)], inputs, self.dtype, None)
+        return backward_program(forward) if self.backward else forward
+
+    def test(self, timeout: float) -> Test | None:
+        """None where the values have no right answer, as for an index out of range."""
+        program = self.program()
+        test = Test(
+            id=self.label,
+            file="",
+            line=0,
+            name="fuzz",
+            op=self.op.name,
+            dtype=self.dtype,
+            shape=self.shapes[self.op.main_input],
+            variant="",
+            program=program,
+            inputs=tuple(
+                Planned(t.name, t.shape, t.dtype, self._source(t)) for t in program.inputs
+            ),
+            layout=self.layout,
+            seed=self.seed,
+            stored_golden=False,
+            timeout=timeout,
+        )
+        try:
+            expected_outputs(test, make_inputs(test), {})
+        except DomainError:
+            return None
+        return test
+
+    def _source(self, tensor: Tensor) -> Source:
+        if not self.values:
+            return NamedData(self.data)
+        return Values(tuple(widen(self.values[tensor.name]).ravel().tolist()))
