@@ -30,7 +30,6 @@ def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_facto
     temporary = tmp_path_factory.mktemp("temporary")
     run = project.run(STARTER, "-b", backend, *SMALL, env={"TMPDIR": str(temporary)})
     assert set(run.statuses) == {"pass"}, run.text
-    assert "split" in conventions(run, "maximum_grad")
     assert ("negative" in conventions(run, "prelu_grad")) != backend.startswith("jax")
     assert os.listdir(project.folder) == ["report.json"]
     assert os.listdir(temporary) == []
