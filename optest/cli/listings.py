@@ -8,6 +8,7 @@ import click
 from optest.backends.builtin_arrays import array_kernels_by_op
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
 from optest.backends.registry import BUILT_IN, added_backends
+from optest.cli import completion
 from optest.cli.options import selects_tests
 from optest.engine.jobs import Options, too_large
 from optest.engine.pool import Pool
@@ -37,7 +38,15 @@ def list_tests(targets: Sequence[str], selection: Selection) -> None:
 
 @click.command()
 @selects_tests
-@click.option("-b", "--backend", "files", metavar="FILE", multiple=True, help="Check it too.")
+@click.option(
+    "-b",
+    "--backend",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    help="Check it too.",
+    shell_complete=completion.backends,
+)
 def validate(targets: Sequence[str], selection: Selection, files: Sequence[str]) -> None:
     """Check case files, and report every problem, without running a kernel.
 
@@ -59,7 +68,7 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.ops)
 def ops(name: str | None) -> None:
     """List the ops with their signatures, or describe one.
 

@@ -25,6 +25,9 @@ COMMANDS = {
     "validate": "optest.cli.listings:validate",
     "ops": "optest.cli.listings:ops",
     "backends": "optest.cli.listings:backends",
+    "init": "optest.cli.init:init",
+    "schema": "optest.cli.editors:schema",
+    "completion": "optest.cli.editors:completion",
 }
 """Imported on use, so that one command does not pay for the others."""
 _MOST_PROBLEMS = 200

@@ -8,10 +8,12 @@ from typing import Any
 
 import click
 
+from optest.cli import completion
 from optest.golden.store import Store
 from optest.spec.selection import Selection
 
 Command = Callable[..., Any]
+_COMPLETIONS = {"ops": completion.ops, "dtypes": completion.dtypes}
 
 
 def _decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
@@ -27,7 +29,13 @@ def _listed(context: click.Context, parameter: click.Parameter, given: Sequence[
 def several(flag: str, name: str, help_text: str) -> Callable[[Command], Command]:
     metavar = name.split("_")[-1].removesuffix("s").upper()
     return click.option(
-        flag, name, metavar=metavar, multiple=True, callback=_listed, help=help_text
+        flag,
+        name,
+        metavar=metavar,
+        multiple=True,
+        callback=_listed,
+        help=help_text,
+        shell_complete=_COMPLETIONS.get(name),
     )
 
 
@@ -66,7 +74,13 @@ def selects_backends(command: Command) -> Command:
         command,
         [
             click.option(
-                "-b", "--backend", "backends", metavar="NAME|FILE", multiple=True, help=kernels
+                "-b",
+                "--backend",
+                "backends",
+                metavar="NAME|FILE",
+                multiple=True,
+                help=kernels,
+                shell_complete=completion.backends,
             ),
             click.option("--device", help="The device, for backends that have several."),
         ],

@@ -103,7 +103,7 @@ DTYPES: dict[str, DType] = {
     )
 }
 
-_SPELLINGS = {
+DTYPE_SPELLINGS = {
     **{f"{prefix}{n}": f"float{n}" for prefix in ("fp", "f") for n in (16, 32, 64)},
     **{f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)},
     **{f"{kind}{n}_t": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)},
@@ -128,7 +128,7 @@ def find_dtype(spelling: str) -> DType | None:
     library, _, name = word.rpartition(".")
     if library and not library.replace(".", "").isidentifier():
         return None
-    return DTYPES.get(_SPELLINGS.get(name, name))
+    return DTYPES.get(DTYPE_SPELLINGS.get(name, name))
 
 
 _BY_NUMPY: dict[np.dtype[Any], DType | None] = {}

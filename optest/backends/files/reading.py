@@ -31,7 +31,7 @@ from optest.syntax.scalars import (
     read_texts,
 )
 
-_SPELLINGS = {
+KEY_SPELLINGS = {
     "dtype": "dtypes",
     "layout": "layouts",
     "ops": "op",
@@ -77,10 +77,10 @@ def _read_document(top: MapNode, problems: Problems) -> Iterator[Entry]:
 
 
 def _keys_of(node: MapNode, others: tuple[str, ...], problems: Problems) -> dict[str, Node]:
-    node.check_keys((*_KEYS, *others, *(s for s in _SPELLINGS if s in node.values)), problems)
+    node.check_keys((*_KEYS, *others, *(s for s in KEY_SPELLINGS if s in node.values)), problems)
     found: dict[str, Node] = {}
     for key, value in node.entries():
-        if (name := _SPELLINGS.get(key.text, key.text)) in found:
+        if (name := KEY_SPELLINGS.get(key.text, key.text)) in found:
             problems.add(error_at(key, f"`{name}` is set twice", "keep one spelling"))
         elif name in _KEYS:
             found[name] = value

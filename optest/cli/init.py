@@ -1,0 +1,72 @@
+"""`optest init`."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+import optest
+from optest.report.terminal import Terminal
+from optest.report.wording import counted, one_line
+from optest.syntax.problems import InputError, Problem
+
+_PACKAGE = Path(optest.__file__).parent
+_EXAMPLE = "examples/c"
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
+)
+def init(folder: Path) -> None:
+    """Set up the shipped cases, their goldens and an example backend. Overwrites nothing.
+
+    \b
+    Example:
+      optest init my-kernels
+    """
+    # A wheel holds these folders inside the package, and a checkout beside it.
+    shipped = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+    terminal = Terminal()
+    example = dict(_copies(shipped / _EXAMPLE, folder))
+    for name in ("cases", "golden"):
+        written = [_create(*copy) for copy in _copies(shipped / name, folder / name)]
+        kept = f", kept {written.count(False):,} that were there" * (not all(written))
+        terminal.line(
+            f"{one_line(str(folder / name))}: wrote {counted(sum(written), 'file')}{kept}"
+        )
+    # Half an example would describe the user's own file of the same name.
+    is_free = not any(path.exists() for path in example)
+    for path, content in example.items():
+        outcome = "written" if is_free and _create(path, content) else "left as it is"
+        terminal.line(f"{one_line(str(path))}: {outcome}")
+    terminal.line("\nNext:")
+    if folder != Path():
+        terminal.line(f"  cd {shlex.quote(str(folder))}", "cyan")
+    terminal.line("  optest run cases/", "cyan")
+    terminal.line("  optest run cases/ --op softmax -b kernels.yaml", "cyan")
+
+
+def _copies(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
+    if not source.is_dir():
+        raise InputError(Problem(str(source), 0, "this optest lacks its suite", "reinstall it"))
+    for path in sorted(source.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            content = path.read_bytes()
+            if path.suffix == ".yaml":  # the example's comment says how to run it
+                content = content.replace(f"-b {_EXAMPLE}/".encode(), b"-b ")
+            yield target / path.relative_to(source), content
+
+
+def _create(path: Path, content: bytes) -> bool:
+    """False where something is there already."""
+    if path.exists() or path.is_symlink():
+        return False
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(Problem(str(path), 0, f"cannot be written: {error.strerror}")) from None
+    return True

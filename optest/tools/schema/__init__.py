@@ -1,0 +1,1 @@
+"""JSON Schemas of the files that users write, for editors. `optest validate` checks more."""
