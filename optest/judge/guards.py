@@ -31,18 +31,18 @@ def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
     dtype = DTYPES[tensor.dtype]
     poisoned = first.view(dtype.bits) == poison_bits(dtype, 0)
     untouched = poisoned & (second.view(dtype.bits) == poison_bits(dtype, 1))
+    if dtype.is_float:
+        with np.errstate(invalid="ignore"):
+            # Some hardware drops a NaN's mark, but then the whole first run is NaN.
+            added_to = (poisoned | np.isnan(first).all()) & ~np.isnan(second)
+        # Where a kernel adds zero, the element only looks untouched.
+        if (added_to & ~untouched).any():
+            cause = "what the buffer held before: the kernel adds to its output or reads it"
+            message = f"{_counted(added_to, tensor)} depend on {cause}"
+            return Finding("unwritten", tensor.name, message)
     if untouched.any():
-        return Finding(
-            "unwritten", tensor.name, f"{_counted(untouched, tensor)} were never written"
-        )
-    if not dtype.is_float:
-        return None
-    with np.errstate(invalid="ignore"):
-        # Some hardware drops a NaN's mark, but then the whole first run is NaN.
-        added_to = (poisoned | np.isnan(first).all()) & ~np.isnan(second)
-    if added_to.any():
-        message = "depend on what the buffer held before: the kernel adds to its output or reads it"
-        return Finding("unwritten", tensor.name, f"{_counted(added_to, tensor)} {message}")
+        message = f"{_counted(untouched, tensor)} were never written"
+        return Finding("unwritten", tensor.name, message)
     return None
 
 
