@@ -68,6 +68,8 @@ class Declaration:
     precision: str = "working"
     tolerances: Tolerances = field(default_factory=Tolerances)
     notes: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+    """What may explain wrong values. Shown only with those."""
 
 
 class Kernel(ABC):

@@ -2,12 +2,14 @@
 
 import os
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from optest.backends.contract import Backend, Request
 from optest.backends.files.kinds import MODES
 from optest.model.files import locate
+from optest.model.tests import Test
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 
@@ -97,3 +99,12 @@ def open_backend(request: Request) -> Backend:
     assert kind is not None
     backend: Backend = pkgutil.resolve_name(kind.factory)(request)
     return backend
+
+
+def check_against_tests(requests: Sequence[Request], tests: Sequence[Test]) -> None:
+    """Raises InputError for what is wrong with a backend file only in the light of the tests."""
+    for request in requests:
+        if _kind(request.target) is _BACKEND_FILE:
+            from optest.backends.files.misspelling import check_op_names
+
+            check_op_names(request.target, {s.op for test in tests for s in test.program.steps})

@@ -45,6 +45,7 @@ class _Chain(Kernel):
             # The last step's first: its outputs are the ones compared.
             Tolerances(tuple(entry for d in declared[::-1] for entry in d.tolerances.entries)),
             tuple(dict.fromkeys(note for d in declared for note in d.notes)),
+            tuple(hint for d in declared for hint in d.hints),
         )
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:

@@ -7,7 +7,7 @@ import click
 
 from optest.backends.builtin_arrays import array_kernels_by_op
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
-from optest.backends.registry import BUILT_IN, added_backends
+from optest.backends.registry import BUILT_IN, added_backends, check_against_tests
 from optest.cli import completion
 from optest.cli.options import selects_tests
 from optest.engine.jobs import Options, too_large
@@ -62,6 +62,7 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
     with problems.gathering(), Pool(Options(files)) as pool:
         pool.backends()
     problems.raise_any()
+    check_against_tests(pool.requests, tests)
     in_files = counted(len({test.file for test in tests}), "file")
     click.echo(f"{counted(len(tests), 'test')} in {in_files}, no problems")
     sys.exit(0 if tests else 5)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from optest import __version__
+from optest.backends.registry import check_against_tests
 from optest.engine.jobs import Job, Options, plan_jobs
 from optest.engine.runner import Environments
 from optest.model.results import Report, Result
@@ -49,6 +50,7 @@ class Session(ABC):
         try:
             jobs = plan_jobs(tests, self.options)
             backends = self._open(jobs)
+            check_against_tests(self.requests, tests)
             with closing(self._run(jobs, list(backends))) as finished:
                 for index, results in finished:
                     done[index] = results

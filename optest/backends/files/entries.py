@@ -69,8 +69,8 @@ class Entry:
     """Where each key was written."""
     inherited: Collection[str] = ()
     """The keys that come from the top of the file."""
-    own_op: bool = False
-    """The op is not in the catalogue, so its signature is known only with a test."""
+    unknown_op: bool = False
+    """A bare name that is not in the catalogue: the user's own op, or a slip."""
     dtypes: tuple[str, ...] | None = None
     when: Expression | None = None
     calls: tuple[Call, ...] = ()

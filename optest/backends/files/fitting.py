@@ -64,7 +64,7 @@ class _Fit:
         self._binds()
         known = [*self.sources, *self.scalars]
         for setting in entry.settings():
-            if setting.mentions(known):
+            if setting.mentions(set(known) - entry.tune.keys()):
                 with self.problems.gathering():
                     expression = read_expression(setting, setting.text)
                     self._expressions([expression], [*known, *entry.defines, *entry.scratch])

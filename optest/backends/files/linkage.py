@@ -117,8 +117,23 @@ class Linker:
     def _link(self, plan: Plan, callers: Sequence[str]) -> list[Function]:
         if functions := self.by_address(plan, plan.launches):
             return functions
-        generated = self._load(self._ended_with(plan, plan.launches, callers), len(callers))
-        return [replace(function, takes_leaves=True) for function in generated]
+        try:
+            folder = self._ended_with(plan, plan.launches, callers)
+        except CompileError as error:
+            raise CompileError(self._without_generated_code(str(error))) from None
+        return [replace(each, takes_leaves=True) for each in self._load(folder, len(callers))]
+
+    def _without_generated_code(self, words: str) -> str:
+        """The compiler takes that code for lines of the backend file, and would quote them."""
+        heading, _, rest = words.partition("\n")
+        own = re.escape(self.entry.file)
+        about_source = re.split(rf"(?m)^{own}:", rest)[0]
+        if ": error: " in about_source:
+            return f"{heading}\n{about_source.rstrip()}"
+        errors = re.findall(rf"(?m)^({own}:\d+):\d+: error: (.*?)(?: \[-W.*\])?$", rest)
+        notes = re.findall(r"(?m)^.*: note: (?:candidate|expected).*$", rest)
+        lines = (f"{place}: the call does not fit the source: {cause}" for place, cause in errors)
+        return "\n".join([*lines, *notes]) if errors else words
 
     def by_address(self, plan: Plan, launches: Sequence[Launch]) -> list[Function] | None:
         """None unless each callee has one address, and a prototype."""

@@ -156,7 +156,7 @@ def _check_pointer(argument: Argument, ctype: CType) -> None:
         _holds(leaf, DTYPES[argument.dtype]) for leaf in target.leaves()
     ):
         name = _dtype_name(target)
-        fix = f"see to the order and to `dtypes`, or convert the tensor with `bind` to {name}"
+        fix = f"check `dtypes` and the arguments' order, or cast it to {name} under `bind`"
         raise _Misfit(fix if name and isinstance(argument, Pointer) else _advice(target))
 
 
@@ -200,7 +200,7 @@ def _check_argument(plan: Plan, argument: Argument, ctype: CType) -> None:
         if buffer.role == "scratch" and buffer.dtype == "uint8":
             return  # a workspace in bytes
         if buffer.role == "output" and ctype.target.const and len(plan.launches) == 1:
-            raise _Misfit("an output cannot be const, so see to the order")
+            raise _Misfit("an output cannot be const, so check the arguments' order")
     list(_leaves(argument, ctype))
     _carrier(ctype)
 

@@ -13,29 +13,29 @@ from optest.model.programs import Step
 from optest.syntax.expressions import ExpressionError, evaluate
 from optest.syntax.problems import InputError, Problems
 
+_MOST_REASONS = 3
 _POINTER_LAYOUTS = ("contiguous", "offset")
 
 
 def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Plan:
     """Raises Skip, or KernelError."""
-    reasons: list[tuple[bool, str]] = []
-    for entry in (entry for entry in file.entries if entry.op == step.op):
-        dtypes = _dtypes(entry)
+    entries = [entry for entry in file.entries if entry.op == step.op]
+    unmet, others = list[str](), list[str]()
+    for entry in (entry for entry in entries if step.dtype in _dtypes(entry)):
+        if step.user is not None:
+            _check_own_op(entry, step)
+        reasons = unmet
         try:
-            if step.dtype not in dtypes:
-                raise Skip(f"takes {', '.join(dtypes)}")
-            _check_layout(entry, step, layout)
-            if step.user is not None:
-                _check_own_op(entry, step)
             outline = Outline(entry, step, layout, tuning)
             _check_condition(outline)
+            reasons = others  # this entry is the one meant for the test, so its reason says more
+            _check_layout(entry, step, layout)
             return Plan(outline)
         except Skip as skip:
-            reasons.append((step.dtype in dtypes, f"{entry.file}:{entry.line} {skip}"))
-    if not reasons:
-        raise Skip(f"{file.path} has no kernel for {step.op}")
-    nearest = [reason for has_dtype, reason in reasons if has_dtype]
-    raise Skip("; ".join(nearest) or f"{file.path} has no {step.dtype} kernel for {step.op}")
+            reasons.append(f"{entry.file}:{entry.line} {skip}")
+    shown = (reasons := others or unmet)[:_MOST_REASONS] + ["..."] * (len(reasons) > _MOST_REASONS)
+    lacking = f"{step.dtype} kernel" if entries else "kernel"
+    raise Skip("; ".join(shown) or f"{file.path} has no {lacking} for {step.op}")
 
 
 def _dtypes(entry: Entry) -> Sequence[str]:

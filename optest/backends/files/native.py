@@ -1,6 +1,7 @@
 """`type: c` and `type: cpp`."""
 
 import ctypes
+import faulthandler
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from optest.syntax.problems import Problems
 
 class NativeDriver(Driver):
     def __init__(self, entries: Sequence[Entry], request: Request) -> None:
+        faulthandler.disable()  # a crash in C has no Python stack worth showing
         self.linkers: dict[Entry, Linker] = {}
         self.loaded: dict[Entry, list[Function]] = {}
         problems = Problems()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from optest.backends.contract import Declaration, Refusal, Skip
+from optest.backends.contract import Declaration, KernelError, Refusal, Skip
 from optest.backends.files.arrangements import (
     Arrangement,
     as_it_is,
@@ -12,7 +12,7 @@ from optest.backends.files.arrangements import (
     format_axes,
     transpose,
 )
-from optest.backends.files.entries import Call, Entry, Tuning, kernel_error
+from optest.backends.files.entries import Call, Entry, Text, Tuning, kernel_error
 from optest.backends.files.fitting import passed_names
 from optest.backends.files.kinds import KINDS
 from optest.backends.files.values import (
@@ -26,6 +26,8 @@ from optest.backends.files.values import (
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import Placement, place
 from optest.model.programs import Shape, Step
+from optest.ops.registry import catalogue
+from optest.syntax.problems import InputError
 
 
 @dataclass(frozen=True)
@@ -135,16 +137,24 @@ class Plan:
         self._bind(outline)
         self.scope = outline.scope()
         self._names = self.scope.names
+        self._varying = self._names.keys() - self.tuning.keys()
         self._names |= dict.fromkeys(KINDS[entry.type].nulls)
         self.defines = {name: macro_text(value) for name, value in self.tuning.items()}
         """The macros of `tune` and `defines`. OPTEST_T is the driver's to add."""
         for name, text in entry.defines.items():
-            value = self.scope.setting(text)
-            self.defines[name] = macro_text(value) if text.mentions(self._names) else text.text
-            self._names.setdefault(name, value)
+            self.defines[name] = self._as_c(text)
+            try:
+                self._names.setdefault(name, self.scope.setting(text))
+            except (KernelError, InputError):  # it is C, over other macros
+                self._names.setdefault(name, text.text)
         self.buffers = self._buffers(outline)
         self.launches = tuple(map(self._launch, entry.calls))
-        self.declaration = Declaration(entry.precision, entry.tolerance)
+        self.declaration = Declaration(entry.precision, entry.tolerance, hints=_hints(outline))
+
+    def _as_c(self, text: Text) -> str:
+        if text.mentions(self._varying):
+            return macro_text(self.scope.setting(text))
+        return self.defines.get(text.text, text.text)
 
     def _bind(self, outline: Outline) -> None:
         for name, expression in self.entry.bind.items():
@@ -203,11 +213,7 @@ class Plan:
     def _launch(self, call: Call) -> Launch:
         scope, callee = self.scope, call.name
         if call.template is not None:
-            pieces = (
-                macro_text(scope.setting(piece)) if piece.mentions(self._names) else piece.text
-                for piece in call.template
-            )
-            callee += f"<{', '.join(pieces)}>"
+            callee += f"<{', '.join(map(self._as_c, call.template))}>"
         convert = as_argument if KINDS[self.entry.type].compiled else None
         grid, block = (scope.sizes(each) if each else None for each in (call.grid, call.block))
         for sizes, expression in ((grid, call.grid), (block, call.block)):
@@ -232,6 +238,26 @@ class Plan:
         if self.entry.success is not None and status not in self.entry.success:
             wanted = " or ".join(map(str, self.entry.success))
             raise Refusal(f"{callee} returned {status}, and success is {wanted}")
+
+
+def _hints(outline: Outline) -> tuple[str, ...]:
+    """The commonest slip in a first backend file: the kernel is for one value of an attr."""
+    entry, step = outline.entry, outline.step
+    if step.user is not None or entry.command:
+        return ()
+    texts = [*entry.arguments(), *entry.geometry(), *entry.settings(), *entry.bind.values()]
+    texts += filter(None, [entry.when])
+    defaults = {attr.name: attr.default for attr in catalogue()[step.op].attrs}
+    defaults["keepdims"] = step.attrs.get("keepdims")  # it changes no value
+    unused = [
+        name
+        for name, value in outline.attrs.items()
+        if value != defaults.get(name) and not any(text.mentions([name]) for text in texts)
+    ]
+    if not unused:
+        return ()
+    advice = "pass it, or say under `when` what the kernel takes"
+    return (f"{entry.file}:{entry.line} ignores {' and '.join(unused)}: {advice}",)
 
 
 def _sources(buffer: Buffer) -> list[str]:

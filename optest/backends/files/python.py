@@ -31,6 +31,8 @@ _TRITON_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 _INTERPRETED = "run by Triton's interpreter, not on a GPU"
 _MOST_INTERPRETED = 5000
 """Each takes milliseconds, so that a larger grid would pass for a hang."""
+_LIBRARY_ALIGNMENT = 64
+"""What a function may expect of a contiguous array, since the libraries allocate so."""
 _import_once = cache(import_file)
 
 
@@ -158,7 +160,8 @@ class _PythonKernel(FencedKernel):
         return sorted(found, key=lambda tensor: tensor.key)
 
     def make_fences(self, run: int) -> Fences:
-        return Fences(self.plan, run, paged=self.arrays.shares_host_memory)
+        align = 1 if self.plan.entry.takes_pointers else _LIBRARY_ALIGNMENT
+        return Fences(self.plan, run, paged=self.arrays.shares_host_memory, align=align)
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         super().bind(inputs, outputs, run)

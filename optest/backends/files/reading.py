@@ -123,7 +123,9 @@ def _read_entry(
         if op is None and not spelling.isidentifier():
             raise error_at(op_node, f"unknown op '{spelling}'", "`optest ops` lists them")
         name = op.name if op else spelling
-        entry = Entry(node.file, node.line, kind, name, lines, inherited, op is None, **fields)
+        entry = Entry(
+            node.file, node.line, kind, name, lines, inherited, not (op or file), **fields
+        )
         if op is not None and readable:
             check_fit(entry, signature_of(op), problems)
         yield entry

@@ -11,7 +11,7 @@ from optest.backends.contract import Skip
 from optest.backends.files.arrangements import Arrangement
 from optest.backends.files.plan import Buffer, Plan
 from optest.data.dtypes import DTYPES, Array
-from optest.data.poison import INPUT_BAND, fill_poison
+from optest.data.poison import INPUT_BAND, fill_poison, poison_bits
 from optest.model.results import Finding
 
 Provider = Callable[[Buffer, Array | None], Array]
@@ -53,6 +53,7 @@ class Staging:
         provide: Provider = plain_memory,
     ) -> None:
         self.plan = plan
+        self._run = run
         self._inputs = dict(zip(plan.step.inputs, inputs, strict=True))
         self._outputs = dict(zip(plan.step.outputs, outputs, strict=True))
         self._digests: dict[str, list[tuple[str, int]]] = {}
@@ -61,7 +62,7 @@ class Staging:
             ready = self._ready(buffer)
             self.arrays[name] = array = provide(buffer, ready)
             if array is not ready:
-                self._fill(buffer, array, ready, run)
+                self._fill(buffer, array, ready)
             if buffer.zero:
                 span(array).fill(0)
 
@@ -78,9 +79,9 @@ class Staging:
             raise Skip(f"{buffer.name} has values of its own, so it cannot have a stride of 0")
         return array if fits else None
 
-    def _fill(self, buffer: Buffer, array: Array, ready: Array | None, run: int) -> None:
+    def _fill(self, buffer: Buffer, array: Array, ready: Array | None) -> None:
         if buffer.holds is None:
-            fill_poison(array, DTYPES[buffer.dtype], run)
+            fill_poison(array, DTYPES[buffer.dtype], self._run)
         elif ready is not None:
             span(array)[...] = span(ready)
         else:
@@ -108,7 +109,13 @@ class Staging:
         values = array.view(DTYPES[output.dtype].numpy).reshape(output.shape)
         with np.errstate(all="ignore"):
             for name, part in output.unpack(values):
-                self._outputs[name][...] = part
+                target = self._outputs[name]
+                target[...] = part
+                # Indices that were never written stay poison. A shorter integer has no spare value.
+                if part.dtype != target.dtype and part.dtype.kind in "iu" and part.itemsize >= 4:
+                    given, own = DTYPES[part.dtype.name], DTYPES[target.dtype.name]
+                    unwritten = part.view(given.bits) == poison_bits(given, self._run)
+                    target.view(own.bits)[unwritten] = poison_bits(own, self._run)
 
     def findings(self) -> list[Finding]:
         """Changes to rearranged inputs. The engine finds those to the others."""

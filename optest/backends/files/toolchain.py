@@ -26,8 +26,8 @@ class CompileError(KernelError):
 def build_failed(entry: Entry, words: str) -> CompileError:
     lines = _FRAME.sub("", words.strip() + "\n").splitlines()
     shown = lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES)
-    place, sources = entry.at("source"), ", ".join(entry.source)
-    heading = f"{place.file}:{place.line}: the build of {sources} failed"
+    # With no line, so that entries which share a broken source have one error between them.
+    heading = f"{entry.file}: the build of {', '.join(entry.source)} failed"
     return CompileError("\n".join([heading, *shown]))
 
 
