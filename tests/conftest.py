@@ -11,3 +11,11 @@ def project(tmp_path):
 def shared_project(tmp_path_factory):
     """For one run that several tests of a module look at."""
     return Project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def build_cache(tmp_path_factory):
+    """Keeps builds out of the cache of whoever runs the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPTEST_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

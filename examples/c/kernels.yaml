@@ -1,4 +1,4 @@
-# optest run cases/ --op softmax --op rms_norm --op max_pool2d -b examples/c/kernels.yaml
+# optest run cases/normalisation cases/linear --op softmax --op rms_norm --op max_pool2d -b examples/c/kernels.yaml
 type: c
 source: kernels.c
 dtypes: [float32]

@@ -1,4 +1,4 @@
-# optest run cases/ --op swiglu -b examples/cpp/kernels.yaml
+# optest run cases/activation/swiglu.yaml -b examples/cpp/kernels.yaml
 type: cpp
 source: swiglu.cpp
 op: swiglu

@@ -1,4 +1,4 @@
-# optest run cases/ --op clip -b examples/python/kernels.yaml
+# optest run cases/binary/clip.yaml -b examples/python/kernels.yaml
 type: python
 source: clamp.py
 op: clip

@@ -1,4 +1,4 @@
-# optest run cases/ --op softmax -b examples/triton/kernels.yaml
+# optest run cases/normalisation/softmax.yaml -b examples/triton/kernels.yaml
 type: python
 source: softmax.py
 op: softmax
