@@ -36,6 +36,14 @@ def log_probabilities(x: Array, axes: Axes, follow: Choices) -> Array:
     return follow.patch(INFINITE_ROW, (peak == np.inf) & (x < np.inf), y, infinite_zero=-np.inf)
 
 
+def exp_error(precision: Precision, distance: Array) -> Array:
+    """The relative error of exp(−distance) in the fast forms that softmax kernels use.
+
+    MindSpore's polynomial measures up to 60 roundings near 0, and 392 at −80.
+    """
+    return np.asarray(precision.work * (64 + 5 * distance))
+
+
 @dataclass(frozen=True)
 class WeightErrors:
     """Relative errors of the weights exp(x − max), and of their sum."""
@@ -54,7 +62,9 @@ def weight_errors(precision: Precision, x: Array, axes: Axes) -> WeightErrors:
     # first, or subtract the logsumexp, round at the size of x and not of x − max.
     distance = np.where(weights > 0, peak - x, 0)
     size = np.minimum(np.abs(peak), 2.0**14) + np.log(count + 1)
-    each = precision.unit * (distance + 1) + precision.work * (2 * distance + 2 * size + 8)
+    each = (
+        precision.unit * (distance + 1) + 2 * precision.work * size + exp_error(precision, distance)
+    )
     # The sum may be a running one, rescaled at each step.
     summing = count * (2 * precision.work + precision.tiny)
     of_total = (weights * each).sum(axes, keepdims=True) / total + summing

@@ -60,7 +60,8 @@ def variance_error(
     variance = mean(squares, axes)
     sigma = np.sqrt(variance)
     drift = mean_error(precision, deviations + centre, axes)
-    stored = drift + precision.unit * np.abs(centre)
+    # The finished sum may be rounded, and then the mean.
+    stored = drift + 2 * precision.unit * np.abs(centre)
     # The difference counts twice; then the square and the division.
     rounding = (4 * precision.unit + length(squares, axes) * precision.work) * variance
     # One pass over data shifted by one of its own elements, which may be an outlier.
@@ -98,7 +99,7 @@ class Standardised:
             error = variance_error(precision, z, self.centre, self.axes)
             above, below = error.above, error.below
             # x·scale + (bias − mean·scale) rounds at the size of the mean.
-            shift = error.mean + 3 * precision.unit * np.abs(self.centre)
+            shift = error.mean + 2 * precision.unit * np.abs(self.centre)
         # Rounding eps, adding it, and squares that underflow.
         shared = 2 * precision.unit + 3 * precision.tiny / self.spread / self.spread
         shrunk = 1 - 1 / np.sqrt(1 + above + shared)

@@ -78,6 +78,8 @@ def _far_from_zero(block: Rows) -> Array:
     if dtype.itemsize > 2:
         return np.asarray(block.noise + (1e9 if dtype.itemsize == 8 else 1e4))
     steps = np.where(_somewhere(block), 1, np.trunc(block.noise / 2))
+    # A wider row now and then, which a mean that is rounded to the dtype does not swamp.
+    steps = np.where(block.row % 4 == 3, np.rint(8 * block.noise), steps)
     return np.asarray(
         steps + np.floor((1.5 + block.draw.per_group(block.row) / 3) / dtype.unit_roundoff / 2)
     )

@@ -55,9 +55,9 @@ def _log_softmax_grad_error(
     precision: Precision, dx: Array, y: Array, dy: Array, *, axis: int
 ) -> Array:
     total, probability = precision.sum(dy, normalise_axes(axis, y.shape)), np.exp(y)
-    # exp, perhaps by way of exp2; storing it and the sum; their product.
+    # exp; storing it and the sum; their product.
     exponent = np.where(probability > 0, np.abs(y), 0)
-    relative = precision.work * (2 * exponent + 8) + 3 * precision.unit
+    relative = logits.exp_error(precision, exponent) + 3 * precision.unit
     product = (probability * relative + precision.tiny) * np.abs(total.total)
     return np.asarray(probability * total.bound() + product + precision.work * np.abs(dx))
 
