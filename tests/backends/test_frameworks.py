@@ -6,7 +6,8 @@ import pytest
 from harness import ROOT, needs
 
 STARTER = ROOT / "cases" / "starter"
-SMALL = ("-k", "not 112x112", "-j", 1)
+# The one large case that is kept has exact zeros, where the libraries differ.
+SMALL = ("-k", "not 112x112 or (per_channel and float16)", "-j", 1)
 MODES = [
     pytest.param(f"{name}:{mode}", marks=needs(name))
     for name, modes in {
