@@ -6,8 +6,8 @@ import pytest
 from harness import ROOT, needs
 
 STARTER = ROOT / "cases" / "starter"
-# The one large case that is kept has exact zeros, where the libraries differ.
-SMALL = ("-k", "not 112x112 or (per_channel and float16)", "-j", 1)
+# JAX truly fails the case that is left out: its autodiff sums the gradient too coarsely.
+SELECTED = ("-k", "not shared_slope/float16/x=1x64x112x112", "-j", 1)
 MODES = [
     pytest.param(f"{name}:{mode}", marks=needs(name))
     for name, modes in {
@@ -29,7 +29,7 @@ def conventions(run, op):
 @pytest.mark.parametrize("backend", MODES)
 def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_factory, backend):
     temporary = tmp_path_factory.mktemp("temporary")
-    run = project.run(STARTER, "-b", backend, *SMALL, env={"TMPDIR": str(temporary)})
+    run = project.run(STARTER, "-b", backend, *SELECTED, env={"TMPDIR": str(temporary)})
     assert set(run.statuses) == {"pass"}, run.text
     assert ("negative" in conventions(run, "prelu_grad")) != backend.startswith("jax")
     assert os.listdir(project.folder) == ["report.json"]
@@ -41,7 +41,7 @@ def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_facto
 def test_level0_runs_and_every_skip_has_a_reason(project, backend):
     """The libraries have faults, so some tests fail. None may end without a verdict."""
     run = project.run(
-        ROOT / "cases", "--tag", "level0", "--dtype", "float32", "-b", backend, *SMALL
+        ROOT / "cases", "--tag", "level0", "--dtype", "float32", "-b", backend, *SELECTED
     )
     assert set(run.statuses) <= {"pass", "fail", "skip"}, run.text
     assert run.statuses.count("pass") > 5 * run.statuses.count("fail")
