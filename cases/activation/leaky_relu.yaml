@@ -16,6 +16,9 @@ cases:
     shape: [2, 1031]
     attrs: [{}, {alpha: 0.3}, {alpha: 2.5}, {alpha: -0.5}]
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    data: edge
   - name: large
     shape: [521, 1021]
   - name: nonfinite

@@ -14,6 +14,9 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [3, 7, 97]
     data: random
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    data: edge
   - name: large
     shape: [8, 33, 2039]
   - name: nonfinite

@@ -15,6 +15,9 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [2, 1031]
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    data: edge
   - name: large
     shape: [521, 1021]
   - name: nonfinite

@@ -17,6 +17,10 @@ cases:
     shape: [1031]
     attrs: [{min: -1.5, max: 0.7}, {min: 0}, {max: 0}, {min: 2, max: -1}]
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    attrs: {min: -1.5, max: 0.7}
+    data: edge
   - name: large
     shape: [1031, 1021]
     attrs: {min: -1.5, max: 0.7}

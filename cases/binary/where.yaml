@@ -14,6 +14,9 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [2, 1031]
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    data: edge
   - name: large
     shape: [521, 1021]
   - name: nonfinite
@@ -29,6 +32,8 @@ cases:
   - name: empty
     tags: [binary, empty]
     shapes: [[0], {x: [3, 0, 5], y: [5]}, {x: [1, 4], y: [0, 1]}]
+  - name: six_axes
+    shape: {x: [2, 1, 3, 1, 2, 3], y: [3, 1, 4, 1, 3]}
   - name: broadcast_layouts
     tags: [binary, layout]
     shapes: [{x: [4, 6, 35], y: [6, 1]}, {x: [4, 1, 35], y: [6, 35]}]
@@ -37,6 +42,9 @@ cases:
     dtypes: [int8, uint8, int16, int32, int64]
     shape: [5, 67]
     data: [edge]
+  - name: broadcast_integers
+    dtype: int32
+    shape: {x: [9, 9], y: [9, 1]}
   - name: booleans
     dtype: bool
     shape: [5, 67]

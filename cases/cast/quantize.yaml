@@ -21,6 +21,10 @@ cases:
       - {scale: 0.037, zero_point: 131, to: uint8}
       - {scale: 2, zero_point: 2, to: uint8}
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    attrs: {scale: 0.05, zero_point: 3}
+    data: edge
   - name: large
     shape: [1031, 1021]
     attrs: {scale: 0.05, zero_point: 3}

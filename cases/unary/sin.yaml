@@ -12,8 +12,11 @@ cases:
     shapes: edge
   - name: values
     dtypes: [float16, bfloat16, float32, float64]
-    shape: [4, 1031]
+    shape: [3, 1031]
     data: [random, edge]
+  - name: long_and_hard  # a path for long tensors meets the hard values too
+    shape: [17, 1031]
+    data: edge
   - name: large
     shape: [1031, 1021]
   - name: nonfinite

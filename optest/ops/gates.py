@@ -10,6 +10,8 @@ from optest.ops.error_function import erfc
 
 SATURATED = 20
 """Past this, a gate is 0 or 1 to working precision, and a larger x must not magnify its error."""
+EXP_FIT = 56
+"""The relative error of exp as a polynomial of degree 5, as in MindSpore, in working roundoffs."""
 _GELU_SCALE = math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715
 
@@ -52,8 +54,12 @@ def beside_one(precision: Precision, gap: Array) -> Array:
     return np.asarray(2 * np.minimum(precision.unit, gap) + 4 * precision.work)
 
 
-def gate_error(precision: Precision, gate: Array) -> Array:
-    """A few roundings and a library function, in a form that may cancel."""
+def gate_error(precision: Precision, gate: Array, through_exp: Array) -> Array:
+    """A few roundings and a library function, in a form that may cancel.
+
+    `through_exp` is how far the value moves for a relative change in the exponential inside it.
+    """
+    rounding = (4 * precision.unit + 8 * precision.work) * gate
     return np.asarray(
-        (4 * precision.unit + 8 * precision.work) * gate + beside_one(precision, gate)
+        rounding + EXP_FIT * precision.work * through_exp + beside_one(precision, gate)
     )

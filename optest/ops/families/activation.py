@@ -51,8 +51,10 @@ def _elu(x: Array, *, alpha: float) -> Array:
 
 
 def _elu_error(precision: Precision, y: Array, x: Array, *, alpha: float) -> Array:
-    # exp(x) − 1 cancels near 0.
-    return np.where(x > 0, 0, abs(alpha) * gates.gate_error(precision, -np.expm1(x)))
+    # exp(x) − 1 cancels near 0, though every fit of exp is good there.
+    return np.where(
+        x > 0, 0, abs(alpha) * gates.gate_error(precision, -np.expm1(x), np.exp(x) * (x < -0.1))
+    )
 
 
 elu = Op("elu", _elu, _elu_error, _WIDE_X, attrs=(Attr("alpha", attrs.real, 1.0),))
@@ -65,8 +67,10 @@ def _gated(x: Array, gate: Array, follow: Choices) -> Array:
 
 def _gated_error(precision: Precision, y: Array, x: Array) -> Array:
     """Of x times a gate. The gate may be a difference from 1, whose error x then magnifies."""
-    cancelling = gates.capped(x) * gates.beside_one(precision, np.abs(y / x))
-    return np.where(x == 0, 0, relative(5, library=8)(precision, y) + cancelling)
+    gate = np.where(x == 0, 0.5, y / x)
+    cancelling = gates.capped(x) * gates.beside_one(precision, gate)
+    fit = 2 * gates.EXP_FIT * precision.work * (1 - gate) * np.abs(y)
+    return np.asarray(relative(5, library=8)(precision, y) + fit + cancelling)
 
 
 def _hsigmoid(x: Array) -> Array:
@@ -94,7 +98,7 @@ hswish = Op(
 
 
 def _sigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
-    return gates.gate_error(precision, y)
+    return gates.gate_error(precision, y, y * (1 - y))
 
 
 def _tanh_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -106,7 +110,7 @@ def _tanh_error(precision: Precision, y: Array, x: Array) -> Array:
 
 def _logsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
     # log(1 + eˣ) loses what is small beside 1.
-    return gates.gate_error(precision, np.abs(y))
+    return gates.gate_error(precision, np.abs(y), -np.expm1(y))
 
 
 def softplus_shortcut(x: Array) -> Array:
@@ -115,7 +119,7 @@ def softplus_shortcut(x: Array) -> Array:
 
 
 def _softplus_error(precision: Precision, y: Array, x: Array) -> Array:
-    return np.asarray(gates.gate_error(precision, y) + softplus_shortcut(x))
+    return np.asarray(gates.gate_error(precision, y, -np.expm1(-y)) + softplus_shortcut(x))
 
 
 sigmoid = Op("sigmoid", gates.sigmoid, _sigmoid_error, _WIDE_X, aliases=("logistic", "expit"))

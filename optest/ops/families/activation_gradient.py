@@ -8,7 +8,7 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.ops import gates
-from optest.ops.bounds import Either, Precision, Terms, relative
+from optest.ops.bounds import Either, Precision, Terms
 from optest.ops.conventions import (
     GRADIENT_AT_NAN,
     LIMIT_AT_INFINITY,
@@ -26,7 +26,9 @@ PIECEWISE = (GRADIENT_AT_NAN, ZERO_TIMES_NONFINITE)
 SLOPE_AT_ZERO = Convention("the slope at 0", ("negative", "positive", "split"))
 SLOPE_AT_SIX = Convention("the slope at 6", ("flat", "rising", "halved"))
 SLOPE_AT_THREE = Convention("the slope at -3 and 3", ("outer", "inner", "split"))
-LEAK_AT_NAN = Convention("the gradient at NaN", ("nan_leaks", *GRADIENT_AT_NAN.choices))
+LEAK_AT_NAN = Convention(
+    "the gradient at NaN", ("nan_leaks", "nan_to_both", *GRADIENT_AT_NAN.choices)
+)
 UPPER_LIMIT = Convention("the slope at +inf", ("upper_limit", "upper_formula"))
 
 
@@ -64,9 +66,17 @@ def _relu6_grad(x: Array, dy: Array, *, follow: Choices) -> Array:
 
 
 def _leaky_relu_grad(x: Array, dy: Array, *, alpha: float, follow: Choices) -> Array:
+    # Autodiff of max(x, alpha·x) sees a tie at an infinity, and may take both branches at NaN.
     slope = _kinked_at_zero(x, alpha, follow)
-    at_nan = {"nan_spreads": np.nan, "nan_blocks": 0, "nan_passes": 1}
+    slope = follow.patch(LIMIT_AT_INFINITY, np.isinf(x), slope, formula=(1 + alpha) / 2)
+    at_nan = {"nan_to_both": 1 + alpha, "nan_spreads": np.nan, "nan_blocks": 0, "nan_passes": 1}
     return masked_product(dy, follow.patch(LEAK_AT_NAN, np.isnan(x), slope, **at_nan), follow)
+
+
+def _leaky_relu_grad_error(
+    precision: Precision, dx: Array, x: Array, dy: Array, *, alpha: float
+) -> Array | Either:
+    return _of_several_terms(3 * precision.unit * np.abs(dx), dx, dy)
 
 
 def _elu_grad(x: Array, dy: Array, *, alpha: float, follow: Choices) -> Array:
@@ -77,7 +87,9 @@ def _elu_grad_error(
     precision: Precision, dx: Array, x: Array, dy: Array, *, alpha: float
 ) -> Array | Either:
     # From the output, the slope is y + alpha, which cancels.
-    slope = np.where(x > 0, 0, (abs(alpha) + (x == 0)) * gates.gate_error(precision, np.exp(x)))
+    slope = np.where(
+        x > 0, 0, (abs(alpha) + (x == 0)) * gates.gate_error(precision, np.exp(x), np.exp(x))
+    )
     return _of_several_terms(slope * np.abs(dy), dx, dy)
 
 
@@ -95,8 +107,8 @@ leaky_relu_grad = gradient_of(
     activation.leaky_relu,
     "x dy",
     _leaky_relu_grad,
-    relative(3),
-    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, ZERO_TIMES_NONFINITE),
+    _leaky_relu_grad_error,
+    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE),
 )
 elu_grad = gradient_of(
     activation.elu, "x dy", _elu_grad, _elu_grad_error, conventions=(SLOPE_AT_ZERO, *PIECEWISE)
@@ -191,7 +203,7 @@ def _softplus_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -
     gate = gates.sigmoid(x)
     # Autodiff of logaddexp gives exp(x − y), where y is rounded at its own size.
     from_output = 2 * precision.unit * gates.capped(x) * gate
-    slope = gates.gate_error(precision, gate) + from_output + activation.softplus_shortcut(x)
+    slope = gates.gate_error(precision, gate, gate) + from_output + activation.softplus_shortcut(x)
     return _of_several_terms(slope * np.abs(dy), dx, dy)
 
 
@@ -223,7 +235,8 @@ def _gated_gradient(forward: Op, parts: Callable[..., tuple[Array, Array, Array]
         gate, rise, magnified = parts(bounded(x), **attrs)
         terms = (8 * precision.unit + 12 * precision.work) * (gate + np.abs(bounded(x)) * rise)
         cancelling = (2 + magnified) * gates.beside_one(precision, np.minimum(gate, 1 - gate))
-        return _of_several_terms((terms + cancelling) * np.abs(dy), dx, dy)
+        fit = gates.EXP_FIT * precision.work * rise * (1 + np.abs(bounded(x)))
+        return _of_several_terms((terms + fit + cancelling) * np.abs(dy), dx, dy)
 
     conventions = (LIMIT_AT_INFINITY, UPPER_LIMIT, ZERO_TIMES_NONFINITE)
     return gradient_of(forward, "x dy", reference, error, conventions=conventions)
@@ -236,7 +249,7 @@ def _silu_parts(x: Array) -> tuple[Array, Array, Array]:
 
 def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
     inner = gates.softplus(x)
-    return np.tanh(inner), gates.sigmoid(x) / np.cosh(inner) ** 2, 2 * gates.capped(x, 10)
+    return np.tanh(inner), gates.sigmoid(x) / np.cosh(inner) ** 2, 2 * gates.capped(x)
 
 
 def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
@@ -244,7 +257,7 @@ def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
     if approximate == "none":
         return gate, np.exp(-x * x / 2) / math.sqrt(2 * math.pi), np.zeros_like(x)
     rise = 2 * gate * gates.gelu_gate(-x, approximate) * gates.gelu_argument_slope(x)
-    size = gates.capped(x, 6)
+    size = gates.capped(x, 8)
     return gate, rise, size * gates.gelu_argument_slope(size)
 
 

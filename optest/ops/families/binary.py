@@ -9,7 +9,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
-from optest.ops import attrs
+from optest.ops import attrs, gates
 from optest.ops import pointwise_samples as samples
 from optest.ops.attrs import Attr
 from optest.ops.bounds import Either, Precision, relative
@@ -201,7 +201,8 @@ remainder = _stepping(
 
 def _logaddexp_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
     # The logarithm of a sum between 1 and 2 is added to the larger input, and may cancel it.
-    return relative(3, library=8)(precision, np.abs(out) + 1)
+    fit = gates.EXP_FIT * precision.work * gates.sigmoid(-np.abs(x - y))
+    return np.asarray(relative(3, library=8)(precision, np.abs(out) + 1) + np.nan_to_num(fit))
 
 
 atan2 = _binary("atan2", np.arctan2, relative(4, library=16), aliases=("arctan2",))

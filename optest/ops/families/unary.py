@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array, Kind
-from optest.ops import error_function
+from optest.ops import error_function, gates
 from optest.ops import pointwise_samples as samples
 from optest.ops.bounds import Precision, relative
 from optest.ops.record import FLOATS, NUMBERS, Input, Op
@@ -43,19 +43,23 @@ def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
     return np.asarray(_LIBRARY(precision, y) + 5 * precision.unit + 5 * precision.work)
 
 
-def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
+def _growth_error(precision: Precision, y: Array, x: Array) -> Array:
     # exp2(x·log2 e) rounds the constant and the product, and exp magnifies both by |x|.
     return np.asarray(_LIBRARY(precision, y) + 2 * precision.unit * np.abs(x) * np.abs(y))
 
 
+def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
+    return np.asarray(_growth_error(precision, y, x) + gates.EXP_FIT * precision.work * y)
+
+
 def _sinh_error(precision: Precision, y: Array, x: Array) -> Array:
     # (eˣ − e⁻ˣ)/2 cancels near 0, so its error is that of cosh.
-    return _exp_error(precision, np.hypot(y, 1), x)
+    return _growth_error(precision, np.hypot(y, 1), x)
 
 
 def _expm1_error(precision: Precision, y: Array, x: Array) -> Array:
     # Relative even near 0: exp(x) − 1 is what this op exists to avoid.
-    return _exp_error(precision, y, np.maximum(x, 1))
+    return _growth_error(precision, y, np.maximum(x, 1))
 
 
 def _log_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -116,7 +120,7 @@ asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin")
 acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos")
 atan = _unary("atan", np.arctan, _COMPOSED, pointwise(kinks=(0, 1, -1), sigma=3), "arctan")
 sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS)
-cosh = _unary("cosh", np.cosh, _exp_error, _EXPONENTS)
+cosh = _unary("cosh", np.cosh, _growth_error, _EXPONENTS)
 erf = _unary("erf", error_function.erf, _erf_error, pointwise(sigma=1.5))
 floor = _unary("floor", np.floor, None, _FRACTIONS)
 ceil = _unary("ceil", np.ceil, None, _FRACTIONS)
