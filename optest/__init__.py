@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from optest.model.results import Report as Report
     from optest.model.results import Result as Result
     from optest.model.tests import Test as Test
+    from optest.spec.known import KnownFailures as KnownFailures
     from optest.spec.loading import load_cases as load_cases
     from optest.spec.selection import Selection as Selection
     from optest.spec.tensors import make_inputs as make_inputs
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Finding": "model.results",
     "InputError": "syntax.problems",
+    "KnownFailures": "spec.known",
     "Options": "engine.jobs",
     "Report": "model.results",
     "Result": "model.results",

@@ -1,0 +1,83 @@
+"""The manual covers every command, flag and field, and its examples run."""
+
+import dataclasses
+import re
+import shutil
+import subprocess
+import sys
+
+import click
+import pytest
+import yaml
+from harness import ROOT, environment, needs
+
+import optest
+from optest.cli.main import COMMANDS, main
+from optest.model import results
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.S | re.M)
+
+
+def section(text, title):
+    return re.search(rf"^## {title}\n(.*?)(?=^## |\Z)", text, re.S | re.M)[1]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_an_example_and_its_flags_are_documented(name):
+    command = main.get_command(None, name)
+    assert re.search(rf"Example:\n.*optest {name}\b", command.get_help(click.Context(command)))
+    overview = page("commands.md")
+    elsewhere = re.search(rf"\[`{name}`\]\(([\w.-]*)", overview)[1]
+    text = page(elsewhere) if elsewhere else section(overview, name)
+    text += section(overview, "Selecting tests")
+    for option in command.params:
+        if isinstance(option, click.Option):
+            spellings = "|".join(option.opts + option.secondary_opts)
+            assert re.search(rf"(?<![\w-])({spellings})(?![\w-])", text), option.opts
+
+
+def test_every_field_of_the_report_and_name_of_the_library_is_documented():
+    records = [each for each in vars(results).values() if dataclasses.is_dataclass(each)]
+    fields = {field.name for record in records for field in dataclasses.fields(record)}
+    assert fields - set(re.findall(r"`(\w+)`", section(page("reports.md"), "JSON"))) == set()
+    assert set(optest.__all__) <= set(re.findall(r"`(\w+)", section(page("commands.md"), "The library")))
+
+
+def test_the_librarys_example_runs():
+    (code,) = blocks("commands.md", "python")
+    out = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment())
+    assert b"hswish" in out
+
+
+def test_the_example_of_known_failures_is_read(project):
+    project.write("cases/a.yaml", "op: softmax\nshape: [2]\ndtypes: [float16, float32]\n")
+    known = optest.KnownFailures(project.write("known.yaml", blocks("ci.md", "yaml")[2]))
+    tests = known.mark(optest.load_cases(project.folder / "cases"))
+    assert [len(test.xfail) for test in tests] == [1, 0]
+
+
+@needs(programs=["cc", "bash"])
+@pytest.mark.parametrize(("number", "written"), [(0, "summary.md"), (1, "optest.xml")])
+def test_the_commands_of_each_pipeline_run(project, number, written):
+    shutil.copytree(ROOT / "examples/c", project.folder, dirs_exist_ok=True)
+    project.write("cases/a.yaml", "op: softmax\nshapes: [[2], [3]]\n")
+    pipeline = blocks("ci.md", "yaml")[number]
+    assert yaml.safe_load(pipeline)
+    shard, merge = re.findall(r"- (?:run: )?(.*optest r.*)", pipeline)
+    script = f"""
+        set -eu
+        optest() {{ "$0" -m optest "$@"; }}
+        CI_NODE_TOTAL=2 GITHUB_STEP_SUMMARY=summary.md
+        for SHARD in 1 2; do CI_NODE_INDEX=$SHARD; {shard}; done
+        {merge}
+        """
+    command = ["bash", "-c", script, sys.executable]
+    out = subprocess.check_output(command, cwd=project.folder, env=environment(), text=True)
+    assert out.splitlines()[-1].startswith("2 passed")
+    assert "softmax" in (project.folder / written).read_text()
