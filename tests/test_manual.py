@@ -46,7 +46,9 @@ def test_every_field_of_the_report_and_name_of_the_library_is_documented():
     records = [each for each in vars(results).values() if dataclasses.is_dataclass(each)]
     fields = {field.name for record in records for field in dataclasses.fields(record)}
     assert fields - set(re.findall(r"`(\w+)`", section(page("reports.md"), "JSON"))) == set()
-    assert set(optest.__all__) <= set(re.findall(r"`(\w+)", section(page("commands.md"), "The library")))
+    assert set(optest.__all__) <= set(
+        re.findall(r"`(\w+)", section(page("commands.md"), "The library"))
+    )
 
 
 def test_the_librarys_example_runs():
