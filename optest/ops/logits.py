@@ -52,6 +52,8 @@ class WeightErrors:
     total: Array
     log_total: Array
     """The absolute error of the sum's logarithm."""
+    stored_logsumexp: Array
+    """What x − logsumexp(x) loses if the logsumexp is an intermediate."""
 
 
 def weight_errors(precision: Precision, x: Array, axes: Axes) -> WeightErrors:
@@ -69,10 +71,12 @@ def weight_errors(precision: Precision, x: Array, axes: Axes) -> WeightErrors:
     summing = count * (2 * precision.work + precision.tiny)
     of_total = (weights * each).sum(axes, keepdims=True) / total + summing
     logarithm = precision.unit + (precision.unit + 4 * precision.work) * np.log(total)
-    return WeightErrors(each, of_total, of_total + logarithm)
+    stored = precision.unit * np.minimum(np.abs(peak + np.log(total)), 2.0**14)
+    return WeightErrors(each, of_total, of_total + logarithm, stored)
 
 
 def log_probability_error(precision: Precision, y: Array, x: Array, axes: Axes) -> Array:
     """x − max is no larger than `y`, and may be rounded, or scaled by log2(e) and back."""
     difference = (precision.unit + 3 * precision.work) * np.abs(y)
-    return np.asarray(weight_errors(precision, x, axes).log_total + difference)
+    weights = weight_errors(precision, x, axes)
+    return np.asarray(weights.log_total + weights.stored_logsumexp + difference)

@@ -129,7 +129,7 @@ def logits(axes: Axes = axis_attr) -> dict[str, Recipe]:
         "low": rows.offset(-1000),
         "tail": rows.spike(-1, 800),
         "offset": rows.offset(1000),
-        "absorbed": lambda block: 1 + 1.01 * portable_log(absorbed_terms(block)),
+        "absorbed": lambda block: 1.01 * portable_log(absorbed_terms(block)) - 3,
     }
     further = (rows.spike(-1, 12), rows.constant, scaled(30), rows.ramp, rows.spike(0, 800))
     return _row_data(named, further, axes) | {

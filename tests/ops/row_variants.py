@@ -84,6 +84,13 @@ class RoundsIntermediates(Sound):
         return np.where(np.isinf(stored), intermediate, stored)
 
 
+class RoundsTheLogsumexp(RoundsIntermediates, Sound):
+    ops = EXPONENTIAL[2:]
+
+    def log_softmax(self, x, *, axis):
+        return x - self.store(self.logsumexp(x, axis=axis, keepdims=True))
+
+
 class HalfAccumulator(Wrong):
     """As 32 threads would sum, with a float32 sum of their results. `storage` is no excuse."""
 

@@ -32,7 +32,9 @@ def _softmax(x: Array, *, axis: int, follow: Choices) -> Array:
 def _softmax_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Array:
     weights = logits.weight_errors(precision, x, (axis,))
     # Storing the sum, taking its reciprocal, and the product.
-    return np.asarray(y * np.expm1(weights.each + weights.total + 3 * precision.unit))
+    division = 3 * precision.unit
+    relative = weights.each + weights.total + weights.stored_logsumexp + division
+    return np.asarray(y * np.expm1(relative))
 
 
 def _softmax_grad(y: Array, dy: Array, *, axis: int) -> Array:
