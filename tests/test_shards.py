@@ -123,6 +123,11 @@ def test_a_cut_off_report_is_refused(project):
     assert "absent.json: cannot be read" in finished.err
 
 
+def test_a_forgotten_file_name_costs_no_run(sharded):
+    finished = sharded.optest("report", "--html", "1.json", SAMPLE)
+    assert (finished.code, "1.json: a report would overwrite" in finished.err) == (2, True)
+
+
 def test_a_report_is_read_back_whole(sharded):
     for name in ("1.json", "2.json"):
         path = sharded.folder / name

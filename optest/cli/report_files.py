@@ -35,8 +35,12 @@ def writes_reports(command: Command) -> Command:
 
 def check_writable(files: ReportFiles) -> None:
     """Before a long run, not after it."""
-    for path in filter(None, files.values()):
-        if path.suffix.lower() in (".yaml", ".yml", ".py"):  # a forgotten file name, most likely
+    for name, path in files.items():
+        if path is None:
+            continue
+        # A forgotten file name, most likely.
+        is_input = path.suffix == ".json" and name != "json" and path.exists()
+        if is_input or path.suffix.lower() in (".yaml", ".yml", ".py"):
             raise InputError(Problem(str(path), 0, "a report would overwrite this source file"))
         check_place(path)
 
