@@ -126,6 +126,7 @@ def test_a_test_too_large_for_memory_is_refused_alone(project):
         (["-b", "broken.py"], "broken.py:2: ZeroDivisionError"),
         (["-b", "dies.py"], "dies.py cannot start: killed by SIGABRT"),
         (["-b", "arrays.py"], "arrays.py:1: ARRAYS cannot be 'troch'; did you mean 'torch'?"),
+        (["-k", "(relu and"], "cannot read -k"),
         (["--op", "rleu"], "did you mean 'relu'?"),
         (["--junit", "cases/a.yaml"], "would overwrite"),
     ],

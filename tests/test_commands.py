@@ -32,6 +32,7 @@ def suite(project):
         (["cases", "cases/a b.yaml"], 8),
         (["-k", "second and not backward"], 2),
         (["-k", "first/*16 or THIRD"], 3),
+        (["-k", "not (second or third) or (second and backward)"], 4),
         (["--op", "HardSwish"], 4),
         (["--op", "hswish_grad"], 2),
         (["--op", "relu", "--dtype", "half"], 2),

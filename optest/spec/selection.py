@@ -1,6 +1,8 @@
 """Picks tests by id, op, dtype and tag."""
 
-from collections.abc import Sequence
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -8,6 +10,9 @@ from optest.data.dtypes import DTYPES, find_dtype
 from optest.model.tests import Test
 from optest.ops.registry import catalogue, find_op
 from optest.syntax.problems import suggest, usage_error
+
+Matcher = Callable[[str], bool]
+_MOST_TOKENS = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Selection:
     def apply(self, tests: Sequence[Test]) -> list[Test]:
         in_use = {name for test in tests for name in _op_names(test)} if self.ops else set()
         ops = {op_name(spelling, in_use) for spelling in self.ops}
+        keywords = list(map(_matcher, self.keywords))
         dtypes = set(map(dtype_name, self.dtypes))
         return [
             test
@@ -31,7 +37,9 @@ class Selection:
             and (not dtypes or test.dtype in dtypes)
             and (not self.tags or any(tag in test.tags for tag in self.tags))
             and not any(tag in test.tags for tag in self.exclude_tags)
-            and (not self.keywords or any(_has_words(test, words) for words in self.keywords))
+            and (
+                not self.keywords or any(has(f"{test.id} {test.name}".lower()) for has in keywords)
+            )
         ]
 
 
@@ -53,16 +61,40 @@ def dtype_name(spelling: str) -> str:
     raise usage_error(f"unknown dtype '{spelling}'", suggest(spelling, DTYPES))
 
 
-def _has_words(test: Test, words: str) -> bool:
-    """`-k`: text or a glob within the id or the name, joined by `and`, `or` and `not`."""
-    text = f"{test.id} {test.name}".lower()
+def _matcher(expression: str) -> Matcher:
+    """`-k`: texts or globs, joined by `and`, `or`, `not` and brackets."""
+    pieces = re.split(r"([()]|(?<![^\s()])(?:and|or|not)(?![^\s()]))", expression.lower())
+    tokens = deque(filter(None, map(str.strip, pieces)))
+    problem = usage_error(f"cannot read -k '{expression}'", "check its brackets, `and` and `or`")
 
-    def has(term: str) -> bool:
-        if term.startswith("not "):
-            return not has(term[4:].strip())
-        return term in text or (
-            any(sign in term for sign in "*?") and fnmatchcase(text, f"*{term}*")
-        )
+    def joined(word: str, part: Callable[[], Matcher], rule: Callable[..., bool]) -> Matcher:
+        parts = [part()]
+        while tokens and tokens[0] == word:
+            tokens.popleft()
+            parts.append(part())
+        return lambda text: rule(each(text) for each in parts)
 
-    alternatives = words.lower().split(" or ")
-    return any(all(has(term.strip()) for term in either.split(" and ")) for either in alternatives)
+    def alternatives() -> Matcher:
+        return joined("or", lambda: joined("and", term, all), any)
+
+    def term() -> Matcher:
+        token = tokens.popleft() if tokens else ")"
+        if token == "not":
+            inner = term()
+            return lambda text: not inner(text)
+        if token == "(":
+            inner = alternatives()
+            if not tokens or tokens.popleft() != ")":
+                raise problem
+            return inner
+        if token in (")", "and", "or"):
+            raise problem
+        is_glob = "*" in token or "?" in token
+        return lambda text: token in text or (is_glob and fnmatchcase(text, f"*{token}*"))
+
+    if len(tokens) > _MOST_TOKENS:
+        raise problem
+    whole = alternatives() if tokens else lambda text: True
+    if tokens:
+        raise problem
+    return whole
