@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper
 
+from optest.backends.contract import Skip
 from optest.data.dtypes import DTYPES
 from optest.model.programs import Shape, Tensor
 
@@ -31,6 +32,9 @@ class Value:
         return self.graph.constant(np.array(values, DTYPES[dtype or self.dtype].numpy))
 
     def into(self, op: str, *others: "Value | str", outputs: int = 1, **attrs: Any) -> Any:
+        for name, value in attrs.items() if self.dtype == "float64" else ():
+            if isinstance(value, float) and float(np.float32(value)) != value:
+                raise Skip(f"ONNX would round the attribute {name} to float32")
         return self.graph.node(op, self, *others, outputs=outputs, **attrs)
 
 

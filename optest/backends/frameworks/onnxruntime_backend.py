@@ -17,6 +17,8 @@ from optest.syntax.problems import usage_error
 _INSTALL = "ONNX Runtime (pip install onnx onnxruntime)"
 _NO_KERNEL = re.compile(
     r"Could not find an implementation for \w+"
+    r"|\w+ data type is not supported with \w+"
+    r"|scale must be greater than 0 if specified"
     r"|Type '[\w()]+' of input parameter \([\w]+\) of operator \(\w+\)(?= in node .* is invalid)"
 )
 _FATAL_ONLY = 4

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from optest.backends.contract import Skip
 from optest.backends.frameworks.base import Composed, Function, every_axis, pads_by_axis, pair
 from optest.backends.frameworks.onnx_graph import Value, element_type
@@ -54,7 +56,7 @@ def _pool(op: str) -> Function:
 def _rope(x: Value, cos: Value, sin: Value, interleaved: bool) -> Any:
     if len(x.shape) != 4 or cos.shape != sin.shape or cos.shape != (x.shape[2], x.shape[3] // 2):
         raise Skip("ONNX's RotaryEmbedding takes a 4-d x, and an angle for each position and pair")
-    positions = x.constant([range(x.shape[2])] * x.shape[0], "int64")
+    positions = x.constant(np.tile(np.arange(x.shape[2]), (x.shape[0], 1)), "int64")
     return x.into("RotaryEmbedding", cos, sin, positions, interleaved=interleaved)
 
 
@@ -62,6 +64,18 @@ def _pad(x: Value, pads: Any, value: float) -> Any:
     ends = pads_by_axis(pads, len(x.shape))
     flat = [each[side] for side in (0, 1) for each in ends]
     return x.into("Pad", x.constant(flat, "int64"), x.constant(value))
+
+
+def _scatter_add(x: Value, index: Value, src: Value, axis: int) -> Any:
+    if src.shape != index.shape:
+        raise Skip("ONNX's ScatterElements needs src and index of one shape")
+    return x.into("ScatterElements", index, src, axis=axis, reduction="add")
+
+
+def _cross_entropy(x: Value, target: Value, **attrs: Any) -> Any:
+    if len(x.shape) < 2:
+        raise Skip("ONNX's SoftmaxCrossEntropyLoss needs a batch axis")
+    return x.into("SoftmaxCrossEntropyLoss", target, **attrs)
 
 
 def _topk(x: Value, k: int, axis: int, largest: bool = True) -> Any:
@@ -172,12 +186,12 @@ KERNELS: dict[str, Function | Composed] = {
     "pad": _pad,
     "tril": lambda x, k: x.into("Trilu", x.constant(k, "int64"), upper=0),
     "take": _node("Gather"),
-    "scatter_add": _node("ScatterElements", reduction="add"),
+    "scatter_add": _scatter_add,
     "sort": lambda x, axis, descending: _topk(x, x.shape[axis], axis, descending),
     "topk": _topk,
     "cast": lambda x, to: x.into("Cast", to=element_type(to)),
     "quantize": _quantize,
     "dequantize": _dequantize,
-    "cross_entropy": _node("SoftmaxCrossEntropyLoss"),
+    "cross_entropy": _cross_entropy,
     "dropout": _dropout,
 }
