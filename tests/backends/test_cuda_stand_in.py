@@ -1,0 +1,65 @@
+"""optest's side of the GPU path, on the pretended devices of `cuda/stand_in/`.
+
+This shows that the Python is sound. What a real driver does with it only `pytest -m gpu` shows.
+"""
+
+import json
+import struct
+
+import cuda_harness as cuda
+import pytest
+from harness import kinds, needs
+
+pytestmark = needs("cupy", programs=["c++"])
+
+
+@pytest.fixture
+def stand_in(project):
+    return cuda.StandIn(project)
+
+
+def test_guard_bands_go_to_the_device_and_come_back(project, stand_in):
+    finished = cuda.run_sample(project, "fault_cases.yaml", "faults.yaml", env=stand_in.env)
+    cuda.check_faults_that_bands_show(finished)
+    assert kinds(finished.one("read_past_end")) == ["mismatch"]
+
+
+def test_a_sticky_error_costs_one_test_and_its_worker(project, stand_in):
+    arguments = ["--device", "cuda:1", "-k", "not misaligned"]
+    finished = cuda.run_sample(project, "cases.yaml", "styles.yaml", *arguments, env=stand_in.env)
+    assert finished.one("large_block")["message"] == "CUDA: invalid configuration argument"
+    assert finished.one("trap")["message"] == "CUDA: unspecified launch failure"
+    assert finished.statuses.count("pass") == 6
+    assert stand_in.events("device") == [{"device": 1}] * 2
+    assert [event for event in stand_in.events("allocated") if event["size"] == 16], "the list"
+
+
+def test_workers_take_the_gpus_in_turn(project, stand_in):
+    project.write("cases/a.yaml", "{op: relu, shapes: [[1], [2], [3], [4]]}")
+    project.run("-b", cuda.EXAMPLE, "-j", "2", env=stand_in.env)
+    assert sorted(event["device"] for event in stand_in.events("device")) == [0, 1]
+
+
+def test_bench_reads_the_devices_clock(project, stand_in):
+    project.write("cases/a.yaml", "{op: relu, shape: [4]}")
+    project.optest("bench", "-b", cuda.EXAMPLE, "--time", "0", "--json", "a.json", env=stand_in.env)
+    (entry,) = json.loads((project.folder / "a.json").read_text())["benchmarks"]
+    timing = entry["timing"]
+    assert (timing["clock"], timing["median"] * timing["launches_per_sample"]) == ("device", 1)
+
+
+@needs("nvidia.cu13")
+def test_without_nvcc_cupy_is_given_a_cubin_and_each_arguments_bytes(project, stand_in):
+    chosen = ["-k", "struct or large_shared or half or wrong_scalar or refused"]
+    env = stand_in.env | cuda.WITHOUT_NVCC
+    finished = cuda.run_sample(project, "cases.yaml", "styles.yaml", *chosen, env=env)
+    cuda.check_misfits(finished)
+    assert "a host launcher needs nvcc" in finished.one("refused")["message"]
+    by_struct, staged, halves = stand_in.events("kernel")[::2]
+    assert (by_struct["kernel"], halves["kernel"]) == ("_Z9by_struct3Job", "halves")
+    assert (staged["grid"], staged["block"], staged["shared"]) == ([1, 1, 1], [64, 1, 1], 65536)
+    assert halves["arguments"][2:] == ["04000000", "0000"]
+    *pointers, spare, count = struct.unpack("PPbq", bytes.fromhex(*by_struct["arguments"]))
+    assert (spare, count) == (7, 1)
+    for pointer, memory in zip(pointers, stand_in.events("allocated"), strict=False):
+        assert memory["allocated"] < pointer < memory["allocated"] + memory["size"]

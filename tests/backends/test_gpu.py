@@ -1,0 +1,74 @@
+"""`pytest -m gpu`: what only a real device can show."""
+
+import subprocess
+import sys
+
+import cuda_harness as cuda
+import pytest
+from harness import ROOT, kinds, needs
+
+pytestmark = pytest.mark.gpu
+
+
+def skip_unless(check, reason):
+    """In a process of its own, which leaves this one without a CUDA context."""
+    if subprocess.run([sys.executable, "-c", check], capture_output=True).returncode:
+        pytest.skip(reason)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gpu():
+    skip_unless("import cupy; assert cupy.cuda.runtime.getDeviceCount()", "needs CuPy and a GPU")
+
+
+def test_cupy(project):
+    finished = project.run(ROOT / "cases", "-b", "cupy", "-k", "smoke or starter", "-q")
+    assert finished.code == 0, finished.text
+
+
+@needs(programs=["nvcc"])
+def test_the_built_in_kernels(project):
+    finished = cuda.run_built_in(project, "cuda")
+    assert not any(result["notes"] for result in finished.results)
+
+
+def test_the_built_in_kernels_through_nvrtc(project):
+    cases = cuda.shipped_cases("sum", "matmul")
+    finished = project.run(*cases, "-b", "cuda", "-j", "1", "-q", env=cuda.WITHOUT_NVCC)
+    assert finished.code == 0, finished.text
+
+
+@needs(programs=["nvcc"])
+def test_the_example(project):
+    finished = project.run(*cuda.shipped_cases("relu", "softmax"), "-b", cuda.EXAMPLE, "-q")
+    assert finished.code == 0, finished.text
+
+
+@needs(programs=["nvcc"])
+def test_device_guards_and_a_new_worker_after_a_sticky_error(project):
+    finished = cuda.run_sample(project, "fault_cases.yaml", "faults.yaml")
+    cuda.check_faults_that_bands_show(finished)
+    assert kinds(finished.one("read_past_end")) == ["mismatch"]
+    assert "illegal memory access" in finished.one("null_dereference")["message"]
+
+
+@needs(programs=["nvcc"])
+def test_calls_of_every_style(project):
+    cuda.check_styles(cuda.run_sample(project, "cases.yaml", "styles.yaml"))
+
+
+def test_bench_uses_device_events(project):
+    project.write("cases/a.yaml", "{op: matmul, shape: [256, 256]}")
+    finished = project.optest("bench", "-b", "cuda", "-b", "cupy")
+    assert finished.code == 0, finished.text
+    assert finished.out.count("timed by the device's clock") == 2
+    assert "4 timed" in finished.out
+
+
+def test_triton(project):
+    skip_unless("import torch, triton; assert torch.cuda.is_available()", "needs Triton on CUDA")
+    example = ROOT / "examples" / "triton" / "kernels.yaml"
+    cases = cuda.shipped_cases("softmax")
+    finished = project.run(*cases, "-b", example, "-k", "smoke or layouts", "-q")
+    assert finished.code == 0, finished.text
+    assert "interpreter" not in finished.out
