@@ -62,7 +62,7 @@ def check_faults_that_bands_show(finished):
         "wrote past the end of spare, at element 4 of 4",
     )
     assert found("input_overwritten") == ("input_changed", "the kernel changed its input x")
-    assert "add" in " ".join(f["message"] for f in finished.one("output_added_to")["findings"])
+    assert "adds to its output" in found("output_added_to")[1], found("output_added_to")
     assert found("missing_barrier")[0] in ("mismatch", "nondeterministic")
     assert finished.one("endless_loop")["status"] == "timeout"
     sound = [r["status"] for r in finished.results if r["name"].startswith("sound")]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import refuse_constant
+from harness import needs, refuse_constant
 
 CASES = """
 cases:
@@ -117,6 +117,36 @@ def test_nothing_timed_is_not_a_success(project):
     finished = bench(project, "-b", "mine.py")
     assert finished.code == 5
     assert "nothing was timed on mine.py" in finished.out
+
+
+@needs(programs=["cc"])
+def test_tune_drops_the_wrong_combinations_and_ranks_the_rest(project):
+    """A STEP of 2 misses the tail of the odd shape only, and one of 0 does not build."""
+    project.write("cases/a.yaml", "{op: relu, name: a, shapes: [[6], [3]]}")
+    project.write(
+        "a.c",
+        """
+        _Static_assert(STEP > 0, "no step");
+        void relu(const float *x, float *y, int n) {
+          for (int i = 0; i + STEP <= n; i += STEP)
+            for (int j = i; j < i + STEP; j++) y[j] = x[j] < 0 ? 0 : x[j];
+        }
+        """,
+    )
+    entry = "type: c\nop: relu\nsource: a.c\ncall: relu(x, y, int32(x.size))\n"
+    project.write("a.yaml", entry + "tune: {STEP: [2, 1, 0, 3]}\n")
+    finished = bench(project, "-b", "a.yaml")
+    assert finished.code == 0, finished.text
+    first, second, *dropped = entries(finished, "a")[:4]
+    assert {first["tuning"]["STEP"], second["tuning"]["STEP"]} == {"1", "3"}
+    assert (first["rank"], second["rank"]) == (1, 2)
+    assert first["timing"]["median"] <= second["timing"]["median"]
+    assert [(e["tuning"], e["status"], e["timing"]) for e in dropped] == [
+        ({"STEP": "2"}, "pass", None),
+        ({"STEP": "0"}, "error", None),
+    ]
+    assert "never written" in dropped[0]["dropped"]
+    assert bench(project, "-b", "a.yaml", "--no-tune").code == 1
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
-# On a GPU:         optest run cases/ -b examples/cuda/kernels.yaml
-# Without one:      optest run cases/ -b examples/cuda/kernels.yaml:emulate
+# optest run cases/ --op relu --op softmax -b examples/cuda/kernels.yaml:emulate
+# On a GPU, leave out `:emulate`.
 type: cuda
 kernels:
   - op: relu

@@ -56,7 +56,7 @@ def test_nvcc_rebuilds_for_a_header_that_only_the_host_sees(project):
     assert "the call has 2 arguments" in finished.out
 
 
-@needs("cupy", "nvidia.cu13")
+@needs("cupy", "nvidia")
 def test_nvrtc_shows_the_compilers_words_for_the_chosen_arch(project):
     project.write("cases/a.yaml", "{op: relu, shapes: [[5], [6]]}")
     entry = "type: cuda, op: relu, source: a.cu, grid: 1, block: 1, call: 'relu(x, y)'"

@@ -14,14 +14,6 @@ def test_the_built_in_kernels_pass_the_shipped_cases(project):
     assert "emulated" in finished.out
 
 
-def test_the_example_runs_a_bare_kernel_and_a_host_launcher(project):
-    cases = cuda.shipped_cases("relu", "softmax")
-    backend = f"{cuda.EXAMPLE}:emulate"
-    finished = project.run(*cases, "-b", backend, "-j", "1", "--dtype", "float32", env=GCC)
-    assert finished.code == 0, finished.text
-    assert {r["op"] for r in finished.results if r["status"] == "pass"} == {"relu", "softmax"}
-
-
 def test_each_planted_fault_gets_its_finding(project):
     finished = cuda.run_sample(project, "fault_cases.yaml", "faults.yaml:emulate", env=GCC)
     cuda.check_faults_that_bands_show(finished)
@@ -53,7 +45,7 @@ LAUNCHED = "grid: 1\nblock: 50\ncall: relu(x, y)"
 BODY = "y[threadIdx.x] = fmaxf(x[threadIdx.x], LEAST);"
 
 
-def test_a_deduced_template_in_a_second_file_with_nvccs_flags(project):
+def test_a_deduced_template_in_a_second_file_with_flags_for_nvcc(project):
     project.write("lib/least.h", "#define LEAST (ONE - TWO / 2)\n")
     kernel = f"template <class T> __global__ void relu(const T* x, T* y) {{ {BODY} }}"
     project.write("b.cu", f"#include <least.h>\n{kernel}\n")

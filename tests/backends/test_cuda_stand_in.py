@@ -35,8 +35,8 @@ def test_a_sticky_error_costs_one_test_and_its_worker(project, stand_in):
 
 
 def test_workers_take_the_gpus_in_turn(project, stand_in):
-    project.write("cases/a.yaml", "{op: relu, shapes: [[1], [2], [3], [4]]}")
-    project.run("-b", cuda.EXAMPLE, "-j", "2", env=stand_in.env)
+    project.write("cases/a.yaml", "{op: tanh, shapes: [[1], [2], [3], [4]]}")
+    project.run("-b", cuda.EXAMPLE, "-j", "2", env=stand_in.env | {"STAND_IN_MEET": "1"})
     assert sorted(event["device"] for event in stand_in.events("device")) == [0, 1]
 
 
@@ -48,7 +48,7 @@ def test_bench_reads_the_devices_clock(project, stand_in):
     assert (timing["clock"], timing["median"] * timing["launches_per_sample"]) == ("device", 1)
 
 
-@needs("nvidia.cu13")
+@needs("nvidia")
 def test_without_nvcc_cupy_is_given_a_cubin_and_each_arguments_bytes(project, stand_in):
     chosen = ["-k", "struct or large_shared or half or wrong_scalar or refused"]
     env = stand_in.env | cuda.WITHOUT_NVCC

@@ -9,6 +9,7 @@ from harness import ROOT, needs
     [
         pytest.param("c", marks=needs(programs=["cc"])),
         pytest.param("cpp", marks=needs(programs=["c++"])),
+        pytest.param("cuda", marks=needs(programs=["c++"])),
         "python",
         pytest.param("triton", marks=needs("torch", "triton")),
         "command",

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -128,9 +128,15 @@ class Module:
         )
         # CuPy passes a NumPy array of one element by value, whatever its dtype.
         values = tuple(np.frombuffer(bytearray(raw), [("", "u1", len(raw))]) for raw in packed)
-        return partial(
-            kernel, three(launch.grid), three(launch.block), values, shared_mem=launch.shared
-        )
+        grid, block = three(launch.grid), three(launch.block)
+
+        def call() -> None:
+            try:
+                kernel(grid, block, values, shared_mem=launch.shared)
+            except RuntimeError as error:  # or it would count as the kernel's refusal
+                raise KernelError(f"CUDA: {error}") from None
+
+        return call
 
     def take_error(self) -> None:
         """CuPy raises the errors of these launches itself."""

@@ -73,7 +73,8 @@ class EmulatedKernel(_CudaKernel):
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         super().bind(inputs, outputs, run)
-        self.device.set_order(run)
+        # Order 0 fills shared memory with NaN, which in run 0 would pass for the outputs' poison.
+        self.device.set_order(1 - run)
         self.bind_calls()
 
     def marshaller(self, launch: Launch) -> Marshaller:

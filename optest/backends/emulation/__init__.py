@@ -4,7 +4,7 @@
     emulator.build([emulator.translate(cuda_text)], library_path)
     library = ctypes.CDLL(library_path)
     device = Device(library)
-    device.set_order(run)       # 0 for the first run, 1 for the second
+    device.set_order(order)     # another one in each run
     library.my_trampoline(...)
     message = device.take_error()
 

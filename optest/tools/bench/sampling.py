@@ -77,6 +77,6 @@ def _warm_up(test: Test, worker: Worker, seconds: float) -> int:
         ask(worker, Sample(launches), test.timeout + seconds)
         now = time.perf_counter()
         fitting = math.ceil(launches * seconds / _AIMED_SAMPLES / (now - started))
-        launches = min(fitting, _MOST_LAUNCHES)
+        launches = min(max(fitting, 1), _MOST_LAUNCHES)
         if now >= deadline:
             return launches

@@ -8,8 +8,11 @@ import ctypes
 import json
 import os
 import re
+import time
 from pathlib import Path
 from types import SimpleNamespace
+
+STARTED = time.monotonic()
 
 
 def log(**facts):
@@ -61,6 +64,15 @@ class RawModule:
         return RawKernel(name)
 
 
+def use(index):
+    """With $STAND_IN_MEET, no worker is ready until one has come for each device."""
+    log(device=index)
+    while "STAND_IN_MEET" in os.environ and time.monotonic() < STARTED + 120:
+        if all(f'"device": {n}' in Path(os.environ["STAND_IN_LOG"]).read_text() for n in (0, 1)):
+            break
+        time.sleep(0.1)
+
+
 def pretend():
     import cupy
 
@@ -72,7 +84,7 @@ def pretend():
     put(cupy, asarray=Memory, RawModule=RawModule)
     put(
         cupy.cuda,
-        Device=lambda index: SimpleNamespace(use=lambda: log(device=index)),
+        Device=lambda index: SimpleNamespace(use=lambda: use(index)),
         Event=lambda: SimpleNamespace(record=lambda: None, synchronize=lambda: None),
         get_elapsed_time=lambda start, end: 1000.0,
     )
