@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -132,7 +132,7 @@ def catching_faults(look: Callable[[int | None, bool | None], None]) -> Iterator
             # Offsets of si_code and si_addr in siginfo_t, and of REG_ERR in ucontext_t.
             if ctypes.c_int.from_address(info + 8).value not in _ADDRESS_FAULTS:
                 look(None, None)
-                os.kill(os.getpid(), number)  # one that was sent would not come again by itself
+                signal.raise_signal(number)  # one that was sent would not come again by itself
                 return
             cause = ctypes.c_uint64.from_address(context + 192).value if machine == "x86_64" else 0
             look(ctypes.c_uint64.from_address(info + 16).value, bool(cause & 2) if cause else None)
@@ -150,3 +150,18 @@ def catching_faults(look: Callable[[int | None, bool | None], None]) -> Iterator
 def own_symbols_first() -> tuple[str, ...]:
     """Linker flags by which a kernel named like a function of libm calls itself, and not that."""
     return ("-Wl,-Bsymbolic",) if sys.platform == "linux" else ()
+
+
+def kill_descendants(ancestor: int) -> None:
+    """Reaches those that left the process group, as under `timeout` or `mpirun`. Needs /proc."""
+    children: dict[int, list[int]] = {}
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, IndexError):
+            parent = int(status.read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(status.parent.name))
+    waiting = children.pop(ancestor, [])
+    while waiting:
+        process = waiting.pop()
+        waiting += children.pop(process, [])
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(process, signal.SIGKILL)

@@ -140,6 +140,9 @@ class Child:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
+    def kill_descendants(self) -> None:
+        host.kill_descendants(self._process.pid)
+
     def close(self) -> None:
         self._socket.close()
         os.close(self.log)

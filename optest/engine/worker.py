@@ -70,6 +70,7 @@ class Worker:
         except ChildDied as death:
             reply = Stopped("crash", str(death), spoilt=True)
         except TimeoutError:
+            self._child.kill_descendants()
             reply = Stopped("timeout", f"no result after {seconds:g} s", spoilt=True)
         if isinstance(reply, Stopped) and reply.spoilt:
             self.stop()

@@ -15,7 +15,8 @@ PROGRAM = """
         json.dump({"words": words, "manifest": json.load(open(words[-1]))}, open("seen.json", "w"))
         words = words[:2]
     if habit == "hang":
-        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
+        child = subprocess.Popen(sleeper, start_new_session=True)
         open("child.pid", "w").write(str(child.pid))
         time.sleep(600)
     if habit == "killed":

@@ -114,7 +114,6 @@ class _CommandKernel(Kernel):
             np.save(self._path(buffer.name), array if dtype.in_numpy else array.view(dtype.bits))
 
     def launch(self) -> None:
-        """The program stays in the worker's process group, which a timeout ends as a whole."""
         entry, program = self.plan.entry, self.words[0]
         try:
             code = subprocess.call(self.words, cwd=entry.folder, stdin=subprocess.DEVNULL)
