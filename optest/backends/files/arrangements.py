@@ -1,6 +1,5 @@
 """`bind` and `format`: a buffer as a rearrangement of the op's tensors, and the way back."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from optest.backends.files.values import ARITHMETIC, Sizes, dtype_names
+from optest.backends.files.values import ARITHMETIC, Measured, Sizes, dtype_names
 from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Shape
 
@@ -18,7 +17,7 @@ _AXIS_NAMES = ("nchw", "oihw", "kcrs", "ncw", "ncl", "ncdhw", "bhsd", "bhld")
 
 
 @dataclass(frozen=True)
-class Arrangement:
+class Arrangement(Measured):
     shape: Sizes
     dtype: str
     sources: tuple[str, ...]
@@ -29,18 +28,6 @@ class Arrangement:
     """It is its one source, as it is."""
     repeats: bool = False
     """It holds elements more than once, so that it cannot be an output."""
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def itemsize(self) -> int:
-        return DTYPES[self.dtype].itemsize
 
 
 def as_it_is(name: str, shape: Shape, dtype: str) -> Arrangement:

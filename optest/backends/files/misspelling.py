@@ -12,7 +12,7 @@ def check_op_names(path: str, tested: Collection[str]) -> None:
     entries, problems = read_backend_file(path).entries, Problems()
     without_kernel = set(tested) - {entry.op for entry in entries}
     for entry in entries:
-        close = difflib.get_close_matches(entry.op.lower(), without_kernel, n=1, cutoff=0.75)
+        close = difflib.get_close_matches(entry.op.lower(), without_kernel, n=1, cutoff=0.8)
         if entry.unknown_op and entry.op not in tested and close:
             fix = f"did you mean '{close[0]}'? If it is your own, write ops.py:{entry.op}"
             problems.add(error_at(entry.at("op"), f"unknown op '{entry.op}'", fix))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -119,6 +120,7 @@ def _read_entry(
         raise error_at(node, "`op` is missing", "name the op that this kernel computes")
     for op_node in one_or_many(nodes["op"]):
         file, _, spelling = read_text(op_node, "an op").rpartition(":")
+        spelling = unicodedata.normalize("NFKC", spelling)  # as Python does with a function's name
         op = None if file else find_op(spelling)
         if op is None and not spelling.isidentifier():
             raise error_at(op_node, f"unknown op '{spelling}'", "`optest ops` lists them")

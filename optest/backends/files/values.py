@@ -38,15 +38,11 @@ class Sizes(tuple[int, ...]):
         return 1 if not self and index in (0, -1) else super().__getitem__(index)
 
 
-@dataclass(frozen=True)
-class Pointer:
-    """A tensor or a buffer, by its name. `x + n` points n elements further."""
+class Measured:
+    """What an expression may ask of a tensor."""
 
-    name: str
-    dtype: str
     shape: Sizes
-    strides: Sizes
-    offset: int = 0
+    dtype: str
 
     @property
     def size(self) -> int:
@@ -59,6 +55,17 @@ class Pointer:
     @property
     def itemsize(self) -> int:
         return DTYPES[self.dtype].itemsize
+
+
+@dataclass(frozen=True)
+class Pointer(Measured):
+    """A tensor or a buffer, by its name. `x + n` points n elements further."""
+
+    name: str
+    dtype: str
+    shape: Sizes
+    strides: Sizes
+    offset: int = 0
 
     def __add__(self, elements: int) -> "Pointer":
         return replace(self, offset=self.offset + _whole(elements))
