@@ -1,5 +1,12 @@
+import compileall
+
 import pytest
-from harness import Project
+from harness import ROOT, Project
+
+
+def pytest_sessionstart():
+    """The tests start optest a thousand times, and Python may be set not to cache its bytecode."""
+    compileall.compile_dir(ROOT / "optest", quiet=2)
 
 
 @pytest.fixture

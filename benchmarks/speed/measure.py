@@ -5,6 +5,7 @@
 It needs Linux, a C compiler with _Float16, pytest, and an otherwise idle machine.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -159,6 +160,7 @@ def scaling():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (large, memory, small, start, compare, scaling)}
     chosen = [parts[name] for name in sys.argv[1:] or parts]
+    compileall.compile_dir(Path(optest.__file__).parent, quiet=2)  # as installing a wheel does
     print("| work | baseline | optest | ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -2,8 +2,9 @@
 
 import importlib
 import pkgutil
-import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
+from pathlib import Path
 from types import ModuleType
 
 from optest.model.programs import Step
@@ -15,12 +16,39 @@ from optest.syntax.problems import usage_error
 
 
 @cache
+def _family_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(families.__path__)]
+
+
+@cache
+def _family(name: str) -> list[Op]:
+    members = vars(importlib.import_module(f"{families.__name__}.{name}"))
+    return [member for member in members.values() if isinstance(member, Op)]
+
+
 def by_family() -> dict[str, list[Op]]:
-    found = {}
-    for module in pkgutil.iter_modules(families.__path__):
-        members = vars(importlib.import_module(f"{families.__name__}.{module.name}"))
-        found[module.name] = [member for member in members.values() if isinstance(member, Op)]
-    return found
+    return {name: _family(name) for name in _family_names()}
+
+
+@cache
+def _built_in(folded: str) -> Op | None:
+    """Stops at the family that has it, so that a short run need not import them all."""
+    ops = (
+        op
+        for family in sorted(_family_names(), key=partial(_lacks, folded))
+        for op in _family(family)
+    )
+    return _spelled(folded, ops)
+
+
+def _lacks(folded: str, family: str) -> bool:
+    """A guess from the source text, which only sets the order of the search."""
+    source = Path(families.__path__[0], f"{family}.py")
+    return not source.exists() or f"\n{folded}=" not in _folded(source.read_text("utf-8"))
+
+
+def _spelled(folded: str, ops: Iterable[Op]) -> Op | None:
+    return next((op for op in ops if folded in map(_folded, (op.name, *op.aliases))), None)
 
 
 @cache
@@ -43,26 +71,23 @@ def added_ops() -> dict[str, Op]:
 
 def gradient_op(name: str) -> Op | None:
     """An op and its gradient come from one place."""
-    return (catalogue() if name in catalogue() else added_ops()).get(name + "_grad")
+    partner = name + "_grad"
+    return _built_in(_folded(partner)) if _built_in(_folded(name)) else added_ops().get(partner)
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[-_ ]", "", name.lower())
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 @cache
-def _by_spelling(added: bool) -> dict[str, Op]:
-    ops = added_ops() if added else catalogue()
-    return {_folded(name): op for op in ops.values() for name in (op.name, *op.aliases)}
-
-
 def find_op(spelling: str) -> Op | None:
     """Takes `HSwish`, `hardswish`, `PReLUGrad` and the like."""
     folded = _folded(spelling)
-    return _by_spelling(added=False).get(folded) or _by_spelling(added=True).get(folded)
+    return _built_in(folded) or _spelled(folded, added_ops().values())
 
 
 def op_of(step: Step) -> Op:
-    if step.user is not None:
-        return user_op(step.user, step.op)
-    return catalogue().get(step.op) or added_ops()[step.op]
+    op = find_op(step.op) if step.user is None else user_op(step.user, step.op)
+    if op is None:  # on a remote worker that lacks the package which adds it
+        raise usage_error(f"the op {step.op} is not installed here")
+    return op
