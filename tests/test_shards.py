@@ -88,6 +88,7 @@ def test_shards_that_make_no_whole_are_errors(sharded):
         finished = merged(sharded, *files)
         assert (finished.code, cause in finished.err) == (2, True), finished.err
     assert sharded.optest("run", "--shard", "0/2").code == 2
+    assert sharded.optest("run", "--shard", "1/2", "--last-failed").code == 2
 
 
 def test_runs_stand_side_by_side(sharded):

@@ -19,7 +19,6 @@ from optest.engine.jobs import Options
 from optest.engine.pool import open_session
 from optest.golden.store import Store
 from optest.model.results import RED, Result
-from optest.report.builds import build_exit_code, print_builds
 from optest.report.terminal import Terminal
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
@@ -110,16 +109,28 @@ def run(
         raise usage_error(f"'{arch}' is not a GPU architecture", "write it as sm_90")
     if build_only and write_known:
         raise usage_error("--write-known needs the tests to run", "leave out --build-only")
-    options = Options(backends or ["numpy"], device, jobs, exitfirst, timeout, golden, store, seed)
-    options = replace(options, known=known, scheduler=scheduler, build_only=build_only, arch=arch)
-    options = replace(options, dump=dump)
+    if last_failed and shard:
+        raise usage_error("each machine has its own last failures, so they cannot be sharded")
+    options = Options(
+        backends=backends or ["numpy"],
+        device=device,
+        jobs=jobs,
+        stop_at_first_failure=exitfirst,
+        timeout=timeout,
+        golden=golden,
+        store=store,
+        seed=seed,
+        build_only=build_only,
+        arch=arch,
+        known=known,
+        scheduler=scheduler,
+        dump=dump,
+    )
     terminal, known_files = Terminal(), None
     if known or write_known:
         from optest.cli.known_files import KnownFiles
 
         known_files = KnownFiles(known, write_known)
-    if last_failed and shard:
-        raise click.UsageError("machines remember different failures, so they cannot be sharded")
     failed = retry(options, backends) if last_failed else None
     if failed:
         options = failed.options
@@ -141,6 +152,8 @@ def run(
     report = replace(share.label(report) if share else report, max_skips=max_skips)
     report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))
     if build_only:
+        from optest.report.builds import build_exit_code, print_builds
+
         print_builds(terminal, report, verbosity=verbosity)
         write_reports(report, files)
         sys.exit(build_exit_code(report))
