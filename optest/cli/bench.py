@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from optest.cli.options import selects_backends, selects_tests
+from optest.cli.options import overrides_timeout, selects_backends, selects_tests
 from optest.cli.report_files import check_writable, write_file
 from optest.engine.jobs import Options
 from optest.report.terminal import Terminal
@@ -33,12 +33,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
     metavar="SECONDS",
     help="How long to sample each kernel.",
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 1e9, min_open=True),
-    metavar="SECONDS",
-    help="For each kernel, in place of the cases' own.",
-)
+@overrides_timeout
 @click.option("--tune/--no-tune", default=True, help="Try each combination under `tune`.")
 @click.option("--json", "saved", type=_FILE, metavar="FILE", help="Save the timings.")
 @click.option("--baseline", type=_FILE, metavar="FILE", help="Fail if slower than these timings.")

@@ -104,6 +104,14 @@ def sets_verbosity(command: Command) -> Command:
     )
 
 
+overrides_timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e9, min_open=True),
+    metavar="SECONDS",
+    help="For each kernel, in place of the cases' own.",
+)
+
+
 def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None

@@ -13,7 +13,13 @@ from typing import Literal
 import click
 
 from optest.cli.last_failed import remember, retry
-from optest.cli.options import selects_backends, selects_tests, sets_verbosity, uses_store
+from optest.cli.options import (
+    overrides_timeout,
+    selects_backends,
+    selects_tests,
+    sets_verbosity,
+    uses_store,
+)
 from optest.cli.report_files import check_writable, conclude, write_reports, writes_reports
 from optest.engine.jobs import Options
 from optest.engine.pool import open_session
@@ -47,12 +53,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1.")
 @click.option("--last-failed", is_flag=True, help="Only the tests that failed when last run here.")
 @sets_verbosity
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 1e9, min_open=True),
-    metavar="SECONDS",
-    help="For each kernel, in place of the cases' own.",
-)
+@overrides_timeout
 @click.option("--max-skips", type=click.IntRange(0), metavar="N", help="Fail on more skips than N.")
 @click.option("--build-only", is_flag=True, help="Compile the kernels, and run no test.")
 @click.option("--arch", metavar="sm_XX", help="The GPU to compile for.  [default: the device's]")

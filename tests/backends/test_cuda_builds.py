@@ -1,5 +1,6 @@
 """`--build-only`, with the real nvcc and NVRTC. None of it needs a GPU."""
 
+import os
 import re
 import shutil
 
@@ -25,9 +26,11 @@ def test_the_built_in_kernels_compile_for_sm_80_and_sm_90(project):
     entries = re.sub(r" +(source|tune): .+\n", "", entries)
     project.write("kernels.yaml", f"source: all.cu\ntune: {{TILE: [64]}}\n{BOTH}{entries}")
     cases = "".join(f"  - op: {op}\n" for op in cuda.BUILT_IN_OPS)
-    project.write("cases/a.yaml", f"dtypes: [fp32, fp16, bf16]\nshape: [2, 3]\ncases:\n{cases}")
+    dtypes = sorted(cuda.NARROW_AND_SINGLE) if os.environ.get("OPTEST_FULL") else ["bfloat16"]
+    project.write("cases/a.yaml", f"dtypes: {dtypes}\nshape: [2, 3]\ncases:\n{cases}")
     finished = project.run("-b", "kernels.yaml", "--build-only", "-j", "1")
-    assert (finished.code, len(built(finished))) == (0, 3 * len(cuda.BUILT_IN_OPS)), finished.text
+    assert finished.code == 0, finished.text
+    assert len(built(finished)) == len(dtypes) * len(cuda.BUILT_IN_OPS)
 
 
 @needs(programs=["nvcc"])
@@ -47,13 +50,23 @@ def test_the_example_compiles_and_that_is_no_pass(project, arch):
 def test_nvcc_rebuilds_for_a_header_that_only_the_host_sees(project):
     project.write("cases/a.yaml", "{op: relu, shape: [5]}")
     project.write("a.yaml", "{type: cuda, op: relu, source: my file.cu, call: 'relu(x, y)'}")
-    project.write("my file.cu", '#ifndef __CUDA_ARCH__\n#include "on host.h"\n#endif\n')
-    project.write("on host.h", "void relu(float* x, float* y) {}\n")
+    project.write(
+        "my file.cu",
+        """
+        #ifdef __CUDA_ARCH__
+        using Element = float;
+        #else
+        #include "on host.h"
+        #endif
+        void relu(Element* x, float* y) {}
+        """,
+    )
+    project.write("on host.h", "using Element = float;\n")
     assert project.run("-b", "a.yaml", "--build-only").code == 0
-    project.write("on host.h", "void relu(float* x, float* y, int n) {}\n")
+    project.write("on host.h", "using Element = double;\n")
     finished = project.run("-b", "a.yaml", "--build-only")
     assert (finished.code, finished.statuses) == (1, ["error"])
-    assert "the call has 2 arguments" in finished.out
+    assert "x (a pointer to float32) does not fit" in finished.out
 
 
 @needs("cupy", "nvidia")

@@ -91,7 +91,8 @@ def _prototype(variable: Any, function: Any) -> Prototype | None:
         return None
     parameters = _children(signature, "formal_parameter")
     names = [_name(entry) for entry in _children(function, "formal_parameter")] if function else []
-    names = names if len(names) == len(parameters) else [""] * len(parameters)
+    is_stub = any(name.startswith("__cuda_") for name in names)  # nvcc's, for a kernel
+    names = names if len(names) == len(parameters) and not is_stub else [""] * len(parameters)
     members = (Member(n, _ctype(_inner(p))) for n, p in zip(names, parameters, strict=True))
     return Prototype(_ctype(_inner(signature)), tuple(members))
 
