@@ -75,7 +75,9 @@ class _Trait:
     """Whether they have the trait, or for a magnitude, how much of it."""
 
     def at(self, places: Array | slice) -> Array:
-        return np.asarray(self.score(*(widen(array.flat[places]) for array in self.inputs)))
+        # A slice of `flat` copies element by element.
+        flat = (a.reshape(-1) if a.flags.c_contiguous else a.flat for a in self.inputs)
+        return np.asarray(self.score(*(widen(np.asarray(each[places])) for each in flat)))
 
     def chunks(self, wrong: Array) -> Iterator[tuple[Array, Array]]:
         for start in range(0, wrong.size, _CHUNK):
