@@ -39,6 +39,9 @@ cases:
     tags: [binary, layout]
     shapes: [{x: [4, 6, 35], y: [6, 1]}, {x: [4, 1, 35], y: [6, 35]}]
     layouts: [transposed, strided]
+  - name: short_sum  # a lost term vanishes in the rounding of a long one
+    dtypes: [float16, bfloat16]
+    shape: {x: [5, 3], y: [3]}
   - name: long_sum  # exact in any order, but not in a narrow accumulator
     dtypes: [float16, bfloat16, float32]
     shapes: [{x: [2053, 3], y: [3]}, {x: [3, 1], y: [3, 2053]}]
