@@ -41,6 +41,18 @@ def gelu_argument_slope(x: Array) -> Array:
     return np.asarray(_GELU_SCALE * (1 + 3 * _GELU_CUBIC * x * x))
 
 
+def tanh_fit(precision: Precision, x: Array) -> Array:
+    """The Padé fit of degree 7 over 6, cut off at ±5, that MindSpore ships for float32.
+
+    It is within a rounding up to 2.5, and 1e-4 off at 5. Nobody ships it for float64.
+    """
+    if precision.dtype.name == "float64":
+        return np.asarray(np.tanh(x))
+    s = np.minimum(x * x, 25)
+    ratio = (((s + 378) * s + 17325) * s + 135135) / (((28 * s + 3150) * s + 62370) * s + 135135)
+    return np.where(np.abs(x) > 5, np.sign(x), x * ratio)
+
+
 def capped(x: Array, limit: float = SATURATED) -> Array:
     return np.asarray(np.minimum(np.abs(x), limit))
 

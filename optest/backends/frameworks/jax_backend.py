@@ -34,6 +34,8 @@ class JaxBackend(FrameworkBackend):
         text = str(error).split("\n")[0]
         if isinstance(error, TypeError) and "does not accept dtype" in text:
             return f"jax has no such kernel: {text.split('. ')[0]}"
+        if isinstance(error, ValueError) and "is not supported by dot_general" in text:
+            return f"jax has no such kernel: {text}"
         return None
 
     def build(self, program: Program) -> Function:

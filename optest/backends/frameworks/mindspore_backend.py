@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ _TARGETS = {"cpu": "CPU", "gpu": "GPU", "cuda": "GPU", "ascend": "Ascend"}
 _DTYPE = r"(?:Tensor\[)?(?:B?Float|U?Int|Bool)\d*\]?"
 _NO_KERNEL = re.compile(
     r"Select \w+ operator\[\w+\] fail! Unsupported data type"
+    r"|KernelMod Init Failed: \w+"
+    r"|The Numpy bfloat16 data type is not supported"
+    r"|the input dtype should be [^\n]* but got dtype:\w+"
+    r"|For Primitive \w+, the type of input must be in [^\n]* but got \w+"
+    r"|For primitive\[BatchNorm\], the rank of images must be in \[2,4\]"
     r"|The kernel \w+ unregistered"
     r"|Unsupported op \[\w+\] on \w+"
     r"|\w+'? does not support this kernel (?:data )?type"
@@ -50,6 +56,9 @@ class MindSporeArrays(NumpyArrays):
         except Exception as error:
             cause = str(error).strip().split("\n")[0]
             raise usage_error(f"MindSpore cannot use the device '{device}': {cause}") from None
+        # Its first use of float16 loads a module built for NumPy 1, and raises once under NumPy 2.
+        with suppress(SystemError, ImportError):
+            self.from_host(np.ones(1, np.float16)) * 0.5
 
     def environment(self) -> dict[str, Any]:
         return {"mindspore": self.module.__version__, "device": self.target}

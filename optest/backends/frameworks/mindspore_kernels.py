@@ -122,6 +122,8 @@ def _sum(x: Any, axis: Any, keepdims: bool) -> Any:
 
 
 def _l2_norm(x: Any, axis: Any, keepdims: bool) -> Any:
+    if not x.ndim:
+        raise NotImplementedError("mindspore's LpNorm needs an axis")
     return ops.LpNorm(list(every_axis(axis, x.ndim)), 2, keepdims, 0.0)(x)
 
 

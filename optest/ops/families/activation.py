@@ -9,7 +9,7 @@ from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops import attrs, gates
 from optest.ops.attrs import Attr
-from optest.ops.bounds import Precision, relative
+from optest.ops.bounds import Either, Precision, relative
 from optest.ops.conventions import LIMIT_AT_INFINITY, Choices
 from optest.ops.geometry import Geometry, Shapes, Split, align
 from optest.ops.record import NUMBERS, Input, Op, Output
@@ -101,11 +101,10 @@ def _sigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
     return gates.gate_error(precision, y, y * (1 - y))
 
 
-def _tanh_error(precision: Precision, y: Array, x: Array) -> Array:
+def _tanh_error(precision: Precision, y: Array, x: Array) -> Either:
     # Forms such as 2·sigmoid(2x) − 1 cancel near 0.
-    return np.asarray(
-        relative(2, library=16)(precision, y) + gates.beside_one(precision, np.abs(y))
-    )
+    error = relative(2, library=16)(precision, y) + gates.beside_one(precision, np.abs(y))
+    return Either(error, gates.tanh_fit(precision, x))
 
 
 def _logsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:

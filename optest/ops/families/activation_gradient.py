@@ -212,11 +212,15 @@ softplus_grad = gradient_of(
 )
 
 
-def _gated_gradient(forward: Op, parts: Callable[..., tuple[Array, Array, Array]]) -> Op:
+def _gated_gradient(
+    forward: Op,
+    parts: Callable[..., tuple[Array, Array, Array]],
+    misfit: Callable[[Precision, Array], Any] = lambda precision, x: 0,
+) -> Op:
     """Of x·g(x), whose slope is g + x·g′.
 
     `parts(x, **attrs)` gives g, g′, and the factor by which the slope magnifies an error in g,
-    from which kernels work out g′.
+    from which kernels work out g′. `misfit` is how far off a fit of g that libraries ship is.
     """
 
     def bounded(x: Array) -> Array:
@@ -234,7 +238,9 @@ def _gated_gradient(forward: Op, parts: Callable[..., tuple[Array, Array, Array]
     def error(precision: Precision, dx: Array, x: Array, dy: Array, **attrs: Any) -> Array | Either:
         gate, rise, magnified = parts(bounded(x), **attrs)
         terms = (8 * precision.unit + 12 * precision.work) * (gate + np.abs(bounded(x)) * rise)
-        cancelling = (2 + magnified) * gates.beside_one(precision, np.minimum(gate, 1 - gate))
+        cancelling = (2 + magnified) * (
+            gates.beside_one(precision, np.minimum(gate, 1 - gate)) + misfit(precision, bounded(x))
+        )
         fit = gates.EXP_FIT * precision.work * rise * (1 + np.abs(bounded(x)))
         return _of_several_terms((terms + fit + cancelling) * np.abs(dy), dx, dy)
 
@@ -252,6 +258,11 @@ def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
     return np.tanh(inner), gates.sigmoid(x) / np.cosh(inner) ** 2, 2 * gates.capped(x)
 
 
+def _mish_misfit(precision: Precision, x: Array) -> Array:
+    inner = gates.softplus(x)
+    return np.asarray(np.abs(gates.tanh_fit(precision, inner) - np.tanh(inner)))
+
+
 def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
     gate = gates.gelu_gate(x, approximate)
     if approximate == "none":
@@ -262,7 +273,7 @@ def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
 
 
 silu_grad = _gated_gradient(activation.silu, _silu_parts)
-mish_grad = _gated_gradient(activation.mish, _mish_parts)
+mish_grad = _gated_gradient(activation.mish, _mish_parts, _mish_misfit)
 gelu_grad = _gated_gradient(activation.gelu, _gelu_parts)
 
 
