@@ -5,7 +5,7 @@ import json
 from harness import ROOT
 
 LOOSE = "{name: loose, op: softmax, dtype: float16, shape: [4096], tolerance: {atol: 1e-2}}"
-FLAT = LOOSE.replace("shape", "inputs: {x: {gen: uniform}}, shape")
+PEAKED = LOOSE.replace("shape", "inputs: {x: {gen: gaussian, sigma: 2}}, shape")
 
 
 def audit(project, cases, *arguments):
@@ -16,7 +16,7 @@ def audit(project, cases, *arguments):
 
 
 def test_a_tolerance_that_zeros_would_pass_is_flagged(project):
-    finished, found = audit(project, [FLAT])
+    finished, found = audit(project, [LOOSE])
     (hole,) = found["holes"]
     assert finished.code == 1
     assert (hole["op"], hole["dtype"], hole["output"]) == ("softmax", "float16", "y")
@@ -26,9 +26,9 @@ def test_a_tolerance_that_zeros_would_pass_is_flagged(project):
 
 
 def test_another_test_closes_the_hole_but_the_tolerance_is_still_flagged(project):
-    # In random data a few values are past atol, and they alone turn all zeros away.
+    # Here a few values are past atol, and they alone turn all zeros away.
     cases = [
-        LOOSE,
+        PEAKED,
         "{name: tight, op: softmax, dtype: float16, shape: [2, 4096]}",
     ]
     finished, found = audit(project, cases)

@@ -133,7 +133,7 @@ def logits(axes: Axes = axis_attr) -> dict[str, Recipe]:
     }
     further = (rows.spike(-1, 12), rows.constant, scaled(30), rows.ramp, rows.spike(0, 800))
     return _row_data(named, further, axes) | {
-        "random": lambda draw, site: ordinary(draw, site, 2),
+        "random": ordinary,
         "nonfinite": by_row((masked, *others), axes),
         "masked": by_row((masked,), axes),
     }

@@ -14,7 +14,7 @@ from optest.backends.frameworks.base import (
     seed_of,
     shows_forward,
 )
-from optest.model.programs import Program
+from optest.model.programs import Program, Step
 
 _NO_KERNEL = re.compile(
     r"\"[^\"\n]+\" not implemented for '\w+'"
@@ -26,9 +26,15 @@ _NO_KERNEL = re.compile(
 _IN_STEPS = {
     *("rsqrt", "sigmoid_grad", "prelu_grad", "mul_grad", "div_grad", "logsumexp", "log_softmax"),
     *("layer_norm_grad", "matmul_grad", "attention", "attention_grad", "cross_entropy", "mse_loss"),
-    *("dropout", "dropout_grad"),
+    *("dropout", "dropout_grad", "batch_norm"),
 }
 """PyTorch runs these in several steps, each of which rounds to the tensor's dtype."""
+
+
+def _rounds_between(step: Step) -> bool:
+    if step.op == "softmax":  # off the last axis, it stores each exp before it divides
+        return step.attrs["axis"] not in (-1, len(step.inputs["x"].shape) - 1)
+    return step.op in _IN_STEPS
 
 
 class TorchBackend(FrameworkBackend):
@@ -47,7 +53,7 @@ class TorchBackend(FrameworkBackend):
 
     def precision(self, program: Program) -> str:
         composed = any(isinstance(self.kernels[step.op], Composed) for step in program.forward)
-        in_steps = any(step.op in _IN_STEPS for step in program.steps)
+        in_steps = any(map(_rounds_between, program.steps))
         return "storage" if composed or in_steps else "working"
 
     def lack(self, error: Exception) -> str | None:
