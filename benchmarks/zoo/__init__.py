@@ -1,0 +1,1 @@
+"""Wrong and right kernels, for measuring the verdicts of the shipped suite."""

@@ -1,0 +1,123 @@
+# The shapes and attrs of the plain test. It draws its own values, in each kernel's dtype.
+shape: [32, 256]
+cases:
+  - {op: abs}
+  - {op: acos}
+  - {op: add}
+  - {op: add_grad}
+  - {op: argmax}
+  - {op: argmin}
+  - {op: asin}
+  - {op: atan}
+  - {op: atan2}
+  - {op: attention, shape: [2, 4, 64, 32]}
+  - {op: attention_grad, shape: [2, 4, 64, 32]}
+  - {op: avg_pool2d, shape: [4, 8, 16, 16], attrs: {kernel: 2}}
+  - {op: batch_norm, shape: [4, 8, 16, 16]}
+  - {op: cast, attrs: {to: float16}}
+  - {op: ceil}
+  - {op: clip, attrs: {min: -1, max: 1}}
+  - {op: concat}
+  - {op: conv2d, shape: [2, 8, 16, 16]}
+  - {op: conv2d_grad, shape: [2, 8, 16, 16]}
+  - {op: cos}
+  - {op: cosh}
+  - {op: cross_entropy}
+  - {op: cumsum}
+  - {op: dequantize, attrs: {scale: 0.05}}
+  - {op: div}
+  - {op: div_grad}
+  - {op: dropout, attrs: {p: 0.1}}
+  - {op: dropout_grad, attrs: {p: 0.1}}
+  - {op: elu}
+  - {op: elu_grad}
+  - {op: equal}
+  - {op: erf}
+  - {op: exp}
+  - {op: expm1}
+  - {op: floor}
+  - {op: floor_divide}
+  - {op: gelu}
+  - {op: gelu_grad}
+  - {op: greater}
+  - {op: group_norm, shape: [4, 8, 16, 16], attrs: {groups: 2}}
+  - {op: hsigmoid}
+  - {op: hsigmoid_grad}
+  - {op: hswish}
+  - {op: hswish_grad}
+  - {op: l2_norm, attrs: {axis: -1}}
+  - {op: layer_norm}
+  - {op: layer_norm_grad}
+  - {op: leaky_relu}
+  - {op: leaky_relu_grad}
+  - {op: less}
+  - {op: linear}
+  - {op: log}
+  - {op: log1p}
+  - {op: log2}
+  - {op: log_softmax}
+  - {op: log_softmax_grad}
+  - {op: logaddexp}
+  - {op: logsigmoid}
+  - {op: logsumexp, attrs: {axis: -1}}
+  - {op: matmul, shape: {a: [32, 128], b: [128, 64]}}
+  - {op: matmul_grad, shape: {a: [32, 128], b: [128, 64]}}
+  - {op: max, attrs: {axis: -1}}
+  - {op: max_pool2d, shape: [4, 8, 16, 16], attrs: {kernel: 2}}
+  - {op: maximum}
+  - {op: maximum_grad}
+  - {op: mean, attrs: {axis: -1}}
+  - {op: min, attrs: {axis: -1}}
+  - {op: minimum}
+  - {op: minimum_grad}
+  - {op: mish}
+  - {op: mish_grad}
+  - {op: mse_loss}
+  - {op: mul}
+  - {op: mul_grad}
+  - {op: neg}
+  - {op: pad, attrs: {pads: [1, 1]}}
+  - {op: pow}
+  - {op: prelu, shape: [4, 8, 16, 16]}
+  - {op: prelu_grad, shape: [4, 8, 16, 16]}
+  - {op: prod, attrs: {axis: -1}}
+  - {op: quantize, attrs: {scale: 0.05}}
+  - {op: reciprocal}
+  - {op: relu}
+  - {op: relu6}
+  - {op: relu6_grad}
+  - {op: relu_grad}
+  - {op: remainder}
+  - {op: rms_norm}
+  - {op: rms_norm_grad}
+  - {op: rope, shape: [2, 4, 64, 32]}
+  - {op: round}
+  - {op: rsqrt}
+  - {op: scatter_add}
+  - {op: sigmoid}
+  - {op: sigmoid_grad}
+  - {op: sign}
+  - {op: silu}
+  - {op: silu_grad}
+  - {op: sin}
+  - {op: sinh}
+  - {op: softmax}
+  - {op: softmax_grad}
+  - {op: softplus}
+  - {op: softplus_grad}
+  - {op: sort}
+  - {op: sqrt}
+  - {op: square}
+  - {op: sub}
+  - {op: sum, attrs: {axis: -1}}
+  - {op: swiglu}
+  - {op: take}
+  - {op: tan}
+  - {op: tanh}
+  - {op: tanh_grad}
+  - {op: topk, attrs: {k: 5}}
+  - {op: transpose, attrs: {axes: [1, 0]}}
+  - {op: tril}
+  - {op: trunc}
+  - {op: var, attrs: {axis: -1}}
+  - {op: where}

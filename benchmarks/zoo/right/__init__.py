@@ -1,0 +1,1 @@
+"""Right kernels, which differ as real ones do."""

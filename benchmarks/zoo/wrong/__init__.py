@@ -1,0 +1,1 @@
+"""Wrong kernels, one module for each kind of fault."""
