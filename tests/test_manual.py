@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -83,3 +84,49 @@ def test_the_commands_of_each_pipeline_run(project, number, written):
     out = subprocess.check_output(command, cwd=project.folder, env=environment(), text=True)
     assert out.splitlines()[-1].startswith("2 passed")
     assert "softmax" in (project.folder / written).read_text()
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def test_the_page_of_ops_is_current():
+    assert page("ops.md") == runpy.run_path(ROOT / "docs/generate.py")["ops_page"]()
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "code", path.read_text(), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_case_in_the_manual_passes(project):
+    names = ["../README.md", "cases.md", "tolerances.md", "porting.md"]
+    cases = [text for name in names for text in blocks(name, "yaml") if text.startswith("op:")]
+    for number, text in enumerate(cases):
+        project.write(f"cases/{number}.yaml", text)
+    finished = project.run()
+    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 6)
+
+
+def test_the_own_ops_and_the_kernel_in_the_manual_work(project):
+    for name, code in zip(("plain", "record"), blocks("cases.md", "python"), strict=True):
+        project.write(f"cases/{name}.py", code)
+        project.write(f"cases/{name}.yaml", f"op: {name}.py:softsign\nshape: [9]\n")
+    (softmax,) = blocks("backends.md", "python")
+    project.write("kernels.py", softmax + "def softsign(x, scale=1): return x / (1 + abs(x))\n")
+    suite = ROOT / "cases/normalisation/softmax.yaml"
+    finished = project.run("cases", suite, "-b", "kernels.py")
+    assert (finished.code, finished.statuses[:3]) == (0, ["pass"] * 3), finished.text
+
+
+@needs(programs=["cc"])
+def test_the_readmes_backend_file_passes(project):
+    shutil.copy(ROOT / "examples/c/kernels.c", project.folder)
+    project.write("kernels.yaml", blocks("../README.md", "yaml")[0])
+    finished = project.run(ROOT / "cases/normalisation/softmax.yaml", "-b", "kernels.yaml")
+    assert finished.code == 0, finished.text

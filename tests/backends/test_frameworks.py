@@ -1,11 +1,14 @@
 """The framework backends, and what other packages add."""
 
+import fnmatch
 import os
 
 import pytest
 from harness import ROOT, needs
 
 STARTER = ROOT / "cases" / "starter"
+KNOWN = ROOT / "examples" / "known-failures"
+COMPILED = ("torch:compile", "jax:jit", "mindspore:graph", "mindspore:fused")
 # JAX truly fails the case that is left out: its autodiff sums the gradient too coarsely.
 SELECTED = ("-k", "not shared_slope/float16/x=1x64x112x112", "-j", 1)
 MODES = [
@@ -37,15 +40,55 @@ def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_facto
     assert run.err == ""
 
 
-@pytest.mark.parametrize("backend", FRAMEWORKS)
-def test_level0_runs_and_every_skip_has_a_reason(project, backend):
-    """The libraries have faults, so some tests fail. None may end without a verdict."""
-    run = project.run(
-        ROOT / "cases", "--tag", "level0", "--dtype", "float32", "-b", backend, *SELECTED
-    )
-    assert set(run.statuses) <= {"pass", "fail", "skip"}, run.text
-    assert run.statuses.count("pass") > 5 * run.statuses.count("fail")
+def with_known_failures(project, backend, *selection):
+    known = KNOWN / f"{backend.partition(':')[0]}.yaml"
+    run = project.run(ROOT / "cases", "-b", backend, "--known", known, "-q", "-j", 1, *selection)
+    assert run.code == 0, run.text
+    assert run.report["warnings"] == []
     assert all(r["message"] for r in run.results if r["status"] == "skip")
+    return run
+
+
+@pytest.mark.parametrize("backend", [mode for mode in MODES if mode.values[0] in COMPILED])
+def test_level0_in_compiled_modes(project, backend):
+    # Inductor runs a C++ compiler for each test, and the whole of level0 would outlast all of CI.
+    part = ("--shard", "1/16") if backend == "torch:compile" else ()
+    run = with_known_failures(
+        project, backend, "--tag", "level0", "--exclude-tag", "starter", *part
+    )
+    assert run.statuses.count("pass") > 0.7 * len(run.statuses)
+
+
+@pytest.mark.parametrize(
+    ("backend", "faults"),
+    [
+        pytest.param(
+            "torch",
+            ["floor_divide/*/bfloat16", "floor_divide/*/float16", "hswish/nonfinite"],
+            marks=needs("torch"),
+        ),
+        pytest.param(
+            "mindspore", ["maximum/nonfinite", "logsigmoid/*/float32"], marks=needs("mindspore")
+        ),
+        pytest.param("onnxruntime", ["max/nonfinite"], marks=needs("onnxruntime")),
+    ],
+)
+def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backend, faults):
+    run = with_known_failures(project, backend)
+    red = [result["id"] for result in run.results if result["status"] == "xfail"]
+    assert all(fnmatch.filter(red, f"*::{fault}/*") for fault in faults)
+    assert run.statuses.count("pass") > 10 * len(red)
+
+
+@pytest.mark.parametrize("backend", FRAMEWORKS)
+def test_the_small_inputs_of_known_faults_are_red(project, backend):
+    run = project.run(KNOWN / "smallest" / f"{backend}.yaml", "-b", backend, "-j", 1)
+    red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
+    # These depend on the number of threads, and on what fresh memory holds.
+    assert red >= {r["name"] for r in run.results} - {
+        "sum_across_threads",
+        "empty_result_unwritten",
+    }
 
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)

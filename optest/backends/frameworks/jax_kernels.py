@@ -97,6 +97,12 @@ def _avg_pool2d(x: Any, count_include_pad: bool, **window: Any) -> Any:
     return (total(wide) / count).astype(x.dtype)
 
 
+def _relu6(x: Any) -> Any:
+    if not jnp.issubdtype(x.dtype, jnp.floating):
+        raise Skip("jax's relu6 turns integers into floats")
+    return nn.relu6(x)
+
+
 def _attention(q: Any, k: Any, v: Any, causal: bool, scale: float | None) -> Any:
     if v.shape != k.shape:
         raise Skip("jax's attention needs k and v of one width")
@@ -173,7 +179,7 @@ KERNELS: dict[str, Function | Composed] = {
     "round": jnp.round,
     "trunc": jnp.trunc,
     "relu": nn.relu,
-    "relu6": nn.relu6,
+    "relu6": _relu6,
     "sigmoid": nn.sigmoid,
     "logsigmoid": nn.log_sigmoid,
     "tanh": jnp.tanh,

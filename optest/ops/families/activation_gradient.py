@@ -238,8 +238,10 @@ def _gated_gradient(
     def error(precision: Precision, dx: Array, x: Array, dy: Array, **attrs: Any) -> Array | Either:
         gate, rise, magnified = parts(bounded(x), **attrs)
         terms = (8 * precision.unit + 12 * precision.work) * (gate + np.abs(bounded(x)) * rise)
+        # Autodiff of tanh forms dy + dy·t, which costs a whole rounding as soon as t is not ±1.
         cancelling = (2 + magnified) * (
-            gates.beside_one(precision, np.minimum(gate, 1 - gate)) + misfit(precision, bounded(x))
+            gates.beside_one(precision, 4 * np.minimum(gate, 1 - gate))
+            + misfit(precision, bounded(x))
         )
         fit = gates.EXP_FIT * precision.work * rise * (1 + np.abs(bounded(x)))
         return _of_several_terms((terms + fit + cancelling) * np.abs(dy), dx, dy)

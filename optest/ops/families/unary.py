@@ -62,6 +62,12 @@ def _expm1_error(precision: Precision, y: Array, x: Array) -> Array:
     return _growth_error(precision, y, np.maximum(x, 1))
 
 
+def _log1p_error(precision: Precision, y: Array, x: Array) -> Array:
+    # XLA ships a rational fit for |x| < √2 − 1, which near −0.41 is 120 ulp off in float64.
+    fit = 256 * precision.work * (np.abs(x) < 0.42) if precision.dtype.name == "float64" else 0
+    return np.asarray(_LIBRARY(precision, y) + fit * np.abs(y))
+
+
 def _log_error(precision: Precision, y: Array, x: Array) -> Array:
     # A GPU's own logarithm has an absolute error between 1/2 and 2.
     return np.asarray(_LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
@@ -111,7 +117,7 @@ rsqrt = _unary("rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), _POSIT
 exp = _unary("exp", np.exp, _exp_error, _EXPONENTS)
 expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS)
 log = _unary("log", np.log, _log_error, _POSITIVE, "ln")
-log1p = _unary("log1p", np.log1p, _LIBRARY, _ABOVE_MINUS_ONE)
+log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE)
 log2 = _unary("log2", np.log2, _log_error, _POSITIVE)
 sin = _unary("sin", np.sin, _wave_error, _ANGLES)
 cos = _unary("cos", np.cos, _wave_error, _ANGLES)

@@ -1,0 +1,681 @@
+# Faults of MindSpore 2.10 on an x86-64 CPU that the shipped suite shows:
+#   optest run cases/ -b mindspore --known examples/known-failures/mindspore.yaml
+# Each reason gives a small input, which smallest/mindspore.yaml holds as a case. No rule is strict,
+# because which tests meet a fault depends on the version, the vector width and the threads.
+xfail:
+  - reason: >-
+      PReLU divides by zero on an empty plane, and the process dies. {op: prelu, dtype: float32,
+      shape: [2, 3, 0]} crashes, where an empty tensor is right.
+    backend: mindspore
+    strict: false
+    id:
+      - prelu/empty/float32/2x3x0
+      - prelu/empty/float32/2x3x0/backward
+  - reason: >-
+      A sum or product over nothing leaves its output unwritten. {op: prod, dtype: float32, attrs:
+      {axis: -1}, shape: [3, 0]} gives whatever the memory held, where 1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - add/empty/float32/x=3x0x5,y=5/backward
+      - div/empty/float32/x=3x0x5,y=5/backward
+      - mul/empty/float32/x=3x0x5,y=5/backward
+      - linear/shapes/float32/x=4x0,weight=4x0
+      - linear/shapes/float16/x=4x0,weight=4x0
+      - linear/empty/float32/4x0
+      - matmul/shapes/float32/a=4x0,b=0x4
+      - matmul/empty/float16/a=4x0,b=0x4
+      - l2_norm/lengths/float32/3x0/axis=-1
+      - l2_norm/lengths/float32/3x0/axis=-1/edge
+      - l2_norm/empty/float16/3x0/axis=-1
+      - l2_norm/empty/float32/3x0/axis=-1
+      - l2_norm/empty_axes/float32/0x3/axis=0
+      - prod/lengths/float32/3x0/axis=-1
+      - prod/lengths/float32/3x0/axis=-1/edge
+      - prod/empty/float16/3x0/axis=-1
+      - prod/empty/float32/3x0/axis=-1
+      - prod/empty_axes/float32/0x3/axis=0
+      - sum/empty_axes/float32/0x3/axis=null
+  - reason: >-
+      The mean of nothing is an infinity. {op: mean, dtype: float32, shape: [0, 3]} gives -inf for
+      y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - mse_loss/shapes/float32/3x0x5/reduction=mean
+      - mse_loss/empty/float16/3x0/reduction=mean
+      - mse_loss/empty/float16/3x0/reduction=sum
+      - mse_loss/empty/float32/3x0/reduction=mean
+      - mean/empty_axes/float32/0x3/axis=0
+      - mean/empty_axes/float32/0x3/axis=null
+  - reason: >-
+      Many ops refuse an axis of size 0. {op: tril, dtype: float32, shape: [0, 1]} raises, where an
+      empty tensor is right.
+    backend: mindspore
+    strict: false
+    id:
+      - prelu/shapes/float16/0x3x2
+      - prelu/shapes/float16/0x3x2/backward
+      - prelu/shapes/float16/2x0x3
+      - prelu/shapes/float16/2x0x3/backward
+      - prelu/shapes/float32/0x3x2
+      - prelu/shapes/float32/0x3x2/backward
+      - prelu/shapes/float32/2x0x3
+      - prelu/shapes/float32/2x0x3/backward
+      - prelu/empty/float32/0x3x2
+      - prelu/empty/float32/0x3x2/backward
+      - prelu/empty/float32/2x0x3
+      - prelu/empty/float32/2x0x3/backward
+      - logaddexp/shapes/float16/x=0x3,y=1x3
+      - logaddexp/shapes/float32/x=0x3,y=1x3
+      - logaddexp/empty/float32/x=3x0x5,y=5
+      - logaddexp/empty/float32/x=1x4,y=0x1
+      - maximum/shapes/float16/x=0x3,y=1x3
+      - maximum/shapes/float16/x=0x3,y=1x3/backward
+      - maximum/shapes/float32/x=0x3,y=1x3
+      - maximum/shapes/float32/x=0x3,y=1x3/backward
+      - maximum/empty/float32/x=3x0x5,y=5
+      - maximum/empty/float32/x=3x0x5,y=5/backward
+      - maximum/empty/float32/x=1x4,y=0x1
+      - maximum/empty/float32/x=1x4,y=0x1/backward
+      - minimum/shapes/float16/x=0x3,y=1x3
+      - minimum/shapes/float16/x=0x3,y=1x3/backward
+      - minimum/shapes/float32/x=0x3,y=1x3
+      - minimum/shapes/float32/x=0x3,y=1x3/backward
+      - minimum/empty/float32/x=3x0x5,y=5
+      - minimum/empty/float32/x=3x0x5,y=5/backward
+      - minimum/empty/float32/x=1x4,y=0x1
+      - minimum/empty/float32/x=1x4,y=0x1/backward
+      - avg_pool2d/shapes/float32/0x3x4x5/kernel=2
+      - avg_pool2d/shapes/float32/0x3x4x5/kernel=2/edge
+      - avg_pool2d/shapes/float32/0x3x5x7/kernel=3:4,stride=2:3,padding=1:2,ceil_mode=true
+      - avg_pool2d/shapes/float32/0x3x5x7/kernel=3:4,stride=2:3,padding=1:2,ceil_mode=true/edge
+      - avg_pool2d/empty/float32/0x3x6x7/kernel=3,stride=2,padding=1
+      - pad/shapes/float32/0x5/pads=2:1
+      - pad/empty/float32/0x3x5/pads=1:2:3:0,value=1
+      - topk/none/float32/3x5/k=0
+      - topk/none/float32/3x0/k=0
+      - tril/shapes/float32/0x5
+      - tril/shapes/float32/3x0
+      - tril/shapes/float32/0x5/k=-2
+      - tril/shapes/float32/3x0/k=-2
+      - tril/shapes/float32/0x5/k=33
+      - tril/shapes/float32/3x0/k=33
+      - tril/empty/float32/3x0
+      - tril/empty/float32/0x4
+      - layer_norm/lengths/float32/0x5
+      - layer_norm/lengths/float32/0x5/edge
+      - layer_norm/lengths/float32/3x0
+      - layer_norm/lengths/float32/3x0/edge
+      - layer_norm/empty/float16/0x5
+      - layer_norm/empty/float16/3x0
+      - layer_norm/empty/float32/0x5
+      - layer_norm/empty/float32/3x0
+      - layer_norm_grad/empty/float16/0x5
+      - layer_norm_grad/empty/float16/3x0
+      - layer_norm_grad/empty/float32/0x5
+      - layer_norm_grad/empty/float32/3x0
+      - rms_norm/lengths/float32/0x5
+      - rms_norm/lengths/float32/0x5/edge
+      - rms_norm/lengths/float32/3x0
+      - rms_norm/lengths/float32/3x0/edge
+      - rms_norm/empty/float16/0x5
+      - rms_norm/empty/float16/3x0
+      - rms_norm/empty/float32/0x5
+      - rms_norm/empty/float32/3x0
+      - rms_norm_grad/empty/float16/0x5
+      - rms_norm_grad/empty/float16/3x0
+      - rms_norm_grad/empty/float32/0x5
+      - rms_norm_grad/empty/float32/3x0
+      - argmax/lengths/float32/0x5
+      - argmax/lengths/float32/0x5/edge
+      - argmax/empty/float16/0x5
+      - argmax/empty/float32/0x5
+      - argmin/lengths/float32/0x5
+      - argmin/lengths/float32/0x5/edge
+      - argmin/empty/float16/0x5
+      - argmin/empty/float32/0x5
+      - cumsum/lengths/float32/3x0
+      - cumsum/lengths/float32/3x0/edge
+      - cumsum/empty/float16/3x0
+      - cumsum/empty/float32/3x0
+  - reason: >-
+      The gradient of a 0-d dropout raises. {op: dropout, dtype: float32, attrs: {p: 0}, shape: [],
+      backward: true} raises, where dx = dy is right.
+    backend: mindspore
+    strict: false
+    id:
+      - dropout/tiny/float32/scalar/p=0.0/backward
+  - reason: >-
+      logsigmoid is log(1/(1 + exp(−x))), which overflows. {op: logsigmoid, dtype: float32, inputs:
+      {x: [-200]}} gives -inf for y, where -200 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - logsigmoid/smoke/float16/5x67/edge
+      - logsigmoid/smoke/float32/5x67/edge
+      - logsigmoid/shapes/float16/66053
+      - logsigmoid/values/float16/2x1031/edge
+      - logsigmoid/values/float32/2x1031/edge
+      - logsigmoid/values/float64/2x1031/edge
+      - logsigmoid/long_and_hard/float32/17x1031/edge
+      - logsigmoid/sweep/float16/4099
+  - reason: >-
+      maximum, minimum, relu, relu6, clip, sign, max, min, argmax, argmin and max_pool2d drop NaN.
+      {op: maximum, dtype: float32, inputs: {x: [nan], y: [1.2]}} gives 1.2 for out, where nan is
+      right.
+    backend: mindspore
+    strict: false
+    id:
+      - relu/nonfinite/float16/131/nonfinite
+      - relu/nonfinite/float32/131/nonfinite
+      - relu/nonfinite/float64/131/nonfinite
+      - relu6/nonfinite/float16/131/nonfinite
+      - relu6/nonfinite/float32/131/nonfinite
+      - clip/nonfinite/float16/259/min=-1.5,max=0.7/nonfinite
+      - clip/nonfinite/float16/259/min=0/nonfinite
+      - clip/nonfinite/float16/259/max=0/nonfinite
+      - clip/nonfinite/float16/259/min=2,max=-1/nonfinite
+      - clip/nonfinite/float32/259/min=-1.5,max=0.7/nonfinite
+      - clip/nonfinite/float32/259/min=0/nonfinite
+      - clip/nonfinite/float32/259/max=0/nonfinite
+      - clip/nonfinite/float32/259/min=2,max=-1/nonfinite
+      - clip/nonfinite/float64/259/min=-1.5,max=0.7/nonfinite
+      - clip/nonfinite/float64/259/min=0/nonfinite
+      - clip/nonfinite/float64/259/max=0/nonfinite
+      - clip/nonfinite/float64/259/min=2,max=-1/nonfinite
+      - maximum/nonfinite/float16/259/nonfinite
+      - maximum/nonfinite/float32/259/nonfinite
+      - maximum/nonfinite/float64/259/nonfinite
+      - maximum/scalar_nan/float32/x=67,y=scalar/nonfinite
+      - maximum/scalar_nan/float32/x=scalar,y=67/nonfinite
+      - minimum/nonfinite/float16/259/nonfinite
+      - minimum/nonfinite/float32/259/nonfinite
+      - minimum/nonfinite/float64/259/nonfinite
+      - minimum/scalar_nan/float32/x=67,y=scalar/nonfinite
+      - minimum/scalar_nan/float32/x=scalar,y=67/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=2/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
+      - max_pool2d/nonfinite/float16/2x5x9x20/kernel=2/nonfinite
+      - max_pool2d/nonfinite/float16/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
+      - argmax/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - argmax/nonfinite/float16/9x5/nonfinite
+      - argmax/nonfinite/float16/9x131/nonfinite
+      - argmax/nonfinite/float32/9x5/nonfinite
+      - argmax/nonfinite/float32/9x131/nonfinite
+      - argmax/nonfinite/float64/9x5/nonfinite
+      - argmax/nonfinite/float64/9x131/nonfinite
+      - argmax/nonfinite_long/float32/9x2/nonfinite
+      - argmax/nonfinite_long/float32/9x32/nonfinite
+      - argmax/nonfinite_long/float32/9x2051/nonfinite
+      - argmin/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - argmin/nonfinite/float16/9x5/nonfinite
+      - argmin/nonfinite/float16/9x131/nonfinite
+      - argmin/nonfinite/float32/9x5/nonfinite
+      - argmin/nonfinite/float32/9x131/nonfinite
+      - argmin/nonfinite/float64/9x5/nonfinite
+      - argmin/nonfinite/float64/9x131/nonfinite
+      - argmin/nonfinite_long/float32/9x2/nonfinite
+      - argmin/nonfinite_long/float32/9x32/nonfinite
+      - argmin/nonfinite_long/float32/9x2051/nonfinite
+      - max/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - max/all_axes_nonfinite/float32/3x343/axis=null/nonfinite
+      - max/nonfinite/float16/9x5/axis=-1/nonfinite
+      - max/nonfinite/float16/9x131/axis=-1/nonfinite
+      - max/nonfinite/float32/9x5/axis=-1/nonfinite
+      - max/nonfinite/float32/9x131/axis=-1/nonfinite
+      - max/nonfinite/float64/9x5/axis=-1/nonfinite
+      - max/nonfinite/float64/9x131/axis=-1/nonfinite
+      - max/nonfinite_long/float32/9x2/axis=-1/nonfinite
+      - max/nonfinite_long/float32/9x32/axis=-1/nonfinite
+      - max/nonfinite_long/float32/9x2051/axis=-1/nonfinite
+      - min/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - min/all_axes_nonfinite/float32/3x343/axis=null/nonfinite
+      - min/nonfinite/float16/9x5/axis=-1/nonfinite
+      - min/nonfinite/float16/9x131/axis=-1/nonfinite
+      - min/nonfinite/float32/9x5/axis=-1/nonfinite
+      - min/nonfinite/float32/9x131/axis=-1/nonfinite
+      - min/nonfinite/float64/9x5/axis=-1/nonfinite
+      - min/nonfinite/float64/9x131/axis=-1/nonfinite
+      - min/nonfinite_long/float32/9x2/axis=-1/nonfinite
+      - min/nonfinite_long/float32/9x32/axis=-1/nonfinite
+      - min/nonfinite_long/float32/9x2051/axis=-1/nonfinite
+      - sign/nonfinite/float16/259/nonfinite
+      - sign/nonfinite/float32/259/nonfinite
+      - sign/nonfinite/float64/259/nonfinite
+  - reason: >-
+      sort and topk leave a row with NaN out of order. {op: topk, dtype: float32, attrs: {k: 1},
+      inputs: {x: [1, nan]}} gives 1 for values, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - sort/long_nonfinite/float32/3x1031/nonfinite
+      - sort/long_nonfinite/float32/3x1031/descending=true/nonfinite
+      - sort/nonfinite/float32/9x37/nonfinite
+      - sort/nonfinite/float32/9x37/descending=true/nonfinite
+      - sort/nonfinite/float16/9x37/nonfinite
+      - sort/nonfinite/float16/9x37/descending=true/nonfinite
+      - sort/nonfinite/float64/9x37/nonfinite
+      - sort/nonfinite/float64/9x37/descending=true/nonfinite
+      - topk/deep_nonfinite/float32/9x37/k=1/nonfinite
+      - topk/deep_nonfinite/float32/9x259/k=1/nonfinite
+      - topk/deep_nonfinite/float32/9x37/k=36/nonfinite
+      - topk/deep_nonfinite/float32/9x259/k=36/nonfinite
+      - topk/nonfinite/float32/9x37/k=5/nonfinite
+      - topk/nonfinite/float16/9x37/k=5/nonfinite
+      - topk/nonfinite/float64/9x37/k=5/nonfinite
+  - reason: >-
+      div and floor_divide turn NaN/0 into an infinity. {op: div, dtype: float32, inputs: {x: [nan],
+      y: [0]}} gives -inf for out, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - div/nonfinite/float16/259/nonfinite
+      - div/nonfinite/float16/259/nonfinite/backward
+      - div/nonfinite/bfloat16/259/nonfinite
+      - div/nonfinite/bfloat16/259/nonfinite/backward
+      - div/nonfinite/float32/259/nonfinite
+      - div/nonfinite/float32/259/nonfinite/backward
+      - div/nonfinite/float64/259/nonfinite
+      - div/nonfinite/float64/259/nonfinite/backward
+      - floor_divide/nonfinite/float16/1027/nonfinite
+      - floor_divide/nonfinite/bfloat16/1027/nonfinite
+      - floor_divide/nonfinite/float32/1027/nonfinite
+      - floor_divide/nonfinite/float64/1027/nonfinite
+  - reason: >-
+      logsumexp and logaddexp subtract an infinite maximum from itself. {op: logaddexp, dtype:
+      float32, inputs: {x: [inf], y: [inf]}} gives nan for out, where inf is right.
+    backend: mindspore
+    strict: false
+    id:
+      - logaddexp/nonfinite/float16/1027/nonfinite
+      - logaddexp/nonfinite/float32/1027/nonfinite
+      - logaddexp/nonfinite/float64/1027/nonfinite
+      - logsumexp/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - logsumexp/nonfinite/float16/9x5/axis=-1/nonfinite
+      - logsumexp/nonfinite/float16/9x131/axis=-1/nonfinite
+      - logsumexp/nonfinite/float32/9x5/axis=-1/nonfinite
+      - logsumexp/nonfinite/float32/9x131/axis=-1/nonfinite
+      - logsumexp/nonfinite/float64/9x5/axis=-1/nonfinite
+      - logsumexp/nonfinite/float64/9x131/axis=-1/nonfinite
+      - logsumexp/nonfinite_long/float32/9x2/axis=-1/nonfinite
+      - logsumexp/nonfinite_long/float32/9x32/axis=-1/nonfinite
+      - logsumexp/nonfinite_long/float32/9x2051/axis=-1/nonfinite
+  - reason: >-
+      cross_entropy multiplies every class's log-probability by a one-hot row, so -inf gives NaN.
+      {op: cross_entropy, dtype: float32, inputs: {x: [[0, -inf]], target: [0]}} gives nan for y,
+      where 0 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - cross_entropy/nonfinite/float16/9x5/reduction=none/nonfinite
+      - cross_entropy/nonfinite/float16/9x131/reduction=none/nonfinite
+      - cross_entropy/nonfinite/float32/9x5/reduction=none/nonfinite
+      - cross_entropy/nonfinite/float32/9x131/reduction=none/nonfinite
+      - cross_entropy/nonfinite/float64/9x5/reduction=none/nonfinite
+      - cross_entropy/nonfinite/float64/9x131/reduction=none/nonfinite
+      - cross_entropy/masked/float32/9x5/reduction=mean/masked
+      - cross_entropy/masked/float32/3x2051/reduction=mean/masked
+      - cross_entropy/masked/float32/9x5/reduction=sum/masked
+      - cross_entropy/masked/float32/3x2051/reduction=sum/masked
+  - reason: >-
+      softplus turns NaN into an infinity. {op: softplus, dtype: float32, inputs: {x: [nan]}} gives
+      inf for y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - softplus/nonfinite/float16/131/nonfinite
+      - softplus/nonfinite/float32/131/nonfinite
+  - reason: >-
+      softmax and log_softmax give numbers for a row with NaN, and garbage beside -inf. {op:
+      softmax, dtype: float32, inputs: {x: [nan, 1]}} gives 0 for y[1], where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - log_softmax/nonfinite_columns/float32/37x19/axis=0/nonfinite
+      - log_softmax/nonfinite/float16/9x5/nonfinite
+      - log_softmax/nonfinite/float16/9x131/nonfinite
+      - log_softmax/nonfinite/float32/9x5/nonfinite
+      - log_softmax/nonfinite/float32/9x131/nonfinite
+      - log_softmax/nonfinite/float64/9x5/nonfinite
+      - log_softmax/nonfinite/float64/9x131/nonfinite
+      - log_softmax/nonfinite_long/float32/9x2/nonfinite
+      - log_softmax/nonfinite_long/float32/9x32/nonfinite
+      - log_softmax/nonfinite_long/float32/9x2051/nonfinite
+      - softmax/nonfinite/float32/9x5/nonfinite
+      - softmax/nonfinite/float32/9x131/nonfinite
+      - softmax/nonfinite_long/float32/9x2/nonfinite
+      - softmax/nonfinite_long/float32/9x32/nonfinite
+      - softmax/nonfinite_long/float32/9x2051/nonfinite
+  - reason: >-
+      The float16 gradients of silu, mish and sigmoid overflow in a product though the result fits.
+      {op: silu_grad, dtype: float16, inputs: {x: [-58944], dy: [-1.66]}} gives nan for dx, where -0
+      is right.
+    backend: mindspore
+    strict: false
+    id:
+      - mish/smoke/float16/5x67/edge/backward
+      - mish/values/float16/2x1031/edge/backward
+      - mish_grad/gradient_alone/float16/5x67/edge
+      - sigmoid_grad/gradient_alone/float16/5x67/edge
+      - silu/smoke/float16/5x67/edge/backward
+      - silu/values/float16/2x1031/edge/backward
+      - silu_grad/gradient_alone/float16/5x67/edge
+  - reason: >-
+      mish overflows in exp. {op: mish, dtype: float32, inputs: {x: [100]}} gives nan for y, where
+      100 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - mish/smoke/float16/5x67/edge
+      - mish/smoke/float32/5x67/edge
+      - mish/values/float16/2x1031/edge
+      - mish/values/float32/2x1031/edge
+      - mish/long_and_hard/float32/17x1031/edge
+      - mish/nonfinite/float16/131/nonfinite
+      - mish/nonfinite/float32/131/nonfinite
+  - reason: >-
+      expm1 is exp(x) − 1, and log1p is log(1 + x). {op: expm1, dtype: float32, inputs: {x:
+      [1e-10]}} gives 0 for y, where 1e-10 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - neg+exp+log1p/softplus_by_hand/float16/5x67
+      - neg+exp+log1p/softplus_by_hand/float16/4099
+      - expm1/smoke/float16/5x67/edge
+      - expm1/smoke/float32/5x67/edge
+      - expm1/shapes/float16/256
+      - expm1/shapes/float16/5x67
+      - expm1/shapes/float16/2x3x5x37
+      - expm1/shapes/float16/66053
+      - expm1/shapes/float32/256
+      - expm1/shapes/float32/5x67
+      - expm1/shapes/float32/2x3x5x37
+      - expm1/shapes/float32/66053
+      - expm1/values/float16/3x1031
+      - expm1/values/float16/3x1031/edge
+      - expm1/values/float32/3x1031
+      - expm1/values/float32/3x1031/edge
+      - expm1/values/float64/3x1031
+      - expm1/values/float64/3x1031/edge
+      - expm1/long_and_hard/float32/17x1031/edge
+      - expm1/large/float32/1031x1021
+      - expm1/nonfinite/float16/259/nonfinite
+      - expm1/sweep/float16/4099
+      - expm1/sweep/float32/4099
+      - expm1/sweep/float64/4099
+      - log1p/smoke/float16/5x67/edge
+      - log1p/smoke/float32/5x67/edge
+      - log1p/shapes/float16/7
+      - log1p/shapes/float16/256
+      - log1p/shapes/float16/5x67
+      - log1p/shapes/float16/2x3x5x37
+      - log1p/shapes/float16/66053
+      - log1p/shapes/float32/256
+      - log1p/shapes/float32/5x67
+      - log1p/shapes/float32/2x3x5x37
+      - log1p/shapes/float32/66053
+      - log1p/values/float16/3x1031
+      - log1p/values/float16/3x1031/edge
+      - log1p/values/float32/3x1031
+      - log1p/values/float32/3x1031/edge
+      - log1p/values/float64/3x1031/edge
+      - log1p/long_and_hard/float32/17x1031/edge
+      - log1p/large/float32/1031x1021
+      - log1p/nonfinite/float16/259/nonfinite
+      - log1p/nonfinite/float32/259/nonfinite
+      - log1p/sweep/float16/4099
+      - log1p/sweep/float32/4099
+      - log1p/sweep/float64/4099
+  - reason: >-
+      exp overflows early. {op: exp, dtype: float32, inputs: {x: [88.5]}} gives inf for y, where
+      2.7230879e+38 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - exp/smoke/float32/5x67/edge
+      - exp/values/float32/3x1031/edge
+      - exp/long_and_hard/float32/17x1031/edge
+      - exp/large/float32/1031x1021
+      - exp/sweep/float32/4099
+  - reason: >-
+      Many float64 kernels compute in float32, or hold an attr in it. {op: softplus, dtype: float64,
+      inputs: {x: [1]}} gives 1.3132611513137817 for y, where 1.3132616875182228 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - gelu/values/float64/2x1031/approximate=tanh
+      - gelu/values/float64/2x1031/approximate=tanh/edge
+      - gelu/values/float64/2x1031/approximate=tanh/backward
+      - gelu/values/float64/2x1031/approximate=tanh/edge/backward
+      - gelu/nonfinite/float64/131/approximate=tanh/nonfinite
+      - gelu/nonfinite/float64/131/approximate=tanh/nonfinite/backward
+      - gelu/sweep/float64/4099/approximate=tanh
+      - gelu/sweep/float64/4099/approximate=tanh/backward
+      - leaky_relu/values/float64/2x1031
+      - leaky_relu/values/float64/2x1031/edge
+      - leaky_relu/values/float64/2x1031/backward
+      - leaky_relu/values/float64/2x1031/edge/backward
+      - leaky_relu/values/float64/2x1031/alpha=0.3
+      - leaky_relu/values/float64/2x1031/alpha=0.3/edge
+      - leaky_relu/values/float64/2x1031/alpha=0.3/backward
+      - leaky_relu/values/float64/2x1031/alpha=0.3/edge/backward
+      - leaky_relu/nonfinite/float64/131/alpha=0.3/nonfinite
+      - leaky_relu/nonfinite/float64/131/alpha=0.3/nonfinite/backward
+      - mish/values/float64/2x1031
+      - mish/values/float64/2x1031/edge
+      - mish/values/float64/2x1031/backward
+      - mish/values/float64/2x1031/edge/backward
+      - mish/nonfinite/float64/131/nonfinite
+      - mish/nonfinite/float64/131/nonfinite/backward
+      - mish/sweep/float64/4099
+      - mish/sweep/float64/4099/backward
+      - softplus/values/float64/2x1031
+      - softplus/values/float64/2x1031/edge
+      - softplus/values/float64/2x1031/backward
+      - softplus/values/float64/2x1031/edge/backward
+      - softplus/nonfinite/float64/131/nonfinite
+      - softplus/nonfinite/float64/131/nonfinite/backward
+      - softplus/sweep/float64/4099
+      - softplus/sweep/float64/4099/backward
+      - clip/values/float64/1031/min=-1.5,max=0.7
+      - clip/values/float64/1031/min=-1.5,max=0.7/edge
+      - avg_pool2d/dtypes/float64/2x5x9x12/kernel=3,stride=2,padding=1
+      - avg_pool2d/dtypes/float64/2x5x9x12/kernel=3,stride=2,padding=1/edge
+      - avg_pool2d/wide_window/float64/1x5x37x67/kernel=37:67/edge
+      - avg_pool2d/wide_window/float64/1x5x37x67/kernel=9:11,stride=7,padding=3/edge
+      - mse_loss/dtypes/float64/7/reduction=mean
+      - mse_loss/dtypes/float64/7/reduction=mean/edge
+      - mse_loss/dtypes/float64/5x67/reduction=mean
+      - mse_loss/dtypes/float64/5x67/reduction=mean/edge
+      - mse_loss/dtypes/float64/1024/reduction=mean
+      - mse_loss/dtypes/float64/1024/reduction=mean/edge
+      - mse_loss/dtypes/float64/7/reduction=sum
+      - mse_loss/dtypes/float64/7/reduction=sum/edge
+      - mse_loss/dtypes/float64/5x67/reduction=sum
+      - mse_loss/dtypes/float64/5x67/reduction=sum/edge
+      - mse_loss/dtypes/float64/1024/reduction=sum
+      - mse_loss/dtypes/float64/1024/reduction=sum/edge
+      - mse_loss/dtypes/float64/7/reduction=none
+      - mse_loss/dtypes/float64/7/reduction=none/edge
+      - mse_loss/dtypes/float64/5x67/reduction=none
+      - mse_loss/dtypes/float64/5x67/reduction=none/edge
+      - mse_loss/dtypes/float64/1024/reduction=none
+      - mse_loss/dtypes/float64/1024/reduction=none/edge
+      - mse_loss/long/float64/8219/reduction=mean/edge
+      - mse_loss/long/float64/8219/reduction=mean/absorbed
+      - mse_loss/long/float64/8219/reduction=sum/edge
+      - mse_loss/offset/float64/5x67/reduction=mean/offset
+      - mse_loss/offset/float64/5x67/reduction=sum/offset
+      - mse_loss/offset/float64/5x67/reduction=none/offset
+      - sort/dtypes/float64/9x37/edge
+      - sort/dtypes/float64/9x37/descending=true/edge
+      - group_norm/dtypes/float64/4x9x11/groups=3
+      - group_norm/dtypes/float64/4x9x11/groups=3/edge
+      - group_norm/dtypes/float64/4x12x8x8/groups=3
+      - group_norm/dtypes/float64/4x12x8x8/groups=3/edge
+      - group_norm/dtypes/float64/4x6x23x23/groups=3/edge
+      - group_norm/eps/float64/2x6x4x5/groups=2,eps=1e-08/tiny
+      - group_norm/nonfinite/float64/3x6x3/groups=3/nonfinite
+      - group_norm/nonfinite/float64/3x6x7x9/groups=3/nonfinite
+      - layer_norm/dtypes/float64/11x33
+      - layer_norm/dtypes/float64/11x33/edge
+      - layer_norm/dtypes/float64/3x4x260
+      - layer_norm/dtypes/float64/3x4x260/edge
+      - layer_norm/dtypes/float64/10x1025
+      - layer_norm/dtypes/float64/10x1025/edge
+      - layer_norm/long_rows/float64/2x8219
+      - layer_norm/long_rows/float64/2x8219/tail
+      - layer_norm/long_rows/float64/2x8219/absorbed
+      - layer_norm/long_rows/float64/2x8219/tiny
+      - layer_norm/eps/float64/4x40/eps=0.5
+      - layer_norm/eps/float64/4x40/eps=0.5/tiny
+      - layer_norm/eps/float64/4x40/eps=0.0
+      - layer_norm/eps/float64/4x40/eps=0.0/tiny
+      - layer_norm/offset/float64/8x24/offset
+      - layer_norm/offset/float64/6x1032/offset
+      - layer_norm/nonfinite/float64/9x5/nonfinite
+      - layer_norm/nonfinite/float64/9x131/nonfinite
+      - layer_norm/backward/float64/9x33
+      - layer_norm/backward/float64/9x33/tiny
+      - layer_norm/backward/float64/9x33/backward
+      - layer_norm/backward/float64/9x33/tiny/backward
+      - layer_norm/backward/float64/2x3x260
+      - layer_norm/backward/float64/2x3x260/tiny
+      - layer_norm/backward/float64/2x3x260/backward
+      - layer_norm/backward/float64/2x3x260/tiny/backward
+      - layer_norm_grad/dtypes/float64/9x3
+      - layer_norm_grad/dtypes/float64/9x3/edge
+      - layer_norm_grad/dtypes/float64/11x33
+      - layer_norm_grad/dtypes/float64/11x33/edge
+      - layer_norm_grad/dtypes/float64/3x4x260
+      - layer_norm_grad/dtypes/float64/3x4x260/edge
+      - layer_norm_grad/dtypes/float64/10x1025
+      - layer_norm_grad/dtypes/float64/10x1025/edge
+      - layer_norm_grad/long_rows/float64/2x8219/tail
+      - layer_norm_grad/long_rows/float64/2x8219/absorbed
+      - layer_norm_grad/many_rows/float64/2051x6/whole
+      - layer_norm_grad/many_rows/float64/3x87x16/whole
+      - layer_norm_grad/eps/float64/4x40/eps=0.5
+      - layer_norm_grad/eps/float64/4x40/eps=0.5/tiny
+      - layer_norm_grad/eps/float64/4x40/eps=1e-08
+      - layer_norm_grad/eps/float64/4x40/eps=1e-08/tiny
+      - layer_norm_grad/offset/float64/8x24/offset
+      - layer_norm_grad/offset/float64/4x260/offset
+      - layer_norm_grad/nonfinite/float64/9x5/nonfinite
+      - layer_norm_grad/nonfinite/float64/9x131/nonfinite
+      - log_softmax/dtypes/float64/11x33
+      - log_softmax/dtypes/float64/11x33/edge
+      - log_softmax/dtypes/float64/3x4x260
+      - log_softmax/dtypes/float64/3x4x260/edge
+      - log_softmax/dtypes/float64/10x1025
+      - log_softmax/dtypes/float64/10x1025/edge
+      - log_softmax/long_rows/float64/2x8219
+      - log_softmax/long_rows/float64/2x8219/tail
+      - log_softmax/long_rows/float64/2x8219/absorbed
+      - log_softmax/backward/float64/9x33
+      - log_softmax/backward/float64/9x33/backward
+      - log_softmax/backward/float64/2x3x260
+      - log_softmax/backward/float64/2x3x260/backward
+      - log_softmax_grad/dtypes/float64/9x2
+      - log_softmax_grad/dtypes/float64/9x2/edge
+      - log_softmax_grad/dtypes/float64/11x33
+      - log_softmax_grad/dtypes/float64/11x33/edge
+      - log_softmax_grad/dtypes/float64/3x4x260
+      - log_softmax_grad/dtypes/float64/3x4x260/edge
+      - log_softmax_grad/dtypes/float64/10x1025
+      - log_softmax_grad/dtypes/float64/10x1025/edge
+      - log_softmax_grad/long_rows/float64/2x8219/tail
+      - log_softmax_grad/long_rows/float64/2x8219/absorbed
+      - log_softmax_grad/long_rows/float64/2x8219/whole
+      - log_softmax_grad/nonfinite/float64/9x5/nonfinite
+      - log_softmax_grad/nonfinite/float64/9x131/nonfinite
+      - dropout/values/float64/4x1031/p=0.1/edge
+      - dropout/values/float64/4x1031/p=0.1/edge/backward
+      - var/dtypes/float64/11x33/axis=-1
+      - var/dtypes/float64/11x33/axis=-1/edge
+      - var/dtypes/float64/3x4x260/axis=-1
+      - var/dtypes/float64/3x4x260/axis=-1/edge
+      - var/dtypes/float64/10x1025/axis=-1
+      - var/dtypes/float64/10x1025/axis=-1/edge
+      - var/long_rows/float64/2x8219/axis=-1/tail
+      - var/long_rows/float64/2x8219/axis=-1/absorbed
+      - var/all_axes_long/float64/4099/axis=null/tail
+      - var/all_axes_long/float64/4099/axis=null/absorbed
+      - var/nonfinite/float64/9x5/axis=-1/nonfinite
+      - var/nonfinite/float64/9x131/axis=-1/nonfinite
+      - var/offset/float64/8x24/axis=-1/offset
+      - var/offset/float64/8x600/axis=-1/offset
+  - reason: >-
+      float16 gelu, the losses and div's gradient overflow on the way though the result fits. {op:
+      gelu, dtype: float16, inputs: {x: [58944]}} gives inf for y, where 58944 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - gelu/smoke/float16/5x67/edge
+      - gelu/values/float16/2x1031/edge
+      - div/smoke/float16/5x67/edge/backward
+      - div/shapes/float16/66053/backward
+      - div/shapes/float16/x=3,y=4099x3/backward
+      - div/values/float16/2x1031/backward
+      - div/values/float16/2x1031/edge/backward
+      - cross_entropy/hard_logits/float16/18x33/reduction=mean/edge
+      - cross_entropy/hard_logits/float16/10x1024/reduction=mean/edge
+      - cross_entropy/hard_logits/float16/18x33/reduction=sum/edge
+      - cross_entropy/hard_logits/float16/10x1024/reduction=sum/edge
+      - cross_entropy/hard_logits/float16/10x1024/reduction=none/edge
+      - cross_entropy/many_classes/float16/2x8219/reduction=mean/tail
+      - cross_entropy/many_classes/float16/2x8219/reduction=mean/absorbed
+      - cross_entropy/many_classes/float16/2x8219/reduction=none/tail
+      - cross_entropy/many_classes/float16/2x8219/reduction=none/absorbed
+      - cross_entropy/many_samples/float16/2051x3/reduction=mean/tail
+      - cross_entropy/many_samples/float16/2051x3/reduction=sum/tail
+      - mse_loss/dtypes/float16/7/reduction=mean/edge
+      - mse_loss/dtypes/float16/5x67/reduction=mean/edge
+      - mse_loss/dtypes/float16/1024/reduction=mean/edge
+      - mse_loss/long/float16/8219/reduction=mean/edge
+  - reason: >-
+      cumsum and scatter_add add up in the half type. {op: cumsum, dtype: float16, inputs: {x:
+      [2048, 1, 1]}} gives 2048 for y[2], where 2050 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - scatter_add/accumulator/float16/x=3x4,index=3x4099/axis=1
+      - scatter_add/accumulator/float16/x=9x2,index=9x259/axis=1
+      - scatter_add/dtypes/float16/3x10x16/axis=1/edge
+      - scatter_add/nonfinite/float16/3x10x16/axis=1/nonfinite
+      - cumsum/smoke/float16/5x37
+      - cumsum/dtypes/float16/11x33
+      - cumsum/dtypes/float16/11x33/edge
+      - cumsum/dtypes/float16/3x4x260
+      - cumsum/dtypes/float16/3x4x260/edge
+      - cumsum/dtypes/float16/10x1025
+      - cumsum/dtypes/float16/10x1025/edge
+      - cumsum/vectors/float16/12x64/edge
+      - cumsum/vectors/float16/10x768/edge
+      - cumsum/vectors/float16/4x4096/edge
+      - cumsum/long_rows/float16/2x8219/whole
+      - cumsum/long_rows/float16/2x8219
+      - cumsum/columns/float16/2051x5/axis=0/edge
+      - cumsum/nonfinite/float16/9x131/nonfinite
+  - reason: >-
+      int64 floor_divide, remainder and sum go through a double. {op: floor_divide, dtype: int64,
+      inputs: {x: [9007199254740993], y: [1]}} gives 9007199254740992 for out, where
+      9007199254740993 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - floor_divide/integers/int64/5x67/edge
+      - remainder/integers/int64/5x67/edge
+      - sum/integers/int64/15x33/axis=-1/edge
+      - sum/integers/int64/3x1025/axis=-1/edge
+  - reason: >-
+      pad with a negative width gives wrong elements. {op: pad, dtype: float32, attrs: {pads: [-1,
+      0]}, inputs: {x: [[1, 2, 3], [4, 5, 6]]}} gives 0 for y[1, 1], where 6 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - pad/pads/float32/2x3x5x7/pads=-1:-2
+      - pad/pads/float32/4x4x4x4/pads=-1:-2
+      - pad/pads/float32/2x3x5x7/pads=-2:3:1:-1,value=7
+      - pad/pads/float32/4x4x4x4/pads=-2:3:1:-1,value=7

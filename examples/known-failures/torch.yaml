@@ -1,0 +1,241 @@
+# Faults of PyTorch 2.13 on an x86-64 CPU that the shipped suite shows:
+#   optest run cases/ -b torch --known examples/known-failures/torch.yaml
+# Each reason gives a small input, which smallest/torch.yaml holds as a case. No rule is strict,
+# because which tests meet a fault depends on the version, the vector width and the threads.
+xfail:
+  - reason: >-
+      The gradients of hswish, relu6 and elu at NaN differ between the vector body and the tail.
+      {op: hswish_grad, dtype: float32, inputs: {x: {gen: constant, value: nan, shape: [37]}, dy:
+      {gen: constant, value: 1, shape: [37]}}} gives 1 for dx[32], where nan is right.
+    backend: torch
+    strict: false
+    id:
+      - elu/nonfinite/float16/131/alpha=0.3/nonfinite/backward
+      - elu/nonfinite/bfloat16/131/alpha=0.3/nonfinite/backward
+      - elu/nonfinite/float32/131/alpha=0.3/nonfinite/backward
+      - elu/nonfinite/float64/131/alpha=0.3/nonfinite/backward
+      - hswish/nonfinite/float16/131/nonfinite/backward
+      - hswish/nonfinite/bfloat16/131/nonfinite/backward
+      - hswish/nonfinite/float32/131/nonfinite/backward
+      - hswish/nonfinite/float64/131/nonfinite/backward
+      - relu6/nonfinite/float16/131/nonfinite/backward
+      - relu6/nonfinite/bfloat16/131/nonfinite/backward
+      - relu6/nonfinite/float32/131/nonfinite/backward
+      - relu6/nonfinite/float64/131/nonfinite/backward
+  - reason: >-
+      floor_divide rounds its quotient to the half type before it takes the floor. {op:
+      floor_divide, dtype: bfloat16, inputs: {x: [560, 560], y: [3, 3]}} gives 187 for out[0], where
+      186 is right.
+    backend: torch
+    strict: false
+    id:
+      - floor_divide/smoke/float16/x=5x67,y=67/edge
+      - floor_divide/shapes/float16/66053
+      - floor_divide/shapes/float16/x=3,y=4099x3
+      - floor_divide/values/float16/2x1031
+      - floor_divide/values/float16/2x1031/edge
+      - floor_divide/values/float16/2x1031/whole
+      - floor_divide/values/bfloat16/2x1031
+      - floor_divide/values/bfloat16/2x1031/edge
+      - floor_divide/values/bfloat16/2x1031/whole
+      - floor_divide/nonfinite/bfloat16/1027/nonfinite
+  - reason: >-
+      hsigmoid's float64 gradient uses a float32 1/6. {op: hsigmoid_grad, dtype: float64, inputs:
+      {x: [0], dy: [1]}} gives 0.1666666716337204 for dx, where 0.16666666666666666 is right.
+    backend: torch
+    strict: false
+    id:
+      - hsigmoid/values/float64/2x1031/backward
+      - hsigmoid/values/float64/2x1031/edge/backward
+      - hsigmoid/nonfinite/float64/131/nonfinite/backward
+      - hsigmoid/sweep/float64/4099/backward
+  - reason: >-
+      div's float16 gradient overflows in x/y/y though the result fits. {op: div_grad, dtype:
+      float16, inputs: {x: [1.47], y: [0.0037], dout: [0.23]}} gives -inf for dy, where -24688 is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - div/smoke/float16/5x67/edge/backward
+      - div/shapes/float16/66053/backward
+      - div/shapes/float16/x=3,y=4099x3/backward
+      - div/values/float16/2x1031/backward
+      - div/values/float16/2x1031/edge/backward
+  - reason: >-
+      conv2d's gradients add up in the half type. {op: conv2d_grad, dtype: bfloat16, inputs: {x:
+      {gen: constant, value: 0, shape: [1, 1, 1, 5]}, weight: {gen: constant, value: 1, shape: [1,
+      1, 1, 3]}, dy: [[[[1, 1, 256]]]]}} gives 256 for dx[0, 0, 0, 2], where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - conv2d/dtypes/float16/3x5x7x10/padding=1/backward
+      - conv2d/dtypes/float16/3x5x7x10/padding=1/edge/backward
+      - conv2d/dtypes/bfloat16/3x5x7x10/padding=1/backward
+      - conv2d/dtypes/bfloat16/3x5x7x10/padding=1/edge/backward
+      - conv2d/accumulator/float16/x=1x2x4x5,weight=515x2x3x2/backward
+      - conv2d/accumulator/float16/x=9x2x19x23,weight=3x2x2x2/backward
+      - conv2d/accumulator/bfloat16/x=1x515x4x5,weight=3x515x3x2/backward
+      - conv2d/accumulator/bfloat16/x=1x2x4x5,weight=515x2x3x2/backward
+      - conv2d/accumulator/bfloat16/x=9x2x19x23,weight=3x2x2x2/backward
+      - conv2d_grad/gradient_alone/float16/2x3x9x7/stride=2,padding=1
+  - reason: >-
+      float16 losses overflow in a square or a sum though the mean fits. {op: mse_loss, dtype:
+      float16, inputs: {x: [256, 0], target: [0, 0]}} gives inf for y, where 32768 is right.
+    backend: torch
+    strict: false
+    id:
+      - cross_entropy/many_samples/float16/2051x3/reduction=mean/tail
+      - mse_loss/dtypes/float16/7/reduction=mean/edge
+      - mse_loss/dtypes/float16/5x67/reduction=mean/edge
+      - mse_loss/dtypes/float16/1024/reduction=mean/edge
+      - mse_loss/long/float16/8219/reduction=mean/edge
+  - reason: >-
+      pad passes an int64 value through a double. {op: pad, dtype: int64, attrs: {pads: [1, 0],
+      value: 9007199254740993}, inputs: {x: [0]}} gives 9007199254740992 for y[0], where
+      9007199254740993 is right.
+    backend: torch
+    strict: false
+    id:
+      - pad/past_float64/int64/3x5/pads=1:2,value=9007199254740993
+  - reason: >-
+      layer_norm's dweight and dbias add up in the half type. {op: layer_norm_grad, dtype: bfloat16,
+      inputs: {x: {gen: constant, value: 0, shape: [1024, 1]}, weight: [1], dy: {gen: constant,
+      value: 1, shape: [1024, 1]}}} gives 512 for dbias, where 1024 is right.
+    backend: torch
+    strict: false
+    id:
+      - layer_norm/backward/float16/9x33/backward
+      - layer_norm/backward/float16/9x33/tiny/backward
+      - layer_norm/backward/float16/2x3x260/backward
+      - layer_norm/backward/float16/2x3x260/tiny/backward
+      - layer_norm/backward/bfloat16/9x33/backward
+      - layer_norm/backward/bfloat16/9x33/tiny/backward
+      - layer_norm/backward/bfloat16/2x3x260/backward
+      - layer_norm/backward/bfloat16/2x3x260/tiny/backward
+      - layer_norm_grad/smoke/float16/5x37
+      - layer_norm_grad/dtypes/float16/9x3
+      - layer_norm_grad/dtypes/float16/9x3/edge
+      - layer_norm_grad/dtypes/float16/11x33
+      - layer_norm_grad/dtypes/float16/11x33/edge
+      - layer_norm_grad/dtypes/float16/3x4x260
+      - layer_norm_grad/dtypes/float16/3x4x260/edge
+      - layer_norm_grad/dtypes/float16/10x1025
+      - layer_norm_grad/dtypes/float16/10x1025/edge
+      - layer_norm_grad/dtypes/bfloat16/9x3
+      - layer_norm_grad/dtypes/bfloat16/11x33
+      - layer_norm_grad/dtypes/bfloat16/11x33/edge
+      - layer_norm_grad/dtypes/bfloat16/3x4x260
+      - layer_norm_grad/dtypes/bfloat16/3x4x260/edge
+      - layer_norm_grad/dtypes/bfloat16/10x1025
+      - layer_norm_grad/dtypes/bfloat16/10x1025/edge
+      - layer_norm_grad/vectors/float16/12x64/edge
+      - layer_norm_grad/vectors/float16/10x768/edge
+      - layer_norm_grad/vectors/float16/4x4096/edge
+      - layer_norm_grad/vectors/bfloat16/12x64/edge
+      - layer_norm_grad/vectors/bfloat16/10x768/edge
+      - layer_norm_grad/vectors/bfloat16/4x4096/edge
+      - layer_norm_grad/many_rows/float16/2051x6/whole
+      - layer_norm_grad/many_rows/bfloat16/2051x6/whole
+      - layer_norm_grad/many_rows/bfloat16/3x87x16/whole
+      - layer_norm_grad/eps/float16/4x40/eps=0.5
+      - layer_norm_grad/eps/float16/4x40/eps=0.5/tiny
+      - layer_norm_grad/eps/float16/4x40/eps=1e-08
+      - layer_norm_grad/eps/float16/4x40/eps=1e-08/tiny
+      - layer_norm_grad/eps/bfloat16/4x40/eps=0.5
+      - layer_norm_grad/eps/bfloat16/4x40/eps=0.5/tiny
+      - layer_norm_grad/eps/bfloat16/4x40/eps=1e-08
+      - layer_norm_grad/eps/bfloat16/4x40/eps=1e-08/tiny
+      - layer_norm_grad/offset/float16/8x24/offset
+      - layer_norm_grad/offset/float16/4x260/offset
+      - layer_norm_grad/offset/bfloat16/8x24/offset
+      - layer_norm_grad/offset/bfloat16/4x260/offset
+      - layer_norm_grad/nonfinite/float16/9x5/nonfinite
+      - layer_norm_grad/nonfinite/float16/9x131/nonfinite
+      - layer_norm_grad/nonfinite/bfloat16/9x5/nonfinite
+      - layer_norm_grad/nonfinite/bfloat16/9x131/nonfinite
+      - layer_norm_grad/layouts/float16/3x5x24/transposed
+      - layer_norm_grad/layouts/float16/3x5x24/strided
+      - layer_norm_grad/layouts/float16/3x5x24/offset
+      - layer_norm_grad/layouts/float16/3x5x24/broadcast
+  - reason: >-
+      dropout of an empty tensor gives a float mask. {op: dropout, dtype: float32, shape: [0]} gives
+      this: mask is float32, not bool.
+    backend: torch
+    strict: false
+    id:
+      - dropout/empty/float32/0
+      - dropout/empty/float32/3x0x5
+  - reason: >-
+      prod multiplies in the half type. {op: prod, dtype: float16, inputs: {x: [256, 256,
+      0.00390625]}} gives inf for y, where 256 is right.
+    backend: torch
+    strict: false
+    id:
+      - prod/smoke/float16/5x37/axis=-1
+      - prod/dtypes/float16/11x33/axis=-1
+      - prod/dtypes/float16/11x33/axis=-1/edge
+      - prod/dtypes/float16/3x4x260/axis=-1
+      - prod/dtypes/float16/3x4x260/axis=-1/edge
+      - prod/dtypes/float16/10x1025/axis=-1
+      - prod/dtypes/float16/10x1025/axis=-1/edge
+      - prod/dtypes/bfloat16/11x33/axis=-1
+      - prod/dtypes/bfloat16/11x33/axis=-1/edge
+      - prod/dtypes/bfloat16/3x4x260/axis=-1
+      - prod/dtypes/bfloat16/3x4x260/axis=-1/edge
+      - prod/dtypes/bfloat16/10x1025/axis=-1
+      - prod/dtypes/bfloat16/10x1025/axis=-1/edge
+      - prod/vectors/float16/12x64/axis=-1/edge
+      - prod/vectors/float16/10x768/axis=-1/edge
+      - prod/vectors/float16/4x4096/axis=-1/edge
+      - prod/vectors/bfloat16/12x64/axis=-1/edge
+      - prod/vectors/bfloat16/10x768/axis=-1/edge
+      - prod/vectors/bfloat16/4x4096/axis=-1/edge
+      - prod/long_rows/float16/2x8219/axis=-1/edge
+      - prod/long_rows/bfloat16/2x8219/axis=-1/edge
+      - prod/columns/float16/2051x5/axis=0/edge
+      - prod/columns/bfloat16/2051x5/axis=0/edge
+      - prod/all_axes_long/float16/4099/axis=null/edge
+      - prod/all_axes_long/bfloat16/4099/axis=null/edge
+      - prod/nonfinite/float16/9x5/axis=-1/nonfinite
+      - prod/nonfinite/float16/9x131/axis=-1/nonfinite
+      - prod/nonfinite/bfloat16/9x5/axis=-1/nonfinite
+      - prod/nonfinite/bfloat16/9x131/axis=-1/nonfinite
+      - prod/layouts/float16/3x5x24/axis=-1/transposed
+      - prod/layouts/float16/3x5x24/axis=-1/strided
+      - prod/layouts/float16/3x5x24/axis=-1/offset
+      - prod/layouts/float16/3x5x24/axis=-1/broadcast
+  - reason: >-
+      On several threads, sum rounds each thread's part to the half type. {op: sum, dtype: float16,
+      inputs: {x: {gen: linspace, start: 8, stop: -8, shape: [65536]}}} gives nan for y, where 0 is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - sum/whole_tensor/float16/66053/axis=null/whole
+      - sum/whole_tensor/bfloat16/66053/axis=null/whole
+  - reason: >-
+      sinh and cosh overflow in exp though the result fits. {op: sinh, dtype: float32, inputs: {x:
+      {gen: constant, value: 89, shape: [16]}}} gives inf for y[0], where 2.2448064e+38 is right.
+    backend: torch
+    strict: false
+    id:
+      - cosh/smoke/float32/5x67/edge
+      - cosh/values/bfloat16/3x1031/edge
+      - cosh/values/float32/3x1031/edge
+      - cosh/values/float64/3x1031/edge
+      - cosh/long_and_hard/float32/17x1031/edge
+      - sinh/smoke/float32/5x67/edge
+      - sinh/values/bfloat16/3x1031/edge
+      - sinh/values/float32/3x1031/edge
+      - sinh/values/float64/3x1031/edge
+      - sinh/long_and_hard/float32/17x1031/edge
+  - reason: >-
+      sign drops NaN. {op: sign, dtype: float32, inputs: {x: [nan]}} gives 0 for y, where nan is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - sign/nonfinite/float16/259/nonfinite
+      - sign/nonfinite/bfloat16/259/nonfinite
+      - sign/nonfinite/float32/259/nonfinite
+      - sign/nonfinite/float64/259/nonfinite
