@@ -15,7 +15,12 @@ cases:
     shape: [3, 7, 97]
     data: random
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     data: edge
   - name: large
     shape: [8, 33, 2039]
@@ -26,11 +31,12 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [activation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [activation, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 3, 2], [2, 0, 3], [2, 3, 0]]
   - name: hard_sums
     shapes: [[3, 7, 97], {x: [3, 7, 97], w: [1]}]

@@ -18,7 +18,13 @@ cases:
     attrs: [{min: -1.5, max: 0.7}, {min: 0}, {max: 0}, {min: 2, max: -1}]
     data: [random, edge]
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    attrs: {min: -1.5, max: 0.7}
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     attrs: {min: -1.5, max: 0.7}
     data: edge
   - name: large
@@ -30,9 +36,12 @@ cases:
     shape: [259]
     attrs: [{min: -1.5, max: 0.7}, {min: 0}, {max: 0}, {min: 2, max: -1}]
     data: nonfinite
+  - name: one_attr_changed  # a plan cached by shape alone goes stale
+    shape: [131]
+    attrs: [{min: -1, max: 1}, {min: -1, max: 0.5}, {min: -0.5, max: 0.5}]
   - name: layouts
     tags: [binary, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     attrs: {min: -1.5, max: 0.7}
     layouts: [transposed, strided, offset, broadcast]

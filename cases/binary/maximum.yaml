@@ -16,7 +16,12 @@ cases:
     shape: [2, 1031]
     data: [edge, adjacent]
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     data: edge
   - name: large
     shape: [521, 1021]
@@ -27,11 +32,12 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [binary, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [binary, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0], {x: [3, 0, 5], y: [5]}, {x: [1, 4], y: [0, 1]}]
   - name: six_axes
     shape: {x: [2, 1, 3, 1, 2, 3], y: [3, 1, 4, 1, 3]}

@@ -15,7 +15,12 @@ cases:
     shape: [2, 1031]
     data: [random, edge, whole]
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     data: edge
   - name: large
     shape: [521, 1021]
@@ -24,9 +29,13 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [1027]
     data: nonfinite
+  - name: long_powers  # they fit int64, but a float64 would round them
+    dtype: int64
+    shape: [67]
+    inputs: {x: {gen: randint, low: -499, high: 500}, y: {gen: randint, low: 6, high: 8}}
   - name: layouts
     tags: [binary, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty

@@ -48,9 +48,13 @@ cases:
     shape: [131]
     attrs: [{to: float16}, {to: bfloat16}, {to: float32}, {to: float64}, {to: float8_e4m3fn}, {to: float8_e5m2}, {to: int32}, {to: bool}]
     data: nonfinite
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[17, 1031], [4, 1024]]
+    attrs: {to: float32}
   - name: layouts
     tags: [cast, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     attrs: [{to: bfloat16}, {to: int32}]
     layouts: [transposed, strided, offset, broadcast]

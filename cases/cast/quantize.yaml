@@ -22,7 +22,13 @@ cases:
       - {scale: 2, zero_point: 2, to: uint8}
     data: [random, edge]
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    attrs: {scale: 0.05, zero_point: 3}
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     attrs: {scale: 0.05, zero_point: 3}
     data: edge
   - name: large
@@ -34,9 +40,12 @@ cases:
     shape: [259]
     attrs: [{scale: 0.1, zero_point: 3}, {scale: 0.5, zero_point: 128, to: uint8}]
     data: nonfinite
+  - name: one_attr_changed  # a plan cached by shape alone goes stale
+    shape: [131]
+    attrs: [{scale: 0.05}, {scale: 0.03}, {scale: 0.03, zero_point: 5}]
   - name: layouts
     tags: [cast, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     attrs: {scale: 0.05, zero_point: 3}
     layouts: [transposed, strided, offset, broadcast]

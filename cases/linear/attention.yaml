@@ -82,7 +82,7 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     shape: {q: [1, 3, 9, 16], k: [1, 3, 19, 16]}
     data: nonfinite
     backward: false
@@ -96,6 +96,7 @@ cases:
 
   - name: empty
     tags: [linear, empty]
+    dtypes: [float16, bfloat16, float32]
     attrs: {}
     shapes:
       - {q: [0, 2, 3, 8], k: [0, 2, 5, 8]}
@@ -104,6 +105,7 @@ cases:
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     attrs: {}
     shape: {q: [2, 4, 5, 16], k: [2, 2, 7, 16]}

@@ -50,17 +50,23 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     data: nonfinite
     shape: [2, 5, 9, 20]
     attrs: [{kernel: 2}, {kernel: 3, stride: 2, padding: 1, ceil_mode: true}]
 
   - name: empty
     tags: [linear, empty]
+    dtypes: [float16, bfloat16, float32]
     shape: [0, 3, 6, 7]
+
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 3, 67, 131], [1, 4, 32, 32]]
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [2, 3, 7, 8]
     attrs: [{kernel: 2}, {kernel: 3, stride: 1, padding: 1}]

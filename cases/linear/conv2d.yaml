@@ -82,6 +82,7 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
+    dtypes: [float16, bfloat16, float32]
     data: nonfinite
     shape: [2, 3, 9, 11]
     attrs: [{padding: 1}, {stride: 2, groups: 3}]
@@ -94,10 +95,16 @@ cases:
 
   - name: empty
     tags: [linear, empty]
+    dtypes: [float16, bfloat16, float32]
     shape: [0, 3, 6, 7]
+
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 3, 67, 131], [1, 4, 32, 32]]
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [2, 4, 7, 8]
 

@@ -42,17 +42,19 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     data: nonfinite
     shapes: [[11, 37], [2, 7, 16]]
 
   - name: empty
     description: With no features, the output is the bias.
     tags: [linear, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[4, 0], [0, 3], [2, 0, 3], {x: [3, 5], weight: [0, 5]}]
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shapes: [[16, 32], [3, 5, 9]]
 

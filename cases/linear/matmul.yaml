@@ -78,7 +78,7 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     data: nonfinite
     shapes: [{a: [11, 37], b: [37, 7]}, {a: [2, 7, 16], b: [16, 5]}]
     backward: true
@@ -92,12 +92,21 @@ cases:
 
   - name: empty
     tags: [linear, empty]
-    dtype: float16
+    dtypes: [float16, bfloat16]
     shapes: [{a: [4, 0], b: [0, 4]}, {a: [0, 3], b: [3, 5]}, {a: [0, 2, 3], b: [3, 5]}]
+    backward: true
+
+  - name: batch_axes
+    description: Each operand varies along, or is broadcast over, each of several batch axes.
+    shapes:
+      - {a: [2, 3, 4, 5], b: [2, 3, 5, 6]}
+      - {a: [1, 3, 4, 5], b: [2, 1, 5, 6]}
+      - {a: [2, 2, 1, 4, 5], b: [2, 1, 3, 5, 6]}
     backward: true
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shapes: [{a: [16, 32], b: [32, 24]}, [3, 5, 9]]
     backward: true

@@ -20,16 +20,22 @@ cases:
 
   - name: nonfinite
     tags: [linear, nonfinite]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     shape: [2, 3, 5, 14]
     data: nonfinite
 
   - name: empty
     tags: [linear, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 3, 5, 8], [2, 3, 0, 8]]
+
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 3, 131, 66], [1, 2, 32, 64]]
 
   - name: layouts
     tags: [linear, layout]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [2, 3, 5, 16]
 

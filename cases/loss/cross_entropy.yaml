@@ -71,9 +71,14 @@ cases:
     shapes: [[9, 5], [3, 2051]]
     attrs: [{reduction: mean}, {reduction: sum}]
     data: [masked, nonfinite]
+  - name: far_below
+    description: Rows below the -10000 at which some kernels start their running maximum.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[5, 37]]
+    inputs: {x: {gen: gaussian, mean: -12000, sigma: 8}}
   - name: layouts
     tags: [loss, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[6, 40]]
     layouts: [transposed, strided, offset, broadcast]
   - name: pixel_layouts
@@ -83,6 +88,6 @@ cases:
     layouts: [transposed, strided]
   - name: empty
     tags: [loss, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5]]
     attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]

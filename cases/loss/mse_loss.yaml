@@ -36,13 +36,16 @@ cases:
     data: offset
   - name: nonfinite
     tags: [loss, nonfinite]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[5, 67]]
     attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]
     data: nonfinite
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[17, 1031], [4, 1024]]
   - name: layouts
     tags: [loss, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: matrix_layouts
@@ -52,6 +55,6 @@ cases:
     attrs: {reduction: none}
   - name: empty
     tags: [loss, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 0]]
     attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]

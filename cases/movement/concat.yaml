@@ -43,10 +43,15 @@ cases:
 
   - name: empty
     tags: [movement, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [{x: [3, 0], y: [3, 5]}, {x: [3, 5], y: [3, 0]}, {x: [0, 2], y: [0, 5]}]
+
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 67, 131], [2, 32, 64]]
 
   - name: layouts
     tags: [movement, layout]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [3, 10, 16]

@@ -51,10 +51,15 @@ cases:
 
   - name: empty
     tags: [movement, empty]
+    dtypes: [float16, bfloat16, float32]
     shapes: [{x: [3, 5], index: [3, 0]}, {x: [0, 5], index: [0, 3]}]
+
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 67, 131], [2, 32, 64]]
 
   - name: layouts
     tags: [movement, layout]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [3, 10, 16]

@@ -43,8 +43,12 @@ cases:
     tags: [movement, empty]
     shapes: [[0, 5], [3, 0]]
 
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[17, 1031], [4, 1024]]
+
   - name: layouts
     tags: [movement, layout]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [9, 37]

@@ -60,8 +60,12 @@ cases:
     tags: [movement, empty]
     shapes: [[0, 3, 5], [3, 5, 0]]
 
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 67, 131], [2, 32, 64]]
+
   - name: layouts
     tags: [movement, layout]
-    dtypes: [float32, float16]
+    dtypes: [float16, bfloat16, float32]
     layouts: [transposed, strided, offset, broadcast]
     shape: [3, 10, 16]

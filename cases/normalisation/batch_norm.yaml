@@ -25,14 +25,17 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[5, 9], [3, 6, 5, 7]]
     data: nonfinite
+  - name: long_halves  # with a partial block, and with none
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 3, 67, 131], [1, 4, 32, 32]]
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[2, 6, 4, 6]]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 3, 4], [2, 3, 0]]
   - name: then_relu
     op: [batch_norm, relu]

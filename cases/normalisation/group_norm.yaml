@@ -27,7 +27,7 @@ cases:
   - name: eps
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[2, 6, 4, 5]]
-    attrs: [{groups: 3, eps: 0.5}, {groups: 2, eps: 1e-8}]
+    attrs: [{groups: 3, eps: 0.5}, {groups: 3, eps: 1e-8}]
     data: [random, tiny]
   - name: offset
     description: E[x²] − E[x]² cancels here.
@@ -41,12 +41,12 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[2, 6, 4, 6]]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 6, 4]]
   - name: then_silu
     op: [group_norm, silu]

@@ -51,7 +51,7 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: matrix_layouts
@@ -60,7 +60,7 @@ cases:
     layouts: [transposed, strided, offset]
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]
   - name: backward
     dtypes: [float16, bfloat16, float32, float64]
@@ -119,10 +119,10 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]

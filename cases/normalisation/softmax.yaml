@@ -57,9 +57,14 @@ cases:
     tags: [normalisation, nonfinite]
     shapes: [[2, 8219]]
     data: masked
+  - name: far_below
+    description: Rows below the -10000 at which some kernels start their running maximum.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[5, 37]]
+    inputs: {x: {gen: gaussian, mean: -12000, sigma: 8}}
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: matrix_layouts
@@ -69,7 +74,7 @@ cases:
     attrs: {axis: 0}
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]
   - name: backward
     dtypes: [float16, bfloat16, float32, float64]
@@ -132,10 +137,10 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [normalisation, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]

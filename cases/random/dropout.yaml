@@ -30,6 +30,11 @@ cases:
   - name: rates
     shape: [4, 33, 131]
     attrs: [{}, {p: 0}, {p: 0.01}, {p: 0.9}, {p: 0.99}, {p: 1}]
+  - name: half_rates  # a draw or a threshold of too few bits
+    dtypes: [float16, bfloat16]
+    shape: [67, 1031]
+    attrs: [{p: 0.01}, {p: 0.99}]
+    backward: false
   - name: seeds
     shape: [33, 67]
     attrs: [{seed: 0}, {seed: 1}]
@@ -40,11 +45,18 @@ cases:
     backward: false
   - name: nonfinite
     tags: [random, nonfinite]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [131]
     data: nonfinite
+  - name: gradient_rates  # a plan cached by shape alone goes stale
+    op: dropout_grad
+    backward: false
+    dtypes: [float16, bfloat16, float32]
+    shape: [131]
+    attrs: [{p: 0.1}, {p: 0.6}]
   - name: layouts
     tags: [random, layout]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     attrs: {p: 0.3}
     layouts: [transposed, strided, offset, broadcast]
@@ -52,6 +64,7 @@ cases:
     tags: [random, layout]
     op: dropout_grad
     backward: false
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     attrs: {p: 0.3}
     layouts: [transposed, strided, offset, broadcast]

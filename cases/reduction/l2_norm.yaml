@@ -71,7 +71,7 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [reduction, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: matrix_layouts
@@ -81,7 +81,7 @@ cases:
     attrs: [{axis: 0}, {axis: null}]
   - name: empty
     tags: [reduction, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]
   - name: empty_axes
     tags: [reduction, empty]

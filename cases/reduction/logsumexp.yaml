@@ -69,9 +69,14 @@ cases:
     tags: [reduction, nonfinite]
     shapes: [[9, 2], [9, 32], [9, 2051]]
     data: nonfinite
+  - name: far_below
+    description: Rows below the -10000 at which some kernels start their running maximum.
+    dtypes: [float16, bfloat16, float32]
+    shapes: [[5, 37]]
+    inputs: {x: {gen: gaussian, mean: -12000, sigma: 8}}
   - name: layouts
     tags: [reduction, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[3, 5, 24]]
     layouts: [transposed, strided, offset, broadcast]
   - name: matrix_layouts
@@ -81,7 +86,7 @@ cases:
     attrs: [{axis: 0}, {axis: null}]
   - name: empty
     tags: [reduction, empty]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shapes: [[0, 5], [3, 0]]
   - name: empty_axes
     tags: [reduction, empty]

@@ -15,7 +15,12 @@ cases:
     shape: [3, 1031]
     data: [random, edge]
   - name: long_and_hard  # a path for long tensors meets the hard values too
+    dtypes: [bfloat16, float32]
     shape: [17, 1031]
+    data: edge
+  - name: whole_blocks  # a path for sizes that need no bounds check
+    dtypes: [float16, bfloat16, float32]
+    shape: [4, 1024]
     data: edge
   - name: large
     shape: [1031, 1021]
@@ -26,7 +31,7 @@ cases:
     data: nonfinite
   - name: layouts
     tags: [unary, layout]
-    dtypes: [float16, float32]
+    dtypes: [float16, bfloat16, float32]
     shape: [3, 6, 35]
     layouts: [transposed, strided, offset, broadcast]
   - name: empty
