@@ -46,7 +46,7 @@ class FrameworkBackend(Backend):
     def lack(self, error: Exception) -> str | None:
         """The reason to skip, where the error only says that the library has no such kernel."""
 
-    def precision(self, program: Program) -> str:
+    def precision(self, program: Program, layout: str) -> str:
         return "storage"
 
     def notes(self, program: Program) -> list[str]:
@@ -75,7 +75,9 @@ class FrameworkBackend(Backend):
         kernel = _Whole(self, program)
         if self.compiles:
             kernel.warm_up(layout)
-        kernel.declaration = Declaration(self.precision(program), notes=tuple(self.notes(program)))
+        kernel.declaration = Declaration(
+            self.precision(program, layout), notes=tuple(self.notes(program))
+        )
         return kernel
 
     def forward(self, program: Program) -> Function:

@@ -31,7 +31,9 @@ _IN_STEPS = {
 """PyTorch runs these in several steps, each of which rounds to the tensor's dtype."""
 
 
-def _rounds_between(step: Step) -> bool:
+def _rounds_between(step: Step, layout: str) -> bool:
+    if step.op == "linear":  # a batch that it cannot flatten gets its bias in a second step
+        return len(step.inputs["x"].shape) > 2 and layout not in ("contiguous", "offset")
     if step.op == "softmax":  # off the last axis, it stores each exp before it divides
         return step.attrs["axis"] not in (-1, len(step.inputs["x"].shape) - 1)
     return step.op in _IN_STEPS
@@ -51,9 +53,9 @@ class TorchBackend(FrameworkBackend):
 
         self.kernels = KERNELS
 
-    def precision(self, program: Program) -> str:
+    def precision(self, program: Program, layout: str) -> str:
         composed = any(isinstance(self.kernels[step.op], Composed) for step in program.forward)
-        in_steps = any(map(_rounds_between, program.steps))
+        in_steps = any(_rounds_between(step, layout) for step in program.steps)
         return "storage" if composed or in_steps else "working"
 
     def lack(self, error: Exception) -> str | None:
