@@ -1,5 +1,6 @@
 """The zoo is broad, its proofs hold, and its runner can both catch and miss."""
 
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 from harness import ROOT, environment
 
-from benchmarks.zoo.exhibits import exhibits, given
+from benchmarks.zoo.exhibits import INDEX_WIDTH, exhibits, given
 from benchmarks.zoo.proofs import objection
+from optest import load_cases
 from optest.ops.registry import by_family
 
 EVERYTHING = list(exhibits().values())
@@ -16,6 +18,7 @@ WRONG = [exhibit for exhibit in EVERYTHING if exhibit.kind]
 KINDS = {
     "formula", "tail and tile", "axis and broadcast", "layout", "range", "cancellation",
     "precision", "NaN and infinity", "kinks and ties", "empty", "memory", "state", "random",
+    "index width",
 }  # fmt: skip
 
 
@@ -35,8 +38,16 @@ def test_every_kind_and_family_has_wrong_kernels():
     ] == []
 
 
-def test_every_proof_holds():
-    assert {e.name: why for e in WRONG if (why := objection(e, EVERYTHING))} == {}
+def test_the_large_cases_reach_past_32_bit_offsets_in_each_op_with_such_a_fault():
+    tests = load_cases(ROOT / "examples" / "large")
+    assert all(math.prod(test.shape) - test.shape[-1] >= 2**31 for test in tests)
+    faulty = {(e.op, e.dtypes[0]) for e in WRONG if e.kind == INDEX_WIDTH}
+    assert faulty <= {(test.op, test.dtype) for test in tests}
+
+
+def test_every_proof_holds_but_those_that_take_gigabytes():
+    small = [exhibit for exhibit in WRONG if exhibit.kind != INDEX_WIDTH]
+    assert {e.name: why for e in small if (why := objection(e, EVERYTHING))} == {}
 
 
 def test_a_proof_must_show_the_fault():

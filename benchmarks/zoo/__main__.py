@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import click
 
 from benchmarks.zoo import plain
-from benchmarks.zoo.exhibits import Exhibit, exhibits
+from benchmarks.zoo.exhibits import INDEX_WIDTH, Exhibit, exhibits
 from benchmarks.zoo.proofs import objection
 from benchmarks.zoo.suite import ROOT, Trials, by_op
 from optest import Result, load_cases
@@ -65,13 +65,22 @@ def _score_right(trials: Trials, right: Sequence[Exhibit], cases: str, seeds: ra
 @click.option("--only", type=click.Choice(["wrong", "right"]), help="Run one half of the zoo.")
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Repeat the right kernels.")
 @click.option("--first-seed", type=click.IntRange(0), default=0, help="0 is each case's own.")
-@click.option("--cases", type=click.Path(exists=True), default=str(ROOT / "cases"))
+@click.option("--cases", type=click.Path(exists=True), help="In place of the shipped cases.")
+@click.option("--large", is_flag=True, help="Run only the index-width faults: 7 GiB, and minutes.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the test that caught each kernel.")
 def main(
-    names: Sequence[str], only: str | None, seeds: int, first_seed: int, cases: str, verbose: bool
+    names: Sequence[str],
+    only: str | None,
+    seeds: int,
+    first_seed: int,
+    cases: str | None,
+    large: bool,
+    verbose: bool,
 ) -> None:
+    cases = cases or str(ROOT / ("examples/large" if large else "cases"))
     everything = list(exhibits().values())
     chosen = [e for e in everything if any(fnmatchcase(e.name, glob) for glob in names or "*")]
+    chosen = [exhibit for exhibit in chosen if (exhibit.kind == INDEX_WIDTH) == large]
     wrong = [exhibit for exhibit in chosen if exhibit.kind and only != "right"]
     right = [exhibit for exhibit in chosen if not exhibit.kind and only != "wrong"]
     if not wrong + right:
@@ -83,6 +92,8 @@ def main(
         quiet = not right or _score_right(
             trials, right, cases, range(first_seed, first_seed + seeds)
         )
+    if not large and not names:
+        click.echo("The index-width faults are counted apart, with --large.")
     sys.exit(0 if enough and quiet else 1)
 
 

@@ -10,7 +10,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.zoo.exhibits import Exhibit, Proof
+from benchmarks.zoo.exhibits import INDEX_WIDTH, Exhibit, Proof
 from benchmarks.zoo.parts import SOUND
 from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.rounding import narrow, spacing, widen
@@ -106,7 +106,7 @@ def _dropout_flaw(kernel: Exhibit, x: Array, p: float, seed: int) -> str | None:
     return None if same and not other else "the seed does not decide the mask"
 
 
-def _arguments(op: Op, proof: Proof, memory: Memory) -> tuple[list[Array], dict[str, Any]]:
+def _inputs(op: Op, proof: Proof, memory: Memory) -> list[Array]:
     inputs = []
     for operand, source in zip(op.inputs, proof.inputs, strict=True):
         if isinstance(source, tuple):
@@ -115,8 +115,21 @@ def _arguments(op: Op, proof: Proof, memory: Memory) -> tuple[list[Array], dict[
             np.asarray(source).astype(DTYPES[operand.dtype or proof.dtype].numpy)
         )
         inputs.append(proof.layout(array) if proof.layout else array)
+    return inputs
+
+
+def _attrs(op: Op, proof: Proof) -> dict[str, Any]:
     converted = {a.name: a.convert(proof.attrs[a.name]) for a in op.attrs if a.name in proof.attrs}
-    return inputs, with_defaults(op.attrs, converted)
+    return with_defaults(op.attrs, converted)
+
+
+def _last_row_flaw(kernel: Exhibit, proof: Proof) -> str | None:
+    """For a huge matrix of zeros, with ones in its last row, and an op that works row by row."""
+    op = catalogue()[kernel.op]
+    x, attrs = np.zeros(*proof.inputs, proof.dtype), _attrs(op, proof)
+    x[-1] = 1
+    ((exact,),) = right_answers(op, [x[-1:]], attrs)
+    return None if _near(kernel(x, **attrs)[0][-1:], exact, 0) else "wrong values"
 
 
 def flaw(kernel: Exhibit, proof: Proof) -> str | None:
@@ -124,7 +137,7 @@ def flaw(kernel: Exhibit, proof: Proof) -> str | None:
     op, memory = catalogue()[kernel.op], Memory(_JUNK)
     if proof.after:
         flaw(kernel, proof.after)
-    inputs, attrs = _arguments(op, proof, memory)
+    inputs, attrs = _inputs(op, proof, memory), _attrs(op, proof)
     if op.random:
         return _dropout_flaw(kernel, *inputs, **attrs)
     before = [x.copy() for x in inputs]
@@ -150,11 +163,12 @@ def objection(exhibit: Exhibit, others: Sequence[Exhibit]) -> str | None:
     """Why a proof does not hold. It must fault its kernel, and no right kernel of that op."""
     proof = exhibit.proof
     assert proof is not None
-    if flaw(exhibit, proof) is None:
+    check = _last_row_flaw if exhibit.kind == INDEX_WIDTH else flaw
+    if check(exhibit, proof) is None:
         return "the kernel gets its proof right"
     own = replace(exhibit, label="numpy", function=SOUND[exhibit.op], raw=False)
     peers = [e for e in others if e.op == exhibit.op and not e.kind and e.precision == "working"]
     for peer in (own, *peers):
-        if proof.dtype in peer.dtypes and (found := flaw(peer, proof)):
+        if proof.dtype in peer.dtypes and (found := check(peer, proof)):
             return f"{peer.name} fails it too: {found}"
     return None
