@@ -30,6 +30,14 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [131]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+    backward: false
+  - name: one_element
+    dtype: bfloat16
+    shape: [1]
+    backward: false
   - name: layouts
     tags: [activation, layout]
     dtypes: [float16, bfloat16, float32]
@@ -44,7 +52,7 @@ cases:
     inputs: {x: {gen: linspace, start: -8, stop: 8}}
   - name: integers
     dtypes: [int8, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     backward: false
     data: [edge]
   - name: gradient_alone

@@ -30,6 +30,14 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [131]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+    backward: false
+  - name: one_element
+    dtype: bfloat16
+    shape: [1]
+    backward: false
   - name: layouts
     tags: [activation, layout]
     dtypes: [float16, bfloat16, float32]

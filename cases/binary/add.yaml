@@ -30,6 +30,14 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [259]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+    backward: false
+  - name: operand_paths  # a bias row, a column and a scalar, in whole vectors
+    dtypes: [float16, bfloat16]
+    shapes: [{x: [8, 64], y: [64]}, {x: [8, 64], y: [8, 1]}, {x: [8, 64], y: []}]
+    backward: false
   - name: layouts
     tags: [binary, layout]
     dtypes: [float16, bfloat16, float32]
@@ -47,7 +55,7 @@ cases:
     layouts: [transposed, strided]
   - name: integers
     dtypes: [int8, uint8, int16, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     backward: false
     data: [edge]
   - name: broadcast_integers

@@ -39,6 +39,14 @@ cases:
   - name: one_attr_changed  # a plan cached by shape alone goes stale
     shape: [131]
     attrs: [{min: -1, max: 1}, {min: -1, max: 0.5}, {min: -0.5, max: 0.5}]
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+    attrs: {min: -1.5, max: 0.7}
+  - name: one_element
+    dtype: bfloat16
+    shape: [1]
+    attrs: {min: -1.5, max: 0.7}
   - name: layouts
     tags: [binary, layout]
     dtypes: [float16, bfloat16, float32]
@@ -51,7 +59,7 @@ cases:
     attrs: {min: -1.5, max: 0.7}
   - name: integers
     dtypes: [int8, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     attrs: [{min: -3, max: 7}, {min: 0}, {max: 5}]
     data: [edge]
   - name: long_limits  # which a float would round

@@ -33,6 +33,12 @@ cases:
     dtype: int64
     shape: [67]
     inputs: {x: {gen: randint, low: -499, high: 500}, y: {gen: randint, low: 6, high: 8}}
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+  - name: operand_paths  # a bias row, a column and a scalar, in whole vectors
+    dtypes: [float16, bfloat16]
+    shapes: [{x: [8, 64], y: [64]}, {x: [8, 64], y: [8, 1]}, {x: [8, 64], y: []}]
   - name: layouts
     tags: [binary, layout]
     dtypes: [float16, bfloat16, float32]
@@ -65,7 +71,7 @@ cases:
     data: whole
   - name: integers
     dtypes: [int8, uint8, int16, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     data: [edge]
   - name: broadcast_integers
     dtype: int32

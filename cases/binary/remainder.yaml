@@ -29,6 +29,12 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [1027]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+  - name: operand_paths  # a bias row, a column and a scalar, in whole vectors
+    dtypes: [float16, bfloat16]
+    shapes: [{x: [8, 64], y: [64]}, {x: [8, 64], y: [8, 1]}, {x: [8, 64], y: []}]
   - name: layouts
     tags: [binary, layout]
     dtypes: [float16, bfloat16, float32]
@@ -50,7 +56,7 @@ cases:
     data: whole
   - name: integers
     dtypes: [int8, uint8, int16, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     data: [edge, whole]
   - name: broadcast_integers
     dtype: int32

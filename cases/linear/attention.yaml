@@ -103,6 +103,15 @@ cases:
       - {q: [1, 2, 0, 8], k: [1, 2, 5, 8]}
       - {q: [1, 2, 3, 8], k: [1, 2, 0, 8]}
 
+  - name: model_shapes
+    description: The head widths for which fused kernels are built.
+    dtypes: [float16, bfloat16]
+    attrs: [{}, {causal: true}]
+    shapes:
+      - {q: [1, 2, 128, 64], k: [1, 1, 128, 64]}
+      - {q: [1, 1, 67, 128], k: [1, 1, 67, 128]}
+    backward: false
+
   - name: layouts
     tags: [linear, layout]
     dtypes: [float16, bfloat16, float32]

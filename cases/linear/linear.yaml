@@ -52,6 +52,11 @@ cases:
     dtypes: [float16, bfloat16, float32]
     shapes: [[4, 0], [0, 3], [2, 0, 3], {x: [3, 5], weight: [0, 5]}]
 
+  - name: model_shapes
+    description: Whole tiles, as tensor cores take.
+    dtypes: [float16, bfloat16]
+    shapes: [{x: [128, 256], weight: [128, 256]}, {x: [1, 256], weight: [128, 256]}]
+
   - name: layouts
     tags: [linear, layout]
     dtypes: [float16, bfloat16, float32]

@@ -104,6 +104,11 @@ cases:
       - {a: [2, 2, 1, 4, 5], b: [2, 1, 3, 5, 6]}
     backward: true
 
+  - name: model_shapes
+    description: Whole tiles, as tensor cores take.
+    dtypes: [float16, bfloat16]
+    shape: {a: [128, 256], b: [256, 128]}
+
   - name: layouts
     tags: [linear, layout]
     dtypes: [float16, bfloat16, float32]

@@ -33,6 +33,12 @@ cases:
     dtypes: [float16, bfloat16]
     shapes: [[1, 3, 131, 66], [1, 2, 32, 64]]
 
+  - name: model_shapes
+    description: The head widths for which fused kernels are built.
+    dtypes: [float16, bfloat16]
+    attrs: [{}, {interleaved: true}]
+    shapes: [[1, 2, 9, 64], [1, 2, 9, 128]]
+
   - name: layouts
     tags: [linear, layout]
     dtypes: [float16, bfloat16, float32]

@@ -76,6 +76,10 @@ cases:
     dtypes: [float16, bfloat16, float32]
     shapes: [[5, 37]]
     inputs: {x: {gen: gaussian, mean: -12000, sigma: 8}}
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8], [1, 50257]]
   - name: layouts
     tags: [loss, layout]
     dtypes: [float16, bfloat16, float32]

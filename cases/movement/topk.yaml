@@ -73,6 +73,11 @@ cases:
     dtypes: [float16, bfloat16]
     shapes: [[17, 1031], [4, 1024]]
 
+  - name: large_k
+    dtypes: [float16, bfloat16, float32]
+    shape: [3, 2051]
+    attrs: {k: 1027}
+
   - name: layouts
     tags: [movement, layout]
     dtypes: [float16, bfloat16, float32]

@@ -49,6 +49,10 @@ cases:
     tags: [normalisation, nonfinite]
     shapes: [[9, 2], [9, 32], [9, 2051]]
     data: nonfinite
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8]]
   - name: layouts
     tags: [normalisation, layout]
     dtypes: [float16, bfloat16, float32]
@@ -117,6 +121,10 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[9, 5], [9, 131]]
     data: nonfinite
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8]]
   - name: layouts
     tags: [normalisation, layout]
     dtypes: [float16, bfloat16, float32]

@@ -62,6 +62,17 @@ cases:
     dtypes: [float16, bfloat16, float32]
     shapes: [[5, 37]]
     inputs: {x: {gen: gaussian, mean: -12000, sigma: 8}}
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8], [1, 50257]]
+  - name: middle_axis
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 37, 8]]
+    attrs: {axis: 1}
+  - name: five_axes
+    shapes: [[2, 3, 2, 5, 7]]
+    attrs: {axis: 2}
   - name: layouts
     tags: [normalisation, layout]
     dtypes: [float16, bfloat16, float32]
@@ -135,6 +146,17 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[9, 5], [9, 131]]
     data: nonfinite
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8], [1, 50257]]
+  - name: middle_axis
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 37, 8]]
+    attrs: {axis: 1}
+  - name: five_axes
+    shapes: [[2, 3, 2, 5, 7]]
+    attrs: {axis: 2}
   - name: layouts
     tags: [normalisation, layout]
     dtypes: [float16, bfloat16, float32]

@@ -69,6 +69,17 @@ cases:
     tags: [reduction, nonfinite]
     shapes: [[9, 2], [9, 32], [9, 2051]]
     data: nonfinite
+  - name: model_shapes
+    description: Shapes for which half kernels have paths of their own.
+    dtypes: [float16, bfloat16]
+    shapes: [[1, 128], [3, 1024], [2, 8192], [1031, 8]]
+  - name: middle_axis
+    dtypes: [float16, bfloat16]
+    shapes: [[3, 37, 8]]
+    attrs: {axis: 1}
+  - name: five_axes
+    shapes: [[2, 3, 2, 5, 7]]
+    attrs: {axis: 2}
   - name: layouts
     tags: [reduction, layout]
     dtypes: [float16, bfloat16, float32]

@@ -29,6 +29,12 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [259]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+  - name: one_element
+    dtype: bfloat16
+    shape: [1]
   - name: layouts
     tags: [unary, layout]
     dtypes: [float16, bfloat16, float32]
@@ -39,5 +45,5 @@ cases:
     shapes: [[0], [3, 0, 5]]
   - name: integers
     dtypes: [int8, uint8, int16, int32, int64]
-    shape: [5, 67]
+    shape: [5, 1031]
     data: [edge]

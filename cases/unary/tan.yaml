@@ -29,6 +29,12 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shape: [259]
     data: nonfinite
+  - name: five_axes
+    dtypes: [float32, float64]
+    shape: [3, 3, 3, 5, 67]
+  - name: one_element
+    dtype: bfloat16
+    shape: [1]
   - name: layouts
     tags: [unary, layout]
     dtypes: [float16, bfloat16, float32]
