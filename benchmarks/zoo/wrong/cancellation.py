@@ -20,7 +20,7 @@ from optest.data.dtypes import Array
 
 wrong = Fault("cancellation")
 
-OFFSET = [[4000.0, 4000.5, 4001.25, 4002.25]]
+OFFSET = [[60.1, 60.7, 61.3, 62.2]]
 
 wrong(
     "var",
@@ -39,7 +39,7 @@ wrong(
     "layer_norm",
     "one_pass_float16",
     layer_norm_with(one_pass),
-    given([[2000.0] * 31 + [2001.0]], (32,), (32,), dtype=F16),
+    given([[300.0] * 4 + [300.25] * 3], [1.0] * 7, [0.0] * 7, dtype=F16),
 )
 wrong("group_norm", "one_pass", group_norm_with(one_pass), given([OFFSET], (1,), (1,), groups=1))
 wrong(

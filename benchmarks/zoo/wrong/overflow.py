@@ -43,7 +43,7 @@ wrong(
     given([-200.0, -201], dtype=F16),
 )
 wrong(
-    "softmax", "peak_starts_at_-1e4", softmax_with(peak=from_start(-1e4)), given([-20000.0, -20001])
+    "softmax", "peak_starts_at_-1e4", softmax_with(peak=from_start(-1e4)), given([-20000.0, -20100])
 )
 wrong(
     "softmax",
