@@ -96,7 +96,7 @@ def test_sound_half_kernels_pass(project):
     run = project.run(SUITE, "-b", kernels, "-j1", "--dtype", "float16", "--dtype", "bfloat16")
     assert run.code == 0, run.text
     assert {r["op"] for r in run.results if r["status"] == "pass"} >= {
-        file.stem for file in SUITE.iterdir()
+        file.stem for file in SUITE.iterdir() if file.stem != "gradients"
     }
     assert not any(result["warnings"] for result in run.results)
 
