@@ -17,6 +17,10 @@ xfail:
       - scatter_add/dtypes/bfloat16/3x10x16/axis=1/edge
       - scatter_add/nonfinite/float16/3x10x16/axis=1/nonfinite
       - scatter_add/nonfinite/bfloat16/3x10x16/axis=1/nonfinite
+      - scatter_add/long_halves/float16/3x67x131/axis=1
+      - scatter_add/long_halves/float16/2x32x64/axis=1
+      - scatter_add/long_halves/bfloat16/3x67x131/axis=1
+      - scatter_add/long_halves/bfloat16/2x32x64/axis=1
   - reason: >-
       top_k puts a NaN with the sign bit set last. {op: topk, dtype: float32, attrs: {k: 1}, inputs:
       {x: [-nan, 1]}} gives 1 for values, where nan is right.
@@ -47,12 +51,15 @@ xfail:
     strict: false
     id:
       - gelu/values/float16/2x1031/approximate=tanh/edge/backward
+      - gelu/whole_blocks/float16/4x1024/edge/backward
       - mish/smoke/float16/5x67/edge/backward
       - mish/values/float16/2x1031/edge/backward
+      - mish/whole_blocks/float16/4x1024/edge/backward
       - mish_grad/gradient_alone/float16/5x67/edge
       - sigmoid_grad/gradient_alone/float16/5x67/edge
       - silu/smoke/float16/5x67/edge/backward
       - silu/values/float16/2x1031/edge/backward
+      - silu/whole_blocks/float16/4x1024/edge/backward
       - silu_grad/gradient_alone/float16/5x67/edge
   - reason: >-
       div's float16 gradient overflows in 1/y² though the result fits. {op: div_grad, dtype:
@@ -67,6 +74,7 @@ xfail:
       - div/shapes/float16/x=3,y=4099x3/backward
       - div/values/float16/2x1031/backward
       - div/values/float16/2x1031/edge/backward
+      - div/whole_blocks/float16/4x1024/edge/backward
       - div/long_sum/float16/x=3x1,y=3x2053/counts/backward
   - reason: >-
       Autodiff sums a broadcast gradient in the half type. {op: add_grad, dtype: bfloat16, inputs:
@@ -74,6 +82,8 @@ xfail:
     backend: jax
     strict: false
     id:
+      - prelu/long_and_hard/bfloat16/17x1031/edge/backward
+      - prelu/whole_blocks/float16/4x1024/edge/backward
       - prelu/long_sum/float16/5x3x1031/backward
       - prelu/long_sum/bfloat16/5x3x1031/backward
       - prelu/long_sum/bfloat16/x=5x3x1031,w=1/backward
@@ -160,6 +170,10 @@ xfail:
       - layer_norm_grad/nonfinite/float16/9x131/nonfinite
       - layer_norm_grad/nonfinite/bfloat16/9x5/nonfinite
       - layer_norm_grad/nonfinite/bfloat16/9x131/nonfinite
+      - layer_norm_grad/model_shapes/float16/3x1024
+      - layer_norm_grad/model_shapes/float16/1031x8
+      - layer_norm_grad/model_shapes/bfloat16/3x1024
+      - layer_norm_grad/model_shapes/bfloat16/1031x8
       - prelu_grad/shared_slope/float16/x=1x64x112x112,w=1
   - reason: >-
       cumsum adds up in the half type. {op: cumsum, dtype: bfloat16, inputs: {x: [256, 1, 1]}} gives
@@ -195,6 +209,16 @@ xfail:
       - cumsum/nonfinite/float16/9x131/nonfinite
       - cumsum/nonfinite/bfloat16/9x5/nonfinite
       - cumsum/nonfinite/bfloat16/9x131/nonfinite
+      - cumsum/model_shapes/float16/1x128
+      - cumsum/model_shapes/float16/3x1024
+      - cumsum/model_shapes/float16/2x8192
+      - cumsum/model_shapes/float16/1031x8
+      - cumsum/model_shapes/bfloat16/1x128
+      - cumsum/model_shapes/bfloat16/3x1024
+      - cumsum/model_shapes/bfloat16/2x8192
+      - cumsum/model_shapes/bfloat16/1031x8
+      - cumsum/middle_axis/float16/3x37x8/axis=1
+      - cumsum/middle_axis/bfloat16/3x37x8/axis=1
   - reason: >-
       float16 l2_norm and mse_loss overflow in a square though the result fits. {op: l2_norm, dtype:
       float16, inputs: {x: [300, 400]}} gives inf for y, where 500 is right.
@@ -220,6 +244,9 @@ xfail:
       - floor_divide/smoke/float16/x=5x67,y=67/edge
       - floor_divide/shapes/float16/66053
       - floor_divide/values/bfloat16/2x1031/edge
+      - floor_divide/long_and_hard/bfloat16/17x1031/edge
+      - floor_divide/whole_blocks/bfloat16/4x1024/edge
+      - floor_divide/operand_paths/bfloat16/x=8x64,y=scalar
   - reason: >-
       max and min drop NaN on long rows. {op: max, dtype: float32, attrs: {axis: -1}, inputs: {x:
       {gen: choice, values: [nan, 1, 2, 3], shape: [2, 4096]}}} gives -inf for y[0], where nan is

@@ -9,6 +9,8 @@ xfail:
     backend: mindspore
     strict: false
     id:
+      - prelu/empty/float16/2x3x0
+      - prelu/empty/float16/2x3x0/backward
       - prelu/empty/float32/2x3x0
       - prelu/empty/float32/2x3x0/backward
   - reason: >-
@@ -17,28 +19,155 @@ xfail:
     backend: mindspore
     strict: false
     id:
+      - add/shapes/float16/3x0x5/backward
+      - add/shapes/float16/x=0x3,y=1x3/backward
+      - add/shapes/float32/3x0x5/backward
+      - add/shapes/float32/x=0x3,y=1x3/backward
+      - add/empty/float16/0/backward
+      - add/empty/float16/x=3x0x5,y=5/backward
+      - add/empty/float16/x=1x4,y=0x1/backward
+      - add/empty/bfloat16/0/backward
+      - add/empty/float32/0/backward
       - add/empty/float32/x=3x0x5,y=5/backward
+      - add/empty/float32/x=1x4,y=0x1/backward
+      - div/shapes/float16/3x0x5/backward
+      - div/shapes/float16/x=0x3,y=1x3/backward
+      - div/shapes/float32/3x0x5/backward
+      - div/shapes/float32/x=0x3,y=1x3/backward
+      - div/empty/float16/0/backward
+      - div/empty/float16/x=3x0x5,y=5/backward
+      - div/empty/float16/x=1x4,y=0x1/backward
+      - div/empty/bfloat16/0/backward
+      - div/empty/float32/0/backward
       - div/empty/float32/x=3x0x5,y=5/backward
+      - div/empty/float32/x=1x4,y=0x1/backward
+      - maximum/shapes/float16/3x0x5/backward
+      - maximum/shapes/float32/3x0x5/backward
+      - maximum/empty/float16/0/backward
+      - maximum/empty/float32/0/backward
+      - minimum/shapes/float16/3x0x5/backward
+      - minimum/shapes/float32/3x0x5/backward
+      - minimum/empty/float16/0/backward
+      - minimum/empty/float32/0/backward
+      - mul/shapes/float16/3x0x5/backward
+      - mul/shapes/float16/x=0x3,y=1x3/backward
+      - mul/shapes/float32/3x0x5/backward
+      - mul/shapes/float32/x=0x3,y=1x3/backward
+      - mul/empty/float16/0/backward
+      - mul/empty/float16/x=3x0x5,y=5/backward
+      - mul/empty/float16/x=1x4,y=0x1/backward
+      - mul/empty/bfloat16/0/backward
+      - mul/empty/float32/0/backward
       - mul/empty/float32/x=3x0x5,y=5/backward
+      - mul/empty/float32/x=1x4,y=0x1/backward
+      - conv2d/shapes/float32/x=0x3x6x7,weight=5x3x3x3
+      - conv2d/shapes/float32/x=0x3x6x7,weight=5x3x3x3/backward
+      - conv2d/shapes/float32/x=0x6x6x7,weight=10x3x3x3/stride=2,padding=1,groups=2
+      - conv2d/shapes/float32/x=0x6x6x7,weight=10x3x3x3/stride=2,padding=1,groups=2/backward
+      - conv2d/empty/float16/0x3x6x7
+      - conv2d/empty/float16/0x3x6x7/backward
+      - conv2d/empty/float32/0x3x6x7
+      - conv2d/empty/float32/0x3x6x7/backward
       - linear/shapes/float32/x=4x0,weight=4x0
+      - linear/shapes/float32/x=0x3,weight=5x3
+      - linear/shapes/float32/x=3x5,weight=0x5
       - linear/shapes/float16/x=4x0,weight=4x0
+      - linear/shapes/float16/x=0x3,weight=5x3
+      - linear/shapes/float16/x=3x5,weight=0x5
+      - linear/empty/float16/4x0
+      - linear/empty/float16/0x3
+      - linear/empty/float16/2x0x3
+      - linear/empty/float16/x=3x5,weight=0x5
       - linear/empty/float32/4x0
+      - linear/empty/float32/0x3
+      - linear/empty/float32/2x0x3
+      - linear/empty/float32/x=3x5,weight=0x5
       - matmul/shapes/float32/a=4x0,b=0x4
+      - matmul/shapes/float32/a=4x0,b=0x4/backward
+      - matmul/shapes/float32/a=0x3,b=3x5
+      - matmul/shapes/float32/a=0x3,b=3x5/backward
+      - matmul/shapes/float32/a=3x5,b=5x0
+      - matmul/shapes/float32/a=3x5,b=5x0/backward
       - matmul/empty/float16/a=4x0,b=0x4
+      - matmul/empty/float16/a=4x0,b=0x4/backward
+      - matmul/empty/float16/a=0x3,b=3x5
+      - matmul/empty/float16/a=0x3,b=3x5/backward
+      - matmul/empty/float16/a=0x2x3,b=3x5
+      - matmul/empty/float16/a=0x2x3,b=3x5/backward
+      - cross_entropy/shapes/float32/0x5/reduction=mean
+      - cross_entropy/shapes/float32/0x5/reduction=none
+      - cross_entropy/empty/float16/0x5/reduction=mean
+      - cross_entropy/empty/float16/0x5/reduction=sum
+      - cross_entropy/empty/float16/0x5/reduction=none
+      - cross_entropy/empty/float32/0x5/reduction=mean
+      - cross_entropy/empty/float32/0x5/reduction=sum
+      - cross_entropy/empty/float32/0x5/reduction=none
+      - mse_loss/shapes/float32/3x0x5/reduction=sum
+      - mse_loss/shapes/float32/3x0x5/reduction=none
+      - mse_loss/empty/float16/3x0/reduction=none
+      - mse_loss/empty/float32/3x0/reduction=sum
+      - mse_loss/empty/float32/3x0/reduction=none
+      - l2_norm/lengths/float32/0x5/axis=-1
+      - l2_norm/lengths/float32/0x5/axis=-1/edge
       - l2_norm/lengths/float32/3x0/axis=-1
       - l2_norm/lengths/float32/3x0/axis=-1/edge
+      - l2_norm/empty/float16/0x5/axis=-1
       - l2_norm/empty/float16/3x0/axis=-1
+      - l2_norm/empty/float32/0x5/axis=-1
       - l2_norm/empty/float32/3x0/axis=-1
       - l2_norm/empty_axes/float32/0x3/axis=0
+      - l2_norm/empty_axes/float32/0x3/axis=null
+      - logsumexp/lengths/float32/0x5/axis=-1
+      - logsumexp/lengths/float32/0x5/axis=-1/edge
+      - logsumexp/lengths/float32/3x0/axis=-1
+      - logsumexp/lengths/float32/3x0/axis=-1/edge
+      - logsumexp/empty/float16/0x5/axis=-1
+      - logsumexp/empty/float16/3x0/axis=-1
+      - logsumexp/empty/float32/0x5/axis=-1
+      - logsumexp/empty/float32/3x0/axis=-1
+      - logsumexp/empty_axes/float32/0x3/axis=0
+      - logsumexp/empty_axes/float32/0x3/axis=null
+      - mean/lengths/float32/0x5/axis=-1
+      - mean/lengths/float32/0x5/axis=-1/edge
+      - mean/lengths/float32/3x0/axis=-1
+      - mean/lengths/float32/3x0/axis=-1/edge
+      - mean/empty/float16/0x5/axis=-1
+      - mean/empty/float16/3x0/axis=-1
+      - mean/empty/float32/0x5/axis=-1
+      - mean/empty/float32/3x0/axis=-1
+      - prod/lengths/float32/0x5/axis=-1
+      - prod/lengths/float32/0x5/axis=-1/edge
       - prod/lengths/float32/3x0/axis=-1
       - prod/lengths/float32/3x0/axis=-1/edge
+      - prod/empty/float16/0x5/axis=-1
       - prod/empty/float16/3x0/axis=-1
+      - prod/empty/float32/0x5/axis=-1
       - prod/empty/float32/3x0/axis=-1
       - prod/empty_axes/float32/0x3/axis=0
+      - prod/empty_axes/float32/0x3/axis=null
+      - sum/lengths/float32/0x5/axis=-1
+      - sum/lengths/float32/0x5/axis=-1/edge
+      - sum/lengths/float32/3x0/axis=-1
+      - sum/lengths/float32/3x0/axis=-1/edge
+      - sum/empty/float16/0x5/axis=-1
+      - sum/empty/float16/3x0/axis=-1
+      - sum/empty/float32/0x5/axis=-1
+      - sum/empty/float32/3x0/axis=-1
+      - sum/empty_axes/float32/0x3/axis=0
       - sum/empty_axes/float32/0x3/axis=null
+      - var/lengths/float32/0x5/axis=-1
+      - var/lengths/float32/0x5/axis=-1/edge
+      - var/lengths/float32/3x0/axis=-1
+      - var/lengths/float32/3x0/axis=-1/edge
+      - var/empty/float16/0x5/axis=-1
+      - var/empty/float16/3x0/axis=-1
+      - var/empty/float32/0x5/axis=-1
+      - var/empty/float32/3x0/axis=-1
+      - var/empty_axes/float32/0x3/axis=0
+      - var/empty_axes/float32/0x3/axis=null
   - reason: >-
-      The mean of nothing is an infinity. {op: mean, dtype: float32, shape: [0, 3]} gives -inf for
-      y, where nan is right.
+      The mean of nothing is an infinity. {op: mean, dtype: float32, shape: [0, 3]} gives inf for y,
+      where nan is right.
     backend: mindspore
     strict: false
     id:
@@ -62,6 +191,10 @@ xfail:
       - prelu/shapes/float32/0x3x2/backward
       - prelu/shapes/float32/2x0x3
       - prelu/shapes/float32/2x0x3/backward
+      - prelu/empty/float16/0x3x2
+      - prelu/empty/float16/0x3x2/backward
+      - prelu/empty/float16/2x0x3
+      - prelu/empty/float16/2x0x3/backward
       - prelu/empty/float32/0x3x2
       - prelu/empty/float32/0x3x2/backward
       - prelu/empty/float32/2x0x3
@@ -74,6 +207,10 @@ xfail:
       - maximum/shapes/float16/x=0x3,y=1x3/backward
       - maximum/shapes/float32/x=0x3,y=1x3
       - maximum/shapes/float32/x=0x3,y=1x3/backward
+      - maximum/empty/float16/x=3x0x5,y=5
+      - maximum/empty/float16/x=3x0x5,y=5/backward
+      - maximum/empty/float16/x=1x4,y=0x1
+      - maximum/empty/float16/x=1x4,y=0x1/backward
       - maximum/empty/float32/x=3x0x5,y=5
       - maximum/empty/float32/x=3x0x5,y=5/backward
       - maximum/empty/float32/x=1x4,y=0x1
@@ -82,6 +219,10 @@ xfail:
       - minimum/shapes/float16/x=0x3,y=1x3/backward
       - minimum/shapes/float32/x=0x3,y=1x3
       - minimum/shapes/float32/x=0x3,y=1x3/backward
+      - minimum/empty/float16/x=3x0x5,y=5
+      - minimum/empty/float16/x=3x0x5,y=5/backward
+      - minimum/empty/float16/x=1x4,y=0x1
+      - minimum/empty/float16/x=1x4,y=0x1/backward
       - minimum/empty/float32/x=3x0x5,y=5
       - minimum/empty/float32/x=3x0x5,y=5/backward
       - minimum/empty/float32/x=1x4,y=0x1
@@ -90,8 +231,10 @@ xfail:
       - avg_pool2d/shapes/float32/0x3x4x5/kernel=2/edge
       - avg_pool2d/shapes/float32/0x3x5x7/kernel=3:4,stride=2:3,padding=1:2,ceil_mode=true
       - avg_pool2d/shapes/float32/0x3x5x7/kernel=3:4,stride=2:3,padding=1:2,ceil_mode=true/edge
+      - avg_pool2d/empty/float16/0x3x6x7/kernel=3,stride=2,padding=1
       - avg_pool2d/empty/float32/0x3x6x7/kernel=3,stride=2,padding=1
       - pad/shapes/float32/0x5/pads=2:1
+      - pad/empty/float16/0x3x5/pads=1:2:3:0,value=1
       - pad/empty/float32/0x3x5/pads=1:2:3:0,value=1
       - topk/none/float32/3x5/k=0
       - topk/none/float32/3x0/k=0
@@ -121,10 +264,14 @@ xfail:
       - rms_norm/lengths/float32/3x0/edge
       - rms_norm/empty/float16/0x5
       - rms_norm/empty/float16/3x0
+      - rms_norm/empty/bfloat16/0x5
+      - rms_norm/empty/bfloat16/3x0
       - rms_norm/empty/float32/0x5
       - rms_norm/empty/float32/3x0
       - rms_norm_grad/empty/float16/0x5
       - rms_norm_grad/empty/float16/3x0
+      - rms_norm_grad/empty/bfloat16/0x5
+      - rms_norm_grad/empty/bfloat16/3x0
       - rms_norm_grad/empty/float32/0x5
       - rms_norm_grad/empty/float32/3x0
       - argmax/lengths/float32/0x5
@@ -159,6 +306,8 @@ xfail:
       - logsigmoid/values/float32/2x1031/edge
       - logsigmoid/values/float64/2x1031/edge
       - logsigmoid/long_and_hard/float32/17x1031/edge
+      - logsigmoid/whole_blocks/float16/4x1024/edge
+      - logsigmoid/whole_blocks/float32/4x1024/edge
       - logsigmoid/sweep/float16/4099
   - reason: >-
       maximum, minimum, relu, relu6, clip, sign, max, min, argmax, argmin and max_pool2d drop NaN.
@@ -194,10 +343,10 @@ xfail:
       - minimum/nonfinite/float64/259/nonfinite
       - minimum/scalar_nan/float32/x=67,y=scalar/nonfinite
       - minimum/scalar_nan/float32/x=scalar,y=67/nonfinite
-      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=2/nonfinite
-      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
       - max_pool2d/nonfinite/float16/2x5x9x20/kernel=2/nonfinite
       - max_pool2d/nonfinite/float16/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=2/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
       - argmax/nonfinite_columns/float32/37x19/axis=0/nonfinite
       - argmax/nonfinite/float16/9x5/nonfinite
       - argmax/nonfinite/float16/9x131/nonfinite
@@ -356,10 +505,12 @@ xfail:
     id:
       - mish/smoke/float16/5x67/edge/backward
       - mish/values/float16/2x1031/edge/backward
+      - mish/whole_blocks/float16/4x1024/edge/backward
       - mish_grad/gradient_alone/float16/5x67/edge
       - sigmoid_grad/gradient_alone/float16/5x67/edge
       - silu/smoke/float16/5x67/edge/backward
       - silu/values/float16/2x1031/edge/backward
+      - silu/whole_blocks/float16/4x1024/edge/backward
       - silu_grad/gradient_alone/float16/5x67/edge
   - reason: >-
       mish overflows in exp. {op: mish, dtype: float32, inputs: {x: [100]}} gives nan for y, where
@@ -372,6 +523,8 @@ xfail:
       - mish/values/float16/2x1031/edge
       - mish/values/float32/2x1031/edge
       - mish/long_and_hard/float32/17x1031/edge
+      - mish/whole_blocks/float16/4x1024/edge
+      - mish/whole_blocks/float32/4x1024/edge
       - mish/nonfinite/float16/131/nonfinite
       - mish/nonfinite/float32/131/nonfinite
   - reason: >-
@@ -399,8 +552,12 @@ xfail:
       - expm1/values/float64/3x1031
       - expm1/values/float64/3x1031/edge
       - expm1/long_and_hard/float32/17x1031/edge
+      - expm1/whole_blocks/float16/4x1024/edge
+      - expm1/whole_blocks/float32/4x1024/edge
       - expm1/large/float32/1031x1021
       - expm1/nonfinite/float16/259/nonfinite
+      - expm1/five_axes/float32/3x3x3x5x67
+      - expm1/five_axes/float64/3x3x3x5x67
       - expm1/sweep/float16/4099
       - expm1/sweep/float32/4099
       - expm1/sweep/float64/4099
@@ -421,9 +578,12 @@ xfail:
       - log1p/values/float32/3x1031/edge
       - log1p/values/float64/3x1031/edge
       - log1p/long_and_hard/float32/17x1031/edge
+      - log1p/whole_blocks/float16/4x1024/edge
+      - log1p/whole_blocks/float32/4x1024/edge
       - log1p/large/float32/1031x1021
       - log1p/nonfinite/float16/259/nonfinite
       - log1p/nonfinite/float32/259/nonfinite
+      - log1p/five_axes/float32/3x3x3x5x67
       - log1p/sweep/float16/4099
       - log1p/sweep/float32/4099
       - log1p/sweep/float64/4099
@@ -436,6 +596,7 @@ xfail:
       - exp/smoke/float32/5x67/edge
       - exp/values/float32/3x1031/edge
       - exp/long_and_hard/float32/17x1031/edge
+      - exp/whole_blocks/float32/4x1024/edge
       - exp/large/float32/1031x1021
       - exp/sweep/float32/4099
   - reason: >-
@@ -462,12 +623,14 @@ xfail:
       - leaky_relu/values/float64/2x1031/alpha=0.3/edge/backward
       - leaky_relu/nonfinite/float64/131/alpha=0.3/nonfinite
       - leaky_relu/nonfinite/float64/131/alpha=0.3/nonfinite/backward
+      - leaky_relu/five_axes/float64/3x3x3x5x67
       - mish/values/float64/2x1031
       - mish/values/float64/2x1031/edge
       - mish/values/float64/2x1031/backward
       - mish/values/float64/2x1031/edge/backward
       - mish/nonfinite/float64/131/nonfinite
       - mish/nonfinite/float64/131/nonfinite/backward
+      - mish/five_axes/float64/3x3x3x5x67
       - mish/sweep/float64/4099
       - mish/sweep/float64/4099/backward
       - softplus/values/float64/2x1031
@@ -476,10 +639,12 @@ xfail:
       - softplus/values/float64/2x1031/edge/backward
       - softplus/nonfinite/float64/131/nonfinite
       - softplus/nonfinite/float64/131/nonfinite/backward
+      - softplus/five_axes/float64/3x3x3x5x67
       - softplus/sweep/float64/4099
       - softplus/sweep/float64/4099/backward
       - clip/values/float64/1031/min=-1.5,max=0.7
       - clip/values/float64/1031/min=-1.5,max=0.7/edge
+      - clip/five_axes/float64/3x3x3x5x67/min=-1.5,max=0.7
       - avg_pool2d/dtypes/float64/2x5x9x12/kernel=3,stride=2,padding=1
       - avg_pool2d/dtypes/float64/2x5x9x12/kernel=3,stride=2,padding=1/edge
       - avg_pool2d/wide_window/float64/1x5x37x67/kernel=37:67/edge
@@ -515,7 +680,7 @@ xfail:
       - group_norm/dtypes/float64/4x12x8x8/groups=3
       - group_norm/dtypes/float64/4x12x8x8/groups=3/edge
       - group_norm/dtypes/float64/4x6x23x23/groups=3/edge
-      - group_norm/eps/float64/2x6x4x5/groups=2,eps=1e-08/tiny
+      - group_norm/eps/float64/2x6x4x5/groups=3,eps=1e-08/tiny
       - group_norm/nonfinite/float64/3x6x3/groups=3/nonfinite
       - group_norm/nonfinite/float64/3x6x7x9/groups=3/nonfinite
       - layer_norm/dtypes/float64/11x33
@@ -614,11 +779,14 @@ xfail:
     id:
       - gelu/smoke/float16/5x67/edge
       - gelu/values/float16/2x1031/edge
+      - gelu/whole_blocks/float16/4x1024/edge
+      - gelu/whole_blocks/float16/4x1024/edge/backward
       - div/smoke/float16/5x67/edge/backward
       - div/shapes/float16/66053/backward
       - div/shapes/float16/x=3,y=4099x3/backward
       - div/values/float16/2x1031/backward
       - div/values/float16/2x1031/edge/backward
+      - div/whole_blocks/float16/4x1024/edge/backward
       - cross_entropy/hard_logits/float16/18x33/reduction=mean/edge
       - cross_entropy/hard_logits/float16/10x1024/reduction=mean/edge
       - cross_entropy/hard_logits/float16/18x33/reduction=sum/edge
@@ -630,6 +798,8 @@ xfail:
       - cross_entropy/many_classes/float16/2x8219/reduction=none/absorbed
       - cross_entropy/many_samples/float16/2051x3/reduction=mean/tail
       - cross_entropy/many_samples/float16/2051x3/reduction=sum/tail
+      - cross_entropy/model_shapes/float16/2x8192
+      - cross_entropy/model_shapes/float16/1x50257
       - mse_loss/dtypes/float16/7/reduction=mean/edge
       - mse_loss/dtypes/float16/5x67/reduction=mean/edge
       - mse_loss/dtypes/float16/1024/reduction=mean/edge
@@ -644,6 +814,8 @@ xfail:
       - scatter_add/accumulator/float16/x=9x2,index=9x259/axis=1
       - scatter_add/dtypes/float16/3x10x16/axis=1/edge
       - scatter_add/nonfinite/float16/3x10x16/axis=1/nonfinite
+      - scatter_add/long_halves/float16/3x67x131/axis=1
+      - scatter_add/long_halves/float16/2x32x64/axis=1
       - cumsum/smoke/float16/5x37
       - cumsum/dtypes/float16/11x33
       - cumsum/dtypes/float16/11x33/edge
@@ -658,15 +830,21 @@ xfail:
       - cumsum/long_rows/float16/2x8219
       - cumsum/columns/float16/2051x5/axis=0/edge
       - cumsum/nonfinite/float16/9x131/nonfinite
+      - cumsum/model_shapes/float16/1x128
+      - cumsum/model_shapes/float16/3x1024
+      - cumsum/model_shapes/float16/2x8192
+      - cumsum/model_shapes/float16/1031x8
+      - cumsum/middle_axis/float16/3x37x8/axis=1
   - reason: >-
-      int64 floor_divide, remainder and sum go through a double. {op: floor_divide, dtype: int64,
-      inputs: {x: [9007199254740993], y: [1]}} gives 9007199254740992 for out, where
+      int64 floor_divide, remainder, pow and sum go through a double. {op: floor_divide, dtype:
+      int64, inputs: {x: [9007199254740993], y: [1]}} gives 9007199254740992 for out, where
       9007199254740993 is right.
     backend: mindspore
     strict: false
     id:
-      - floor_divide/integers/int64/5x67/edge
-      - remainder/integers/int64/5x67/edge
+      - floor_divide/integers/int64/5x1031/edge
+      - pow/long_powers/int64/67
+      - remainder/integers/int64/5x1031/edge
       - sum/integers/int64/15x33/axis=-1/edge
       - sum/integers/int64/3x1025/axis=-1/edge
   - reason: >-

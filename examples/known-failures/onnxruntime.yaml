@@ -9,10 +9,10 @@ xfail:
     backend: onnxruntime
     strict: false
     id:
-      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=2/nonfinite
-      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
       - max_pool2d/nonfinite/float16/2x5x9x20/kernel=2/nonfinite
       - max_pool2d/nonfinite/float16/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=2/nonfinite
+      - max_pool2d/nonfinite/float32/2x5x9x20/kernel=3,stride=2,padding=1,ceil_mode=true/nonfinite
       - argmax/nonfinite_columns/float32/37x19/axis=0/nonfinite
       - argmax/nonfinite/float16/9x5/nonfinite
       - argmax/nonfinite/float16/9x131/nonfinite
@@ -97,6 +97,9 @@ xfail:
       - attention/shapes/float32/q=1x2x0x8,k=1x2x5x8
       - attention/shapes/float32/q=0x2x3x8,k=0x2x5x8/causal=true
       - attention/shapes/float32/q=1x2x0x8,k=1x2x5x8/causal=true
+      - attention/empty/float16/q=0x2x3x8,k=0x2x5x8
+      - attention/empty/float16/q=1x2x0x8,k=1x2x5x8
+      - attention/empty/float16/q=1x2x3x8,k=1x2x0x8
       - attention/empty/float32/q=0x2x3x8,k=0x2x5x8
       - attention/empty/float32/q=1x2x0x8,k=1x2x5x8
       - attention/empty/float32/q=1x2x3x8,k=1x2x0x8
@@ -105,6 +108,9 @@ xfail:
       - cross_entropy/empty/float16/0x5/reduction=mean
       - cross_entropy/empty/float16/0x5/reduction=sum
       - cross_entropy/empty/float16/0x5/reduction=none
+      - cross_entropy/empty/bfloat16/0x5/reduction=mean
+      - cross_entropy/empty/bfloat16/0x5/reduction=sum
+      - cross_entropy/empty/bfloat16/0x5/reduction=none
       - cross_entropy/empty/float32/0x5/reduction=mean
       - cross_entropy/empty/float32/0x5/reduction=sum
       - cross_entropy/empty/float32/0x5/reduction=none
@@ -115,6 +121,7 @@ xfail:
       - layer_norm/lengths/float32/3x0
       - layer_norm/lengths/float32/3x0/edge
       - layer_norm/empty/float16/3x0
+      - layer_norm/empty/bfloat16/3x0
       - layer_norm/empty/float32/3x0
       - rms_norm/lengths/float32/3x0
       - rms_norm/lengths/float32/3x0/edge
@@ -188,11 +195,12 @@ xfail:
     id:
       - dropout/seeds/float32/33x67/seed=0
   - reason: >-
-      int64 sum and prod go through a double. {op: sum, dtype: int64, inputs: {x: [9007199254740993,
-      0]}} gives 9007199254740992 for y, where 9007199254740993 is right.
+      int64 sum, prod and pow go through a double. {op: sum, dtype: int64, inputs: {x:
+      [9007199254740993, 0]}} gives 9007199254740992 for y, where 9007199254740993 is right.
     backend: onnxruntime
     strict: false
     id:
+      - pow/long_powers/int64/67
       - prod/integers/int64/15x33/axis=-1/edge
       - prod/integers/int64/3x1025/axis=-1/edge
       - sum/integers/int64/15x33/axis=-1/edge

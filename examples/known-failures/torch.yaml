@@ -38,7 +38,16 @@ xfail:
       - floor_divide/values/bfloat16/2x1031
       - floor_divide/values/bfloat16/2x1031/edge
       - floor_divide/values/bfloat16/2x1031/whole
+      - floor_divide/long_and_hard/bfloat16/17x1031/edge
+      - floor_divide/whole_blocks/float16/4x1024/edge
+      - floor_divide/whole_blocks/bfloat16/4x1024/edge
       - floor_divide/nonfinite/bfloat16/1027/nonfinite
+      - floor_divide/operand_paths/bfloat16/x=8x64,y=64
+      - floor_divide/operand_paths/bfloat16/x=8x64,y=8x1
+      - floor_divide/layouts/bfloat16/3x6x35/transposed
+      - floor_divide/layouts/bfloat16/3x6x35/strided
+      - floor_divide/layouts/bfloat16/3x6x35/offset
+      - floor_divide/layouts/bfloat16/3x6x35/broadcast
   - reason: >-
       hsigmoid's float64 gradient uses a float32 1/6. {op: hsigmoid_grad, dtype: float64, inputs:
       {x: [0], dy: [1]}} gives 0.1666666716337204 for dx, where 0.16666666666666666 is right.
@@ -61,6 +70,7 @@ xfail:
       - div/shapes/float16/x=3,y=4099x3/backward
       - div/values/float16/2x1031/backward
       - div/values/float16/2x1031/edge/backward
+      - div/whole_blocks/float16/4x1024/edge/backward
   - reason: >-
       conv2d's gradients add up in the half type. {op: conv2d_grad, dtype: bfloat16, inputs: {x:
       {gen: constant, value: 0, shape: [1, 1, 1, 5]}, weight: {gen: constant, value: 1, shape: [1,
@@ -77,6 +87,22 @@ xfail:
       - conv2d/accumulator/bfloat16/x=1x515x4x5,weight=3x515x3x2/backward
       - conv2d/accumulator/bfloat16/x=1x2x4x5,weight=515x2x3x2/backward
       - conv2d/accumulator/bfloat16/x=9x2x19x23,weight=3x2x2x2/backward
+      - conv2d/nonfinite/float16/2x3x9x11/padding=1/nonfinite/backward
+      - conv2d/nonfinite/float16/2x3x9x11/stride=2,groups=3/nonfinite/backward
+      - conv2d/nonfinite/bfloat16/2x3x9x11/padding=1/nonfinite/backward
+      - conv2d/nonfinite/bfloat16/2x3x9x11/stride=2,groups=3/nonfinite/backward
+      - conv2d/long_halves/float16/1x3x67x131/backward
+      - conv2d/long_halves/float16/1x4x32x32/backward
+      - conv2d/long_halves/bfloat16/1x3x67x131/backward
+      - conv2d/long_halves/bfloat16/1x4x32x32/backward
+      - conv2d/layouts/float16/2x4x7x8/transposed/backward
+      - conv2d/layouts/float16/2x4x7x8/strided/backward
+      - conv2d/layouts/float16/2x4x7x8/offset/backward
+      - conv2d/layouts/float16/2x4x7x8/broadcast/backward
+      - conv2d/layouts/bfloat16/2x4x7x8/transposed/backward
+      - conv2d/layouts/bfloat16/2x4x7x8/strided/backward
+      - conv2d/layouts/bfloat16/2x4x7x8/offset/backward
+      - conv2d/layouts/bfloat16/2x4x7x8/broadcast/backward
       - conv2d_grad/gradient_alone/float16/2x3x9x7/stride=2,padding=1
   - reason: >-
       float16 losses overflow in a square or a sum though the mean fits. {op: mse_loss, dtype:
@@ -153,10 +179,18 @@ xfail:
       - layer_norm_grad/nonfinite/float16/9x131/nonfinite
       - layer_norm_grad/nonfinite/bfloat16/9x5/nonfinite
       - layer_norm_grad/nonfinite/bfloat16/9x131/nonfinite
+      - layer_norm_grad/model_shapes/float16/3x1024
+      - layer_norm_grad/model_shapes/float16/1031x8
+      - layer_norm_grad/model_shapes/bfloat16/3x1024
+      - layer_norm_grad/model_shapes/bfloat16/1031x8
       - layer_norm_grad/layouts/float16/3x5x24/transposed
       - layer_norm_grad/layouts/float16/3x5x24/strided
       - layer_norm_grad/layouts/float16/3x5x24/offset
       - layer_norm_grad/layouts/float16/3x5x24/broadcast
+      - layer_norm_grad/layouts/bfloat16/3x5x24/transposed
+      - layer_norm_grad/layouts/bfloat16/3x5x24/strided
+      - layer_norm_grad/layouts/bfloat16/3x5x24/offset
+      - layer_norm_grad/layouts/bfloat16/3x5x24/broadcast
   - reason: >-
       dropout of an empty tensor gives a float mask. {op: dropout, dtype: float32, shape: [0]} gives
       this: mask is float32, not bool.
@@ -200,10 +234,24 @@ xfail:
       - prod/nonfinite/float16/9x131/axis=-1/nonfinite
       - prod/nonfinite/bfloat16/9x5/axis=-1/nonfinite
       - prod/nonfinite/bfloat16/9x131/axis=-1/nonfinite
+      - prod/model_shapes/float16/1x128/axis=-1
+      - prod/model_shapes/float16/3x1024/axis=-1
+      - prod/model_shapes/float16/2x8192/axis=-1
+      - prod/model_shapes/float16/1031x8/axis=-1
+      - prod/model_shapes/bfloat16/1x128/axis=-1
+      - prod/model_shapes/bfloat16/3x1024/axis=-1
+      - prod/model_shapes/bfloat16/2x8192/axis=-1
+      - prod/model_shapes/bfloat16/1031x8/axis=-1
+      - prod/middle_axis/float16/3x37x8/axis=1
+      - prod/middle_axis/bfloat16/3x37x8/axis=1
       - prod/layouts/float16/3x5x24/axis=-1/transposed
       - prod/layouts/float16/3x5x24/axis=-1/strided
       - prod/layouts/float16/3x5x24/axis=-1/offset
       - prod/layouts/float16/3x5x24/axis=-1/broadcast
+      - prod/layouts/bfloat16/3x5x24/axis=-1/transposed
+      - prod/layouts/bfloat16/3x5x24/axis=-1/strided
+      - prod/layouts/bfloat16/3x5x24/axis=-1/offset
+      - prod/layouts/bfloat16/3x5x24/axis=-1/broadcast
   - reason: >-
       On several threads, sum rounds each thread's part to the half type. {op: sum, dtype: float16,
       inputs: {x: {gen: linspace, start: 8, stop: -8, shape: [65536]}}} gives nan for y, where 0 is
@@ -223,12 +271,18 @@ xfail:
       - cosh/values/bfloat16/3x1031/edge
       - cosh/values/float32/3x1031/edge
       - cosh/values/float64/3x1031/edge
+      - cosh/long_and_hard/bfloat16/17x1031/edge
       - cosh/long_and_hard/float32/17x1031/edge
+      - cosh/whole_blocks/bfloat16/4x1024/edge
+      - cosh/whole_blocks/float32/4x1024/edge
       - sinh/smoke/float32/5x67/edge
       - sinh/values/bfloat16/3x1031/edge
       - sinh/values/float32/3x1031/edge
       - sinh/values/float64/3x1031/edge
+      - sinh/long_and_hard/bfloat16/17x1031/edge
       - sinh/long_and_hard/float32/17x1031/edge
+      - sinh/whole_blocks/bfloat16/4x1024/edge
+      - sinh/whole_blocks/float32/4x1024/edge
   - reason: >-
       sign drops NaN. {op: sign, dtype: float32, inputs: {x: [nan]}} gives 0 for y, where nan is
       right.
