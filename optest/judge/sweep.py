@@ -35,8 +35,13 @@ def sweep(
     answers: Sequence[Answer],
     start: Chosen | None = None,
     observer: Observer | None = None,
+    *,
+    until_wrong: bool = False,
 ) -> list[list[Reading]]:
-    """For each answer, its best readings, which fare equally."""
+    """For each answer, its best readings, which fare equally.
+
+    `until_wrong` stops once every answer has a mismatch, and so leaves the tallies partial.
+    """
     tiling, count = tile(task.program), len(task.program.outputs)
     examiners = [Examiner(task, answer, observer, [False] * count) for answer in answers]
     readings = [[Reading(start or {}, (Tally(),) * count)] for _ in answers]
@@ -53,6 +58,8 @@ def sweep(
     for block in in_order(examined_ahead, list(tiling.boxes()), parallel=observer is None):
         for number, examiner in enumerate(examiners):
             readings[number] = _advance(examiner, readings[number], block)
+        if until_wrong and all(current[0].mismatched for current in readings):
+            return readings
     return [
         _best([_close(examiner, reading) for reading in current])
         for examiner, current in zip(examiners, readings, strict=True)

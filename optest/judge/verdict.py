@@ -15,6 +15,8 @@ from optest.model.results import Finding, OutputResult
 from optest.model.tests import Test
 from optest.model.tolerances import AUTO, Tolerances
 
+_MOST_FOR_HINTS = 1 << 24
+"""Elements. Each other convention costs one more pass over the whole test."""
 Outputs = Sequence[Array | None]
 
 
@@ -175,6 +177,8 @@ def _convention_hints(
     task: Task, answer: Answer, chosen: Chosen, witnesses: Sequence[Witness]
 ) -> list[str]:
     """Says so where each wrong element would be right under another convention."""
+    if sum(seen.wrong.size for seen in witnesses) > _MOST_FOR_HINTS:
+        return []
     for question, choice in chosen.items():
         left = [seen.wrong.copy() for seen in witnesses]
         for other in (name for name in question[1].choices if name != choice):
@@ -193,7 +197,7 @@ def _precision_hints(test: Test, task: Task, answer: Answer) -> list[str]:
     if answer.model != "working" or not dtype.is_float or dtype.itemsize > 4:
         return []
     precision = "tf32" if dtype.itemsize == 4 else "storage"
-    (readings,) = sweep(task, [replace(answer, precision=precision)])
+    (readings,) = sweep(task, [replace(answer, precision=precision)], until_wrong=True)
     if readings[0].mismatched:
         return []
     cause = "factors cut to 10 bits" if precision == "tf32" else f"intermediates in {dtype.name}"
