@@ -63,22 +63,31 @@ def narrow(values: Array, dtype: DType) -> Array:
         return _narrow_float(flat, dtype).reshape(values.shape)
 
 
+def _shifter(values: Array, dtype: DType, factor: float) -> Array:
+    """A float64 so large that its last place is the dtype's: adding it does the rounding."""
+    shifter: Array = (values.view(np.uint64) & _EXPONENT).view(np.float64)
+    np.maximum(shifter, dtype.smallest_normal, out=shifter)
+    shifter *= factor * 2.0 ** (52 - dtype.fraction_bits)
+    return shifter
+
+
 def _narrow_float(values: Array, dtype: DType) -> Array:
-    magnitudes = np.abs(values)
-    power = binade(magnitudes, dtype)
-    # In a float64 this large, the last place is the dtype's: the addition does the rounding.
-    shifter = power * 2.0 ** (52 - dtype.fraction_bits)
-    bits = (magnitudes + shifter).view(np.uint64)
-    bits -= shifter.view(np.uint64)
-    exponent = power.view(np.uint64)
-    exponent -= np.float64(dtype.smallest_normal).view(np.uint64)
-    exponent >>= np.uint64(52 - dtype.fraction_bits)
-    bits += exponent
-    packed = bits.astype(dtype.bits)
-    packed |= np.signbit(values).astype(dtype.bits) << dtype.bits.type(8 * dtype.itemsize - 1)
-    result: Array = packed.view(dtype.numpy)
-    if not magnitudes.max(initial=0) <= dtype.overflow * (1 - 2.0**-52):
+    """In place wherever it can be, so as to stay in the cache."""
+    magnitudes, dropped = np.abs(values), 52 - dtype.fraction_bits
+    fits = None
+    if not magnitudes.max(initial=0) < dtype.overflow:
         fits = magnitudes < dtype.overflow if dtype.has_infinity else magnitudes <= dtype.overflow
+    shifter = _shifter(values, dtype, 1)
+    magnitudes += shifter
+    packed = magnitudes.view(np.uint64).astype(dtype.bits)
+    exponent = shifter.view(np.uint64)
+    exponent >>= np.uint64(dropped)
+    packed += exponent.astype(dtype.bits)
+    lowest = np.float64(dtype.smallest_normal * 2.0**dropped).view(np.uint64) >> np.uint64(dropped)
+    packed -= lowest.astype(dtype.bits)
+    packed |= np.signbit(values) * dtype.bits.type(1 << 8 * dtype.itemsize - 1)
+    result: Array = packed.view(dtype.numpy)
+    if fits is not None:
         result[~fits] = (values[~fits] * np.inf).astype(np.float32).astype(dtype.numpy)
     return result
 
@@ -88,11 +97,14 @@ def rounded(values: Array, dtype: DType) -> Array:
     if values.dtype == dtype.wide == dtype.numpy:
         return values
     quicker = values.size > _CAST_IS_QUICKER or (values.ndim and not dtype.in_numpy)
-    if dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64 and quicker:
-        magnitudes = np.abs(values)
-        if magnitudes.max(initial=0) <= dtype.highest:
-            shifter = binade(magnitudes, dtype) * (1.5 * 2.0 ** (52 - dtype.fraction_bits))
-            nearest: Array = values + shifter
-            nearest -= shifter
-            return nearest
+    is_narrow = dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64
+    if (
+        is_narrow
+        and quicker
+        and dtype.lowest <= values.min(initial=0) <= values.max(initial=0) <= dtype.highest
+    ):
+        shifter = _shifter(values, dtype, 1.5)
+        nearest: Array = values + shifter
+        nearest -= shifter
+        return nearest
     return widen(narrow(values, dtype))

@@ -15,13 +15,16 @@ from optest.data.streams import Draw, stream_key
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
 from optest.ops.attrs import NO_DEFAULT, with_defaults
-from optest.ops.blocks import BLOCK_ELEMENTS, in_order
+from optest.ops.blocks import in_order
 from optest.ops.conventions import Choices
 from optest.ops.record import Op
 from optest.ops.registry import catalogue, op_of
 from optest.ops.samples import UPSTREAM, Site
 from optest.spec.data_files import load_file
 from optest.syntax import expressions
+
+_BLOCK = 1 << 17
+"""Elements. Drawing makes many short calls, and threads need them long to overlap."""
 
 
 def layout_of(planned: Planned, layout: str) -> str:
@@ -84,7 +87,7 @@ class TensorMaker:
         start_draw = partial(LegacyDraw, self.legacy, key) if self.legacy else partial(Draw, key)
 
         def fill(start: int) -> None:
-            draw = start_draw(start, min(BLOCK_ELEMENTS, flat.size - start))
+            draw = start_draw(start, min(_BLOCK, flat.size - start))
             with np.errstate(all="ignore"):
                 if isinstance(source, Generated):
                     block = generate(source, draw, flat.size, site.dtype)
@@ -92,7 +95,7 @@ class TensorMaker:
                     block = recipe(draw, site)
             flat[start : start + draw.count] = to_dtype(block, site.dtype)
 
-        list(in_order(fill, range(0, flat.size, BLOCK_ELEMENTS), parallel=not self.legacy))
+        list(in_order(fill, range(0, flat.size, _BLOCK), parallel=not self.legacy))
         if self.layout == "broadcast":
             repeat_first_slice(values)
 
