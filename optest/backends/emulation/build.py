@@ -4,7 +4,6 @@ Rewriting the preprocessor's output settles macros, headers, comments and `#if` 
 line markers keep the user's files and lines in the compiler's messages.
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from optest.backends.compilers import run_compiler
 from optest.backends.emulation.errors import CompileError, NotEmulated
 from optest.backends.emulation.rewrite import rewrite
 from optest.backends.emulation.tokens import Tokens
@@ -135,15 +135,6 @@ def _run(
     command: list[str], folder: Path | None, text: str = ""
 ) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
-            command,
-            cwd=folder,
-            input=text,
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-            env=os.environ | {"LC_ALL": "C"},
-            check=False,
-        )
+        return run_compiler(command, folder, text)
     except OSError as error:
         raise CompileError(f"cannot run the C++ compiler {command[0]}: {error.strerror}") from error

@@ -4,12 +4,12 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from optest import host
+from optest.backends.compilers import run_compiler
 from optest.backends.contract import KernelError
 from optest.backends.files.entries import Entry
 from optest.model.files import content_digest
@@ -47,20 +47,7 @@ def compiler_version(compiler: tuple[str, ...]) -> str:
 
 @cache
 def output_of(command: tuple[str, ...], folder: Path) -> str:
-    return _run(command, folder).stdout
-
-
-def _run(command: Sequence[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        cwd=folder,
-        input=text,
-        capture_output=True,
-        encoding="utf-8",
-        errors="surrogateescape",
-        env=os.environ | {"LC_ALL": "C"},
-        check=False,
-    )
+    return run_compiler(command, folder).stdout
 
 
 class Toolchain:
@@ -76,7 +63,7 @@ class Toolchain:
         self.flags = ("-O2", *quiet, *includes, *entry.flags, "-fPIC", "-g")
 
     def step(self, before: Sequence[str], after: Sequence[str], text: str = "") -> str:
-        done = _run([*self.compiler, *before, *self.flags, *after], self.entry.folder, text)
+        done = run_compiler([*self.compiler, *before, *self.flags, *after], self.entry.folder, text)
         if done.returncode:
             raise build_failed(self.entry, done.stderr)
         return done.stdout
