@@ -20,6 +20,9 @@ _SA_SIGINFO = 4
 _ADDRESS_FAULTS = (1, 2)
 """SEGV_MAPERR and SEGV_ACCERR."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MAP_FIXED = 0x10
+_MADV_POPULATE_WRITE, _MADV_COLLAPSE = 23, 25
+HUGE_PAGE = 2 << 20
 
 
 @cache
@@ -32,6 +35,36 @@ def anonymous_file() -> int:
     if sys.platform == "linux":
         return os.memfd_create("optest")
     return scratch_file()
+
+
+def map_shared(descriptor: int, size: int) -> memoryview:
+    """Map a file at an address where huge pages can back it."""
+    if sys.platform != "linux":
+        return memoryview(mmap.mmap(descriptor, size))
+    room = memoryview(mmap.mmap(-1, size + HUGE_PAGE, mmap.MAP_PRIVATE))
+    view = room[-(_address(room).value or 0) % HUGE_PAGE :][:size]
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
+    length, offset = ctypes.c_size_t(size), ctypes.c_long(0)
+    libc().mmap.restype = ctypes.c_ssize_t
+    if libc().mmap(_address(view), length, access, flags, descriptor, offset) == -1:
+        raise OSError(ctypes.get_errno(), "cannot map shared memory")
+    return view
+
+
+def populate(part: memoryview) -> None:
+    """Back whole huge pages of such a mapping at once, which saves a fault for every 4 KiB.
+
+    Most systems give shared memory no huge pages unasked. Where this fails, pages come on demand.
+    """
+    if sys.platform == "linux":
+        part[::HUGE_PAGE].tobytes()  # only a range that holds a page can be collapsed
+        for advice in (_MADV_COLLAPSE, _MADV_POPULATE_WRITE):
+            if not libc().madvise(_address(part), ctypes.c_size_t(len(part)), advice):
+                return
+
+
+def _address(view: memoryview) -> ctypes.c_void_p:
+    return ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(view)))
 
 
 def scratch_file() -> int:

@@ -3,6 +3,7 @@
 import mmap
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ import xxhash
 from optest import host
 from optest.data.dtypes import DTYPES, Array
 from optest.data.layouts import place
-from optest.data.poison import describe_overrun, first_damage
+from optest.data.poison import OUTPUT_BANDS, describe_overrun, fill_poison, first_damage
 from optest.model.programs import Shape, Tensor
+from optest.ops.blocks import in_order
 
 PAGE = mmap.PAGESIZE
 ALIGNMENT = 64
@@ -49,19 +51,29 @@ def lay_out(tensors: Iterable[tuple[Tensor, str]], low: int = 0) -> list[Slot]:
     return slots
 
 
+def _cut(flat: Array) -> list[Array]:
+    """Pieces of a huge page's size, for threads."""
+    step = host.HUGE_PAGE // flat.itemsize
+    return [flat[start : start + step] for start in range(0, flat.size, step)]
+
+
 class Arena:
     def __init__(self, descriptor: int | None = None) -> None:
         """A new arena, or with a descriptor, the worker's side of one."""
         self.descriptor = host.anonymous_file() if descriptor is None else descriptor
+        self._owned = descriptor is None
         self.bytes: Array = np.empty(0, np.uint8)
 
     def reserve(self, slots: Iterable[Slot]) -> None:
         """Arrays from before may no longer be used after this."""
-        size = max((slot.high for slot in slots), default=0)
-        if size > self.bytes.size:
-            size = max(size, os.fstat(self.descriptor).st_size, 1 << 22)
+        needed = max((slot.high for slot in slots), default=0)
+        needed += -needed % host.HUGE_PAGE
+        if needed > self.bytes.size:
+            size = max(needed, os.fstat(self.descriptor).st_size)
             os.ftruncate(self.descriptor, size)
-            self.bytes = np.frombuffer(mmap.mmap(self.descriptor, size), np.uint8)
+            self.bytes = np.frombuffer(host.map_shared(self.descriptor, size), np.uint8)
+        if self._owned and needed > _KEPT_BYTES:
+            list(in_order(host.populate, [page.data for page in _cut(self.bytes[:needed])]))
 
     def array(self, slot: Slot) -> Array:
         return np.ndarray(
@@ -71,6 +83,12 @@ class Arena:
     def fill_bands(self, slot: Slot, byte: int, *, gaps: bool = False) -> None:
         self.bytes[slot.low : slot.stop if gaps else slot.start] = byte
         self.bytes[slot.stop : slot.high] = byte
+
+    def poison(self, slot: Slot, run: int) -> None:
+        """Make an output's slot ready for a run."""
+        self.fill_bands(slot, OUTPUT_BANDS[run])
+        fill = partial(fill_poison, dtype=DTYPES[slot.dtype], run=run)
+        list(in_order(fill, _cut(self.array(slot).reshape(-1))))
 
     def overrun(self, slot: Slot, byte: int, name: str) -> str | None:
         before = first_damage(self.bytes[slot.low : slot.start], byte, from_end=True)

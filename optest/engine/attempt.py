@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from optest.backends.contract import Declaration
-from optest.data.dtypes import DTYPES, Array, DType
-from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, RUNS, fill_poison
+from optest.data.dtypes import Array
+from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, RUNS
 from optest.engine.arena import Arena, Slot, lay_out
 from optest.engine.protocol import Launch, Launched, Prepare, Stopped
 from optest.engine.worker import START_SECONDS, Worker
@@ -14,18 +14,8 @@ from optest.judge.masks import random_step
 from optest.judge.verdict import Trial
 from optest.model.results import Finding
 from optest.model.tests import Test
-from optest.ops.blocks import in_order
 from optest.spec.tensors import layout_of, make_inputs
 from optest.syntax.problems import InputError
-
-_POISON_BLOCK = 1 << 19
-
-
-def _poison(array: Array, dtype: DType, run: int) -> None:
-    """In blocks and on threads, since the first touch of a large tensor's pages is slow."""
-    flat = array.reshape(-1)
-    blocks = [flat[at : at + _POISON_BLOCK] for at in range(0, flat.size, _POISON_BLOCK)]
-    list(in_order(lambda block: fill_poison(block, dtype, run), blocks))
 
 
 class SharedInputs:
@@ -110,9 +100,8 @@ class Attempt:
     def _launch(self, inputs: SharedInputs, slots: list[Slot], run: int) -> bool:
         arena = self.worker.outputs
         arrays = [arena.array(slot) for slot in slots]
-        for slot, array in zip(slots, arrays, strict=True):
-            arena.fill_bands(slot, OUTPUT_BANDS[run])
-            _poison(array, DTYPES[slot.dtype], run)
+        for slot in slots:
+            arena.poison(slot, run)
         self.worker.send(Launch(inputs.slots, slots, run))
         reply: Launched | Stopped = self.worker.reply(self.test.timeout)
         found = [] if isinstance(reply, Stopped) else list(reply.findings)

@@ -5,8 +5,7 @@ import statistics
 import time
 from typing import Any
 
-from optest.data.dtypes import DTYPES
-from optest.data.poison import RUNS, fill_poison
+from optest.data.poison import RUNS
 from optest.engine.arena import lay_out
 from optest.engine.attempt import SharedInputs
 from optest.engine.protocol import Launch, Prepare, Sample, Sampled, Stopped
@@ -62,7 +61,7 @@ def _launch_once(test: Test, worker: Worker) -> list[bool]:
     slots = lay_out((tensor, "contiguous") for tensor in test.program.outputs)
     worker.outputs.reserve(slots)
     for slot in slots:
-        fill_poison(worker.outputs.array(slot), DTYPES[slot.dtype], RUNS[0])
+        worker.outputs.poison(slot, RUNS[0])
     launched = ask(worker, Launch(inputs.slots, slots, RUNS[0]), test.timeout)
     if launched.findings:
         raise Halted(Stopped("fail", launched.findings[0].message))
