@@ -6,6 +6,7 @@ import pytest
 from harness import ROOT
 
 import optest
+from optest.data.lookup import WORTHWHILE
 from optest.data.streams import Draw, portable_exp, portable_log
 
 SOURCES = {
@@ -103,6 +104,22 @@ def test_any_block_of_a_stream_can_be_drawn_alone():
         whole = getattr(Draw(3, 0, 1000), method)()
         for start, count in ((0, 1), (1, 2), (333, 400), (998, 2)):
             assert np.array_equal(getattr(Draw(3, start, count), method)(), whole[start:][:count])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_a_table_gives_the_numbers_of_the_long_way(project, dtype):
+    bells = [
+        "sigma: 1",
+        "miu: -0.01, sigma: 0.001",
+        "sigma: 0",
+        "sigma: 1e-7",
+        "miu: 400, sigma: 400",
+    ]
+    for source in ["{}", *(f"{{gen: gaussian, {bell}}}" for bell in bells)]:
+        long_way, looked_up = (
+            drawn(project, source, size=size, dtype=dtype) for size in (WORTHWHILE - 1, WORTHWHILE)
+        )
+        assert digest(looked_up[:-1]) == digest(long_way), source
 
 
 def test_log_and_exp_need_no_libm():

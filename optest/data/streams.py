@@ -17,6 +17,8 @@ _CELL_BITS = 12
 _OPENING = 4096
 _TAIL_CELLS = 8
 """At each end of the normal table, these cells curve too much to interpolate."""
+NORMAL_TAILS = _TAIL_CELLS / (1 << _CELL_BITS)
+"""The share of draws at each end that come from a formula, whose rounding need not keep order."""
 
 # Peter Acklam's rational approximation of the normal quantile; relative error under 1.2e-9.
 _CENTRE = (
@@ -87,11 +89,15 @@ def _raw(stream: int, start: int, count: int) -> Array:
     return generator.random_raw(count)
 
 
-def _normal(stream: int, start: int, count: int) -> Array:
-    """Each raw number gives two values."""
+def _halves(stream: int, start: int, count: int) -> Array:
+    """Each raw number gives two of 32 bits."""
     odd = start % 2
     pairs = _raw(stream, start // 2, (odd + count + 1) // 2)
-    bits = pairs.astype("<u8", copy=False).view("<u4")[odd : odd + count]
+    return pairs.astype("<u8", copy=False).view("<u4")[odd : odd + count]
+
+
+def normal_of(bits: Array) -> Array:
+    """The normal quantile of 32 random bits. Within a cell it never falls; see `NORMAL_TAILS`."""
     cell = (bits >> np.uint32(32 - _CELL_BITS)).astype(np.intp)
     intercept, slope = _normal_table()
     values: Array = slope.take(cell, mode="wrap")
@@ -100,6 +106,10 @@ def _normal(stream: int, start: int, count: int) -> Array:
     if (tails := np.flatnonzero(np.isnan(values))).size:
         values[tails] = _tail_quantile((bits[tails] + 0.5) * 2.0**-32)
     return values
+
+
+def _normal(stream: int, start: int, count: int) -> Array:
+    return normal_of(_halves(stream, start, count))
 
 
 @lru_cache(maxsize=128)
@@ -149,6 +159,10 @@ class Draw:
 
     def normal(self) -> Array:
         return self._from(_normal)
+
+    def normal_bits(self) -> Array:
+        """Takes the place of a call of `normal`, and gives what that would pass to `normal_of`."""
+        return self._from(_halves)
 
     def integers(self, low: int, high: int) -> Array:
         """In [low, high), as int64, or as uint64 where that is too small."""

@@ -20,6 +20,8 @@ from optest.ops.geometry import AxisMap
 from optest.ops.registry import op_of
 
 BLOCK_ELEMENTS = 1 << 16
+_DOUBLED_FROM = 1 << 22
+"""Elements. A test this large runs on threads, which overlap better in longer NumPy calls."""
 _MOST_THREADS = 8
 _BATCH = 4
 """Blocks that a thread takes at a time."""
@@ -88,8 +90,9 @@ def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int
         return math.prod(size if axis is None else shape[axis] for size, axis in sizes)
 
     shape = [1] * len(domain)
+    usual = BLOCK_ELEMENTS << any(tensor.size >= _DOUBLED_FROM for tensor in tensors.values())
     # A part that cannot be cut, such as a matrix's other factor, is worth a block of its own size.
-    budget = max(BLOCK_ELEMENTS, *(block_size(key, shape) for key in maps))
+    budget = max(usual, *(block_size(key, shape) for key in maps))
     for axis in reversed(range(len(domain))):
         each = max([1, *(block_size(key, shape) for key in maps if axis in maps[key])])
         shape[axis] = max(1, min(domain[axis], budget // each))

@@ -7,7 +7,7 @@ every block, so its numbers do not depend on the platform or on how the tensor i
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -54,6 +54,11 @@ def ordinary(draw: Draw, site: Site, sigma: float = 1.0) -> Array:
         values = draw.normal()
         return values if sigma == 1 else values * sigma
     return draw.integers(max(int(site.dtype.lowest), -100), min(int(site.dtype.highest), 100) + 1)
+
+
+def is_ordinary(recipe: Recipe) -> bool:
+    """Whether it is `ordinary`, with any sigma."""
+    return getattr(recipe, "func", recipe) is ordinary
 
 
 def any_magnitude(draw: Draw, low: float, high: float) -> Array:
@@ -144,8 +149,9 @@ def pointwise(
         specials = np.roll(specials, 1) if second else specials
         return _with_specials(draw, site, inside(ordinary(draw, site, sigma)), specials, False)
 
+    plain = partial(ordinary, sigma=sigma)
     return {
-        "random": lambda draw, site: inside(ordinary(draw, site, sigma)),
+        "random": (lambda draw, site: inside(plain(draw, site))) if domain else plain,
         "edge": lambda draw, site: hard(draw, site, limits=False),
         "nonfinite": nonfinite,
         "extreme": lambda draw, site: hard(draw, site, limits=True),

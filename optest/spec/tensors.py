@@ -10,6 +10,7 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.generators import LegacyDraw, exact_array, generate, to_dtype
 from optest.data.layouts import repeat_first_slice
+from optest.data.lookup import WORTHWHILE, tabulated
 from optest.data.rounding import narrow, widen
 from optest.data.streams import Draw, stream_key
 from optest.model.programs import Attrs
@@ -19,11 +20,11 @@ from optest.ops.blocks import in_order
 from optest.ops.conventions import Choices
 from optest.ops.record import Op
 from optest.ops.registry import catalogue, op_of
-from optest.ops.samples import UPSTREAM, Site
+from optest.ops.samples import UPSTREAM, Site, is_ordinary
 from optest.spec.data_files import load_file
 from optest.syntax import expressions
 
-_BLOCK = 1 << 17
+_BLOCK = 1 << 18
 """Elements. Drawing makes many short calls, and threads need them long to overlap."""
 
 
@@ -78,26 +79,39 @@ class TensorMaker:
         return made
 
     def _draw(self, planned: Planned, site: Site, values: Array) -> None:
-        source = planned.source
-        if isinstance(source, NamedData):
-            own = {operand.name: operand.data for operand in self.op.inputs}
-            recipes = own.get(planned.name, UPSTREAM)
-            recipe = recipes.get(source.name, recipes["random"])
+        make = self._block_maker(planned, site)
         key, flat = stream_key(self.seed, planned.name), values.reshape(-1)
         start_draw = partial(LegacyDraw, self.legacy, key) if self.legacy else partial(Draw, key)
 
         def fill(start: int) -> None:
             draw = start_draw(start, min(_BLOCK, flat.size - start))
-            with np.errstate(all="ignore"):
-                if isinstance(source, Generated):
-                    block = generate(source, draw, flat.size, site.dtype)
-                else:
-                    block = recipe(draw, site)
-            flat[start : start + draw.count] = to_dtype(block, site.dtype)
+            flat[start : start + draw.count] = make(draw)
 
         list(in_order(fill, range(0, flat.size, _BLOCK), parallel=not self.legacy))
         if self.layout == "broadcast":
             repeat_first_slice(values)
+
+    def _block_maker(self, planned: Planned, site: Site) -> Callable[[Draw], Array]:
+        source, dtype = planned.source, site.dtype
+        unrounded: Callable[[Draw], Array]
+        if isinstance(source, Generated):
+            unrounded = partial(generate, source, size=site.size, dtype=dtype)
+            is_normal = source.generator == "gaussian"
+        else:
+            assert isinstance(source, NamedData)
+            own = {operand.name: operand.data for operand in self.op.inputs}
+            recipes = own.get(planned.name, UPSTREAM)
+            recipe = recipes.get(source.name, recipes["random"])
+            unrounded, is_normal = lambda draw: recipe(draw, site), is_ordinary(recipe)
+
+        def make(draw: Draw) -> Array:
+            with np.errstate(all="ignore"):
+                return to_dtype(unrounded(draw), dtype)
+
+        is_narrow = dtype.is_float and dtype.itemsize < 4
+        if is_normal and is_narrow and site.size >= WORTHWHILE and not self.legacy:
+            return tabulated(make, dtype)
+        return make
 
 
 def _computed(planned: Planned, source: Computed, earlier: Mapping[str, Array]) -> Array:
