@@ -124,3 +124,31 @@ def test_a_tensor_of_many_blocks_and_a_row_that_fails_as_one(project):
     where = "only in the last 200 of the 900 along axis 0 and at index 5 of axis 1"
     assert blocks == f"{where}; the wrong values are 3 times the right ones"
     assert rows is None
+
+
+def test_the_evidence_of_a_test_on_threads_is_whole_and_in_order(project):
+    project.write(
+        "case.yaml", "op: neg\nshape: [40, 131072]\ninputs: {x: {gen: constant, value: 2}}"
+    )
+    project.write(
+        "kernels.py",
+        """
+        def neg(x):
+            y = -x
+            y[::3, 7] = 1
+            y[38, 5] = 9
+            return y
+        """,
+    )
+    (result,) = project.run("case.yaml", "-b", "kernels.py").results
+    evidence = result["outputs"][0]["evidence"]
+    assert [each["index"] for each in evidence["worst"]] == [
+        [38, 5],
+        [0, 7],
+        [3, 7],
+        [6, 7],
+        [9, 7],
+    ]
+    assert evidence["axes"][0]["counts"] == [int(row % 3 == 0 or row == 38) for row in range(40)]
+    counts = list(evidence["histogram"].values())
+    assert (counts[0], sum(counts[5:]), sum(counts)) == (40 * 131072 - 15, 15, 40 * 131072)

@@ -1,6 +1,6 @@
 """Which elements of an output are wrong, under each kind of tolerance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,12 @@ class Comparison:
     """Zero for a right NaN or infinity, and infinite for a wrong one."""
     allowed: Array
     wrong: Array
+    places: Array | None = None
+    """Where these elements lie among all that were compared, if exactly right ones are left out."""
 
 
-_NOTHING = Comparison(np.empty(0), np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))
+_NONE = np.empty(0)
+_NOTHING = Comparison(_NONE, _NONE, _NONE, _NONE, _NONE.astype(bool), _NONE.astype(np.intp))
 
 
 def compare_tensor(
@@ -88,12 +91,13 @@ def compare(
     """`actual` is in the wide type. Unless `whole`, exactly right elements may be left out."""
     with np.errstate(all="ignore"):
         actual, expected = actual.reshape(-1), rounded(estimate.value.reshape(-1), dtype)
-        chosen: Array | slice = slice(None)
-        if not whole and 2 * (count := np.count_nonzero(off := actual != expected)) <= off.size:
-            if not count:  # and so the error model need not run
-                return _NOTHING
-            chosen = np.flatnonzero(off)
-        return _compare(actual[chosen], expected[chosen], estimate, chosen, dtype, tolerance)
+        if whole or 2 * (count := np.count_nonzero(off := actual != expected)) > off.size:
+            return _compare(actual, expected, estimate, slice(None), dtype, tolerance)
+        if not count:  # and so the error model need not run
+            return _NOTHING
+        places = np.flatnonzero(off)
+        some = _compare(actual[places], expected[places], estimate, places, dtype, tolerance)
+        return replace(some, places=places)
 
 
 def zeros_pass(estimate: Estimate, dtype: DType, tolerance: Tolerance) -> bool:
@@ -197,9 +201,9 @@ def _within_bound(
     allowed = np.maximum(error + room, 0)
     if room.min(initial=0) >= 0 and np.isfinite(allowed.max(initial=0)):
         return Comparison(actual, expected, error, allowed, np.zeros(actual.shape, bool))
-    right = _reachable(actual, exact, bound, dtype)
+    right = _reachable(actual, exact, room, bound, dtype)
     for other in others:
-        right |= _reachable(actual, other, bound, dtype)
+        right |= _reachable(actual, other, _room(actual, other, bound, dtype), bound, dtype)
     usual = bound + spacing(np.abs(expected), dtype) / 2
     # Far from the expected value, error + room has lost its digits.
     allowed = np.where(
@@ -215,8 +219,8 @@ def _room(actual: Array, exact: Array, bound: Any, dtype: DType) -> Array:
     return room
 
 
-def _reachable(actual: Array, exact: Array, bound: Any, dtype: DType) -> Array:
-    right = np.isfinite(actual) & np.isfinite(exact) & (_room(actual, exact, bound, dtype) >= 0)
+def _reachable(actual: Array, exact: Array, room: Array, bound: Any, dtype: DType) -> Array:
+    right = np.isfinite(actual) & np.isfinite(exact) & (room >= 0)
     right |= (distance(actual, exact) == 0) | (bound == np.inf)
     overflows = np.abs(exact) + bound >= dtype.overflow
     if dtype.has_infinity:

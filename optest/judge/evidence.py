@@ -1,7 +1,9 @@
 """What a failing output looks like, gathered in a second pass while the tensors still exist."""
 
 import math
+import threading
 from collections.abc import Mapping
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from optest.judge.coincidence import Sample
 from optest.judge.comparison import Comparison
 from optest.judge.examination import Answer, Chosen, Task
 from optest.judge.sweep import sweep
-from optest.model.programs import Program, Shape, Tensor
+from optest.model.programs import Program, Tensor
 from optest.model.results import AxisCounts, Element, Evidence
 from optest.model.tests import Number
 from optest.ops.blocks import Region, region_key
@@ -27,59 +29,90 @@ _HISTOGRAM_EDGES = (0, 0.01, 0.1, 0.5, 1, 2, 10, 100, 1e4, 1e6, math.inf)
 
 
 class Witness:
-    """Watches the comparison of one output."""
+    """Watches the comparison of one output. The order in which it sees the blocks has no say."""
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
         self.wrong = np.zeros(tensor.shape, bool)
-        self.histogram = np.zeros(len(_HISTOGRAM_EDGES), np.int64)
-        self.worst: list[tuple[tuple[float, float], Element]] = []
         self.expected_nans = 0
         self.missed_nans = 0
-        self._sampled: list[tuple[Array, ...]] = []
+        self._histogram = np.zeros(len(_HISTOGRAM_EDGES), np.int64)
+        self._worst: list[tuple[tuple[float, float, list[int]], Element]] = []
+        self._sampled: dict[tuple[int, ...], tuple[Array, ...]] = {}
+        self._lock = threading.Lock()
 
     def see(self, region: Region, seen: Comparison) -> None:
-        here = self.wrong[region]
-        here[...] = seen.wrong.reshape(here.shape)
-        with np.errstate(all="ignore"):
-            shares = np.nan_to_num(seen.error / seen.allowed, nan=0, posinf=np.inf)
-        shares = np.where(seen.wrong, np.maximum(shares, 1.001), np.minimum(shares, 1))
-        bins = np.searchsorted(_HISTOGRAM_EDGES, shares)
-        self.histogram += np.bincount(bins, minlength=len(_HISTOGRAM_EDGES))
-        places = np.flatnonzero(seen.wrong)
+        here, wrong = self.wrong[region], np.flatnonzero(seen.wrong)
         corner = np.array(region_key(region) or (0,) * here.ndim, np.int64)
-        nans = np.isnan(seen.expected)
-        self.expected_nans += int(np.count_nonzero(nans))
-        self.missed_nans += int(np.count_nonzero(nans & seen.wrong))
-        if places.size and here.ndim:
-            self._keep_some(places, corner, here.shape, seen)
-        if places.size > WORST_SHOWN:  # sorting them all would take most of the time
-            ranked = shares[places]
-            places = places[ranked >= np.partition(ranked, -WORST_SHOWN)[-WORST_SHOWN]]
-        for at in places[np.lexsort((-seen.error[places], -shares[places]))[:WORST_SHOWN]]:
-            index = (corner + np.unravel_index(at, here.shape)).tolist() if here.ndim else []
-            values = seen.actual[at].item(), seen.expected[at].item(), float(seen.allowed[at])
-            self.worst.append(((-shares[at], -seen.error[at]), Element(index, *values, {})))
-        self.worst = sorted(self.worst, key=lambda ranked: ranked[0])[:WORST_SHOWN]
 
-    def _keep_some(self, places: Array, corner: Array, block: Shape, seen: Comparison) -> None:
-        quota = max(_SAMPLED_IN_BLOCK, _SAMPLED * seen.wrong.size // self.tensor.size)
-        if places.size > quota:  # not at even steps, which could keep to one column
-            places = places[np.unique((np.arange(quota) * _GOLDEN % 1 * places.size).astype(int))]
-        index = corner[:, None] + np.unravel_index(places, block)
-        values = (v[places].astype(np.float64) for v in (seen.actual, seen.expected, seen.allowed))
-        self._sampled.append((np.ravel_multi_index(tuple(index), self.tensor.shape), *values))
+        def index_of(some: Array) -> Array:
+            """In the whole tensor, with a row for each axis."""
+            places = some if seen.places is None else seen.places[some]
+            within = np.unravel_index(places, here.shape) if here.ndim else np.empty((0, some.size))
+            return np.asarray(corner[:, None] + within)
+
+        marks = np.zeros(here.size, bool)
+        marks[slice(None) if seen.places is None else seen.places] = seen.wrong
+        here[...] = marks.reshape(here.shape)
+        shares, nans = _shares(seen, wrong), np.isnan(seen.expected)
+        above = [np.count_nonzero(shares > edge) for edge in _HISTOGRAM_EDGES]
+        worst = _worst(seen, shares, wrong)
+        elements = [
+            ((-shares[at], -seen.error[at], index), _element(seen, at, index))
+            for at, index in zip(worst, index_of(worst).T.tolist(), strict=True)
+        ]
+        if wrong.size and here.ndim:
+            some = _spread(wrong, max(_SAMPLED_IN_BLOCK, _SAMPLED * here.size // self.tensor.size))
+            values = (
+                v[some].astype(np.float64) for v in (seen.actual, seen.expected, seen.allowed)
+            )
+            places = np.ravel_multi_index(tuple(index_of(some)), self.tensor.shape)
+            self._sampled[region_key(region)] = (places, *values)
+        with self._lock:
+            self._histogram -= np.diff(above, prepend=here.size)
+            self.expected_nans += int(np.count_nonzero(nans))
+            self.missed_nans += int(np.count_nonzero(nans & seen.wrong))
+            self._worst = sorted(self._worst + elements, key=itemgetter(0))[:WORST_SHOWN]
 
     def sample(self) -> Sample:
-        return Sample(*map(np.concatenate, zip(*self._sampled, strict=True)))
+        blocks = [self._sampled[corner] for corner in sorted(self._sampled)]
+        return Sample(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def evidence(self, task: Task) -> Evidence:
-        worst = [element for _, element in self.worst]
+        worst = [element for _, element in self._worst]
         for element in worst:
             element.inputs.update(_inputs_at(task, self.tensor, element.index))
         axes = [_along(self.wrong, axis) for axis in range(self.wrong.ndim)]
-        bins = zip(_HISTOGRAM_EDGES, self.histogram.tolist(), strict=True)
+        bins = zip(_HISTOGRAM_EDGES, self._histogram.tolist(), strict=True)
         return Evidence(worst, axes, _error_map(self.wrong), {f"{e:g}": n for e, n in bins})
+
+
+def _shares(seen: Comparison, wrong: Array) -> Array:
+    """Each error as a share of its allowance: above 1 for the `wrong` elements, and only those."""
+    with np.errstate(all="ignore"):
+        ratios = np.fmax(seen.error / seen.allowed, 0)
+    shares: Array = np.minimum(ratios, 1)
+    shares[wrong] = np.maximum(ratios[wrong], 1.001)
+    return shares
+
+
+def _worst(seen: Comparison, shares: Array, wrong: Array) -> Array:
+    if wrong.size > WORST_SHOWN:  # sorting them all would take most of the time
+        ranked = shares[wrong]
+        wrong = wrong[ranked >= np.partition(ranked, -WORST_SHOWN)[-WORST_SHOWN]]
+    return wrong[np.lexsort((-seen.error[wrong], -shares[wrong]))[:WORST_SHOWN]]
+
+
+def _element(seen: Comparison, at: int, index: list[int]) -> Element:
+    values = seen.actual[at].item(), seen.expected[at].item(), float(seen.allowed[at])
+    return Element(index, *values, {})
+
+
+def _spread(places: Array, most: int) -> Array:
+    """Not at even steps, which could keep to one column."""
+    if places.size <= most:
+        return places
+    return places.take(np.unique((np.arange(most) * _GOLDEN % 1 * places.size).astype(int)))
 
 
 def witness(task: Task, answer: Answer, chosen: Chosen) -> list[Witness]:

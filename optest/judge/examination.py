@@ -17,6 +17,7 @@ from optest.ops.evaluation import Estimate, distance, evaluate
 
 Chosen = Mapping[Question, str]
 Observer = Callable[[int, Region, Comparison], None]
+"""Is shown each region of each output once, by the output's number, in any order and thread."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Examiner:
         dtype, given = DTYPES[tensor.dtype], self.task.given.get(tensor.name)
         if given is not None:
             estimate, accepted = _as_given(estimate, widen(given[region]), dtype, tolerance), None
-        whole = accepted is not None or self.observer is not None
+        whole = accepted is not None
         comparison = compare(widen(array[region]), estimate, dtype, tolerance, whole=whole)
         if accepted is not None:
             wrong = ~accepted.reshape(-1)

@@ -55,7 +55,7 @@ def sweep(
         block.shed()
         return block
 
-    for block in in_order(examined_ahead, list(tiling.boxes()), parallel=observer is None):
+    for block in in_order(examined_ahead, list(tiling.boxes())):
         for number, examiner in enumerate(examiners):
             readings[number] = _advance(examiner, readings[number], block)
         if until_wrong and all(current[0].mismatched for current in readings):
