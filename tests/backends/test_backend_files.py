@@ -81,6 +81,16 @@ def test_every_problem_is_reported_at_once(project, command):
         ("", "k.yaml:1: the file holds no kernel"),
         ("type: python\nop: rellu\ncall: numpy.abs(x)", "k.yaml:2: unknown op 'rellu'; did you"),
         ("type: python\nop: relu\nsource: k.py\ncall: rellu(x)", "k.yaml:4: there is no function"),
+        ("type: python\nop: sum\ncall: y = numpy.sum(x)", "k.yaml:3: a Python function's results"),
+        ("type: c\nop: sum\nsource: k.py\ncall: x = f(y)", "k.yaml:4: 'x' is not an output of sum"),
+        (
+            "type: c\nop: sum\nsource: k.py\ncall: y = f(x, y)",
+            "k.yaml:4: y is both returned and passed",
+        ),
+        (
+            "type: cuda\nop: sum\nsource: k.py\ngrid: 1\ncall: y = f(x)",
+            "k.yaml:5: a kernel with a `grid`",
+        ),
         ("type: command\nop: relu\ncommand: [./absent]", "k.yaml:3: there is no program"),
         ("type: c\nop: relu\nlibrary: k.py\ncall: relu(x, y)", "k.yaml:3: cannot load k.py"),
     ],

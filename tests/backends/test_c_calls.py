@@ -14,6 +14,10 @@ def leaky(params, small=SMALL, **case):
     return f"op: leaky_relu\nsuccess: 0\ncall: leaky({params}, {small}, int64(x.shape), y)", case
 
 
+def returning(call, op="sum", code="source: sums.c", **case):
+    return f"op: {op}\n{code}\ncall: y = {call}", {"attrs": {"axis": None}, **case}
+
+
 @pytest.fixture(scope="module")
 def results(shared_project, run_entries):
     project = shared_project
@@ -42,6 +46,23 @@ def results(shared_project, run_entries):
         template <int N> static void fixed(const float *x, float *y) { deduced(x, y, N); }
         """,
     )
+    project.write(
+        "sums.c",
+        """
+        double total(const float *x, long n) { return n ? x[n - 1] + total(x, n - 1) : 0; }
+        float half_total(const _Float16 *x, long n) { return n ? half_total(x + 1, n - 1) + *x : 0; }
+        float single(const float *x, long n) { return (float)total(x, n); }
+        int largest(const float *x, int n) {
+          int at = 0;
+          for (int i = 1; i < n; i++) at = x[i] > x[at] ? i : at;
+          return at;
+        }
+        #define TOTAL(x, n) total(x, n)
+        """,
+    )
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", "libsums.so", "sums.c"], cwd=project.folder, check=True
+    )
     cpp, in_place = "type: cpp\nsource: styles.cpp\n", "inplace: {y: x}\n"
     params = "struct(bool(true), float64(alpha), int64(x.shape), x)"
     any_type = "source: any.c\ndefines: {SIZE: x.size, FLOOR: (OPTEST_T)0}\ncall: any(x, y)"
@@ -69,6 +90,14 @@ def results(shared_project, run_entries):
         "deduced": (cpp + "call: deduced(x, y, int32(x.size))", {"dtype": "bfloat16"}),
         "overloaded": cpp + "call: overloaded(x, y, struct(int32(x.shape[0]), int32(x.shape[1])))",
         "template_value": cpp + "call: fixed<x.size>(x, y)",
+        "returned": returning("total(x, int64(x.size))"),
+        "returned_half": returning("half_total(x, int64(x.size))", dtype="float16"),
+        "returned_index": returning("largest(x, int32(x.size))", op="argmax", shape=[99], attrs={}),
+        "returned_by_macro": returning("TOTAL(x, int64(x.size))"),
+        "returned_by_library": returning("single(x, int64(x.size))", code="library: libsums.so"),
+        "returned_wrong": returning("total(x, int64(x.size - 1))"),
+        "returned_for_rows": returning("total(x, int64(x.size))", attrs={"axis": 1}),
+        "returned_kind": returning("largest(x, int32(x.size))"),
         "refused": leaky(params.replace("true", "false")),
         "must_refuse": leaky(params.replace("true", "false"), expect={"error": True}),
         "indices_unwritten": argmax % "x.shape[0] - 1",
@@ -94,7 +123,8 @@ def results(shared_project, run_entries):
 @pytest.mark.parametrize(
     "name",
     """static macro inline_void half_as_bits structs named_fields own_type narrow_indices two_calls
-    packed_both_ways library two_sources deduced overloaded template_value must_refuse""".split(),  # noqa: SIM905
+    packed_both_ways library two_sources deduced overloaded template_value must_refuse returned
+    returned_half returned_index returned_by_macro returned_by_library""".split(),  # noqa: SIM905
 )
 def test_code_runs_as_it_is(results, name):
     assert results[name]["status"] == "pass", results[name]["message"]
@@ -116,6 +146,7 @@ def test_code_runs_as_it_is(results, name):
         ("field", "its `double slope` is given float32; write float64(...)"),
         ("fields", "double slope, int64_t[4] dims, const float *x)"),
         ("no_status", "plain returns void"),
+        ("returned_kind", "largest returns int, but y is float32"),
         ("misspelt", "'plane'"),
         ("header", "int32(x.size) does not fit `long"),
         ("lossy", "the call does not fit the source"),
@@ -134,6 +165,12 @@ def test_a_call_that_does_not_fit_is_an_error_with_its_line(shared_project, resu
 def test_a_status_other_than_success_is_an_error(results):
     assert results["refused"]["status"] == "error"
     assert results["refused"]["message"] == "leaky returned -22, and success is 0"
+
+
+def test_a_returned_number_is_judged_and_stands_for_one_element(results):
+    assert kinds(results["returned_wrong"]) == ["mismatch"]
+    assert results["returned_for_rows"]["status"] == "skip"
+    assert "returns one number, and y has" in results["returned_for_rows"]["message"]
 
 
 def test_a_converted_output_keeps_its_poison(results):

@@ -34,6 +34,23 @@ def test_calls_of_every_style(project):
     assert edited.statuses == ["fail"]
 
 
+def test_a_launcher_may_return_its_result(project):
+    source = """
+        __global__ void add_up(const float* x, float* total) { atomicAdd(total, x[threadIdx.x]); }
+        float summed(const float* x, float* total, int n) {
+          float result;
+          add_up<<<1, n>>>(x, total);
+          cudaMemcpy(&result, total, sizeof result, cudaMemcpyDeviceToHost);
+          return result;
+        }
+    """
+    entry = "scratch: {total: 'T[1]'}\nzero: [total]\ncall: y = summed(x, total, int32(x.size))"
+    project.write("a.cu", source)
+    project.write("cases/a.yaml", "{op: sum, shape: [50]}")
+    project.write("a.yaml", f"type: cuda\nop: sum\nsource: a.cu\n{entry}\n")
+    assert project.run("-b", "a.yaml:emulate", env=GCC).statuses == ["pass"]
+
+
 def relu(project, source, entry, *arguments):
     project.write("a.cu", source)
     project.write("cases/a.yaml", "{op: relu, shape: [50]}")

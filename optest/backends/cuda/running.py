@@ -78,7 +78,8 @@ class EmulatedKernel(_CudaKernel):
         self.bind_calls()
 
     def marshaller(self, launch: Launch) -> Marshaller:
-        return Marshaller({name: array.ctypes.data for name, array in self.staging.arrays.items()})
+        addresses = {name: array.ctypes.data for name, array in self.staging.arrays.items()}
+        return Marshaller(addresses, self.staging.results)
 
     def take_error(self) -> str | None:
         return self.device.take_error()
@@ -88,7 +89,7 @@ class _DeviceMarshaller(Marshaller):
     """For a bare kernel, which could not read a list or a struct in host memory."""
 
     def __init__(self, addresses: dict[str, int], cupy: Any) -> None:
-        super().__init__(addresses)
+        super().__init__(addresses, {})
         self.cupy = cupy
 
     def store(self, raw: bytes) -> int:
@@ -124,7 +125,7 @@ class GpuKernel(_CudaKernel):
 
     def marshaller(self, launch: Launch) -> Marshaller:
         if launch.grid is None:
-            return Marshaller(self.addresses)
+            return Marshaller(self.addresses, self.staging.results)
         return _DeviceMarshaller(self.addresses, self.arrays.module)
 
     def take_error(self) -> str | None:

@@ -9,6 +9,7 @@ from optest.syntax.expressions import ExpressionError, parse
 from optest.syntax.problems import InputError, Located, error_at
 
 _NAME = re.compile(r"(?:::)?[^\W\d]\w*(?:(?:::|\.)[^\W\d]\w*)*")
+_RESULT = re.compile(r"([^\W\d]\w*)\s*=\s*")
 _ADDRESS_OF = re.compile(r"([(,=]\s*)&\s*(\w+)\s*\(")
 _C_HABITS = {
     r"&&|\|\||!(?!=)": "write and, or, not",
@@ -32,8 +33,10 @@ def _unreadable(place: Located, text: str, cause: str) -> InputError:
 
 
 def read_call(place: Located, text: str) -> Call:
-    """`name(arguments)`, where the name may have namespaces and template arguments."""
+    """`name(arguments)` or `y = name(arguments)`, with any namespaces and template arguments."""
     text = text.strip().rstrip("; ")
+    assigned = _RESULT.match(text)
+    result, text = (assigned[1], text[assigned.end() :]) if assigned else (None, text)
     if "<<<" in text:
         raise error_at(place, "a call has no <<<...>>>", "write `grid` and `block` beside it")
     name = _NAME.match(text)
@@ -52,7 +55,8 @@ def read_call(place: Located, text: str) -> Call:
         return Expression(place.file, place.line, ast.unparse(node).replace("ref_", "&"), node)
 
     keywords = {str(keyword.arg): part(keyword.value) for keyword in tree.keywords}
-    return Call(place.file, place.line, name[0], template, tuple(map(part, tree.args)), keywords)
+    arguments = tuple(map(part, tree.args))
+    return Call(place.file, place.line, name[0], template, arguments, keywords, result=result)
 
 
 def _refs(text: str) -> str:

@@ -48,6 +48,8 @@ class Call:
     grid: Expression | None = None
     block: Expression | None = None
     shared: Expression | None = None
+    result: str | None = None
+    """The output that takes the number which the function returns."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from optest.backends.files.arrangements import bind_functions
 from optest.backends.files.calls import names_in, placeholders, read_expression
-from optest.backends.files.entries import Entry, Expression
+from optest.backends.files.entries import Call, Entry, Expression
 from optest.backends.files.kinds import KINDS
 from optest.backends.files.values import ARITHMETIC, call_functions
 from optest.model.programs import Step
@@ -39,9 +39,13 @@ def signature_of(op: Op | Step) -> Signature:
 
 
 def passed_names(entry: Entry) -> list[str]:
-    """The names that the calls hand over, which includes every buffer that the kernel can reach."""
-    names = (name for each in entry.arguments() for name in names_in(each.tree, measured=False))
-    return list(dict.fromkeys(names))
+    """The names that the calls hand over or assign to: every buffer that the kernel can reach."""
+    results = filter(None, (call.result for call in entry.calls))
+    return list(dict.fromkeys([*_argument_names(entry), *results]))
+
+
+def _argument_names(entry: Entry) -> list[str]:
+    return [name for each in entry.arguments() for name in names_in(each.tree, measured=False)]
 
 
 def check_fit(entry: Entry, signature: Signature, problems: Problems) -> None:
@@ -131,10 +135,26 @@ class _Fit:
                     self._report(
                         key, f"'{name}' is not {what} of {entry.op}", suggest(name, options)
                     )
+        for call in (call for call in entry.calls if call.result):
+            self._result(call, written)
         if len(set(entry.inplace.values())) < len(entry.inplace):
             self._report("inplace", "two outputs overwrite the same input")
         for name in entry.inplace.keys() & set(entry.zero):
             self._report("zero", f"{name} overwrites an input, so it cannot start as zeros")
+
+    def _result(self, call: Call, written: Collection[str]) -> None:
+        entry, name = self.entry, call.result or ""
+        if call.grid:
+            cause, fix = "a kernel with a `grid` returns nothing", f"pass {name} to it"
+        elif not KINDS[entry.type].compiled:
+            cause, fix = "a Python function's results need no names", f"remove '{name} ='"
+        elif name not in written:
+            cause, fix = f"'{name}' is not an output of {entry.op}", suggest(name, written)
+        elif name in (*_argument_names(entry), *entry.inplace):
+            cause, fix = f"{name} is both returned and passed", "keep one"
+        else:
+            return
+        self.problems.add(error_at(call, cause, fix))
 
     def _outputs(self) -> None:
         entry = self.entry
@@ -145,7 +165,8 @@ class _Fit:
             if len(holders) > 1:
                 self._report("call", f"{output} is passed twice, as {' and '.join(holders)}")
             elif not holders and entry.takes_pointers and output not in self.signature.optional:
-                fix = f"pass it, or write `inplace: {{{output}: {self.signature.inputs[0]}}}`"
+                overwritten = f"`inplace: {{{output}: {self.signature.inputs[0]}}}`"
+                fix = f"pass it, or write {overwritten}, or `{output} =` before the call"
                 self._report("call", f"the call has no place for the output {output}", fix)
 
     def _arguments(self, known: Collection[str]) -> None:

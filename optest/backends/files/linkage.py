@@ -168,7 +168,9 @@ class Linker:
     def statement(self, plan: Plan, launch: Launch, arguments: str) -> str:
         """The body of a generated function."""
         call = f"{launch.callee}({arguments})"
-        return f"return (int){call};" if plan.entry.success else f"{call}; return 0;"
+        if plan.entry.success or launch.call.result:
+            return f"return ({self.type_of(plan.returned_dtype(launch))}){call};"
+        return f"{call}; return 0;"
 
     def _home(self, launch: Launch, units: Sequence[str]) -> int:
         """The unit that defines the callee, or else one that mentions it."""
@@ -201,13 +203,14 @@ class Linker:
             return name
 
         body = self.statement(plan, launch, ", ".join(map(spelt, launch.arguments)))
+        result, listed = self.type_of(plan.returned_dtype(launch)), ", ".join(parameters) or "void"
         strict = [f'error "-W{name}"' for name in _STRICT[language]]
         pragmas = (f"GCC diagnostic {each}" for each in (*strict, 'ignored "-Wsign-conversion"'))
         return "\n".join(
             [
                 *(f"#pragma {pragma}" for pragma in pragmas),
                 line_marker(launch.call).rstrip(),
-                f"static int optest_call_{index}({', '.join(parameters) or 'void'}) {{ {body} }}",
+                f"static {result} optest_call_{index}({listed}) {{ {body} }}",
                 self._pointer(index, f"optest_call_{index}"),
             ]
         )

@@ -176,7 +176,13 @@ def check_call(plan: Plan, launch: Launch, prototype: Prototype) -> None:
     if result.kind in ("struct", "other") or result.size > _POINTER.size:
         raise kernel_error(call, f"{call.name} returns {result.spelling}, which optest cannot take")
     is_one_of_several = result.kind == "void" and len(plan.launches) > 1
-    if plan.entry.success and result.kind not in _INTEGERS and not is_one_of_several:
+    if call.result:
+        dtype = DTYPES[plan.buffers[call.result].dtype]
+        is_float = result.kind == "float" and result.size >= 4
+        if not (is_float if dtype.is_float else result.kind in _INTEGERS):
+            cause = f"{call.name} returns {result.spelling}, but {call.result} is {dtype.name}"
+            raise kernel_error(call, cause, "it must return a float or a double" * dtype.is_float)
+    elif plan.entry.success and result.kind not in _INTEGERS and not is_one_of_several:
         cause = f"{call.name} returns {result.spelling}, which is no status"
         raise kernel_error(plan.entry.at("success"), cause, "remove `success`")
     misfits = []
@@ -232,8 +238,10 @@ def _carrier(ctype: CType) -> Any:
 class Marshaller:
     """Must outlive the calls, since it owns what their pointers point to."""
 
-    def __init__(self, addresses: Mapping[str, int]) -> None:
+    def __init__(self, addresses: Mapping[str, int], results: dict[str, float]) -> None:
         self.addresses = addresses
+        self.results = results
+        """Where a call leaves the number that it returns for an output."""
         self.kept: list[Any] = []
 
     def argument(self, argument: Argument, ctype: CType) -> Any:

@@ -13,6 +13,7 @@ from optest.backends.files.linkage import Function, Linker, in_libraries, leaves
 from optest.backends.files.marshalling import Marshaller, check_call, natural_type, simple_type
 from optest.backends.files.plan import Launch, Plan
 from optest.backends.files.toolchain import Toolchain, compiler_version
+from optest.backends.files.values import Number
 from optest.data.dtypes import Array
 from optest.syntax.problems import Problems
 
@@ -59,7 +60,8 @@ def bound_call(
     if (prototype := function.prototype) is None:
         types = list(map(natural_type, arguments))
         is_flag = any(isinstance(status, bool) for status in plan.entry.success or ())
-        result = ctypes.c_bool if is_flag else ctypes.c_int
+        dtype = "bool" if is_flag and not launch.call.result else plan.returned_dtype(launch)
+        result = simple_type(natural_type(Number(dtype, 0)))
     else:
         types = [parameter.type for parameter in prototype.parameters]
         result = None if prototype.result.kind == "void" else simple_type(prototype.result)
@@ -67,8 +69,11 @@ def bound_call(
     callee = ctypes.CFUNCTYPE(result, *map(type, values))(function.address)
 
     def call() -> None:
-        if (status := callee(*values)) is not None:
-            plan.check_status(launch.callee, status)
+        returned = callee(*values)
+        if launch.call.result:
+            marshaller.results[launch.call.result] = returned
+        elif returned is not None:
+            plan.check_status(launch.callee, returned)
 
     return call
 
@@ -81,7 +86,7 @@ class _NativeKernel(FencedKernel):
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         super().bind(inputs, outputs, run)
         addresses = {name: array.ctypes.data for name, array in self.staging.arrays.items()}
-        self.marshaller = Marshaller(addresses)
+        self.marshaller = Marshaller(addresses, self.staging.results)
         launches = zip(self.plan.launches, self.functions, strict=True)
         self.calls = [bound_call(self.plan, *each, self.marshaller) for each in launches]
 

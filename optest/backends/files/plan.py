@@ -1,5 +1,6 @@
 """One entry worked out for one test: its buffers, its macros and its calls' arguments."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -212,6 +213,8 @@ class Plan:
 
     def _launch(self, call: Call) -> Launch:
         scope, callee = self.scope, call.name
+        if call.result and (size := math.prod(self.buffers[call.result].shape)) != 1:
+            raise Skip(f"returns one number, and {call.result} has {size:,} elements")
         if call.template is not None:
             callee += f"<{', '.join(map(self._as_c, call.template))}>"
         convert = as_argument if KINDS[self.entry.type].compiled else None
@@ -232,6 +235,13 @@ class Plan:
     def macros(self, element_type: str) -> str:
         defines = {"OPTEST_T": element_type, **self.defines}.items()
         return "".join(f"#define {name} {' '.join(text.splitlines())}\n" for name, text in defines)
+
+    def returned_dtype(self, launch: Launch) -> str:
+        """What a function is taken to return where no prototype says."""
+        if launch.call.result is None:
+            return "int32"
+        dtype = DTYPES[self.buffers[launch.call.result].dtype]
+        return dtype.working.name if dtype.is_float else dtype.name
 
     def check_status(self, callee: str, status: Any) -> None:
         """Raises Refusal where `success` does not list what the kernel returned."""

@@ -12,6 +12,7 @@ from optest.backends.files.arrangements import Arrangement
 from optest.backends.files.plan import Buffer, Plan
 from optest.data.dtypes import DTYPES, Array
 from optest.data.poison import INPUT_BAND, fill_poison, poison_bits
+from optest.data.rounding import narrow
 from optest.model.results import Finding
 
 Provider = Callable[[Buffer, Array | None], Array]
@@ -58,6 +59,8 @@ class Staging:
         self._outputs = dict(zip(plan.step.outputs, outputs, strict=True))
         self._digests: dict[str, list[tuple[str, int]]] = {}
         self.arrays: dict[str, Array] = {}
+        self.results: dict[str, float] = {}
+        """The numbers that calls have returned, by the buffer that takes each."""
         for name, buffer in plan.buffers.items():
             ready = self._ready(buffer)
             self.arrays[name] = array = provide(buffer, ready)
@@ -94,6 +97,9 @@ class Staging:
 
     def collect(self, absent: Collection[str] = ()) -> list[Array | None]:
         """The op's outputs. `absent` names the buffers that the kernel left out."""
+        for name, number in self.results.items():
+            dtype = DTYPES[self.plan.buffers[name].dtype]
+            self.arrays[name][...] = narrow(np.array(number), dtype)
         given = set[str]()
         for name, buffer in self.plan.buffers.items():
             array, ready = self.arrays[name], self._ready(buffer)
