@@ -1,5 +1,6 @@
 """The `optest` command, and how each way of going wrong becomes an exit code."""
 
+import gc
 import importlib
 import io
 import os
@@ -41,13 +42,17 @@ class _Commands(click.Group):
         return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        gc.disable()  # imports make little garbage, and looking for it costs a tenth of a short run
         if not ctx.resilient_parsing:
             if args[0] not in COMMANDS and not args[0].startswith("-"):
                 ctx.fail(f"there is no command {args[0]!r}; {suggest(args[0], COMMANDS)}")
             if args[0] == "run":
                 start_spare_worker()
             _import_numpy_single_threaded()
-        return super().resolve_command(ctx, args)
+        resolved = super().resolve_command(ctx, args)
+        gc.freeze()
+        gc.enable()
+        return resolved
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

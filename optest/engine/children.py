@@ -30,9 +30,9 @@ _MOST_JOBS_BY_DEFAULT = 8
 _POLL_SECONDS = 0.2
 # The path comes along so that the child imports the same optest, however this one was found.
 _BOOTSTRAP = (
-    "import os, sys; sys.path[:] = os.environ.pop('OPTEST_PATH').split(os.pathsep); "
-    "from optest.engine.children import connect; channel = connect(); "
-    "from {} import main; main(channel)"
+    "import gc, os, sys; sys.path[:] = os.environ.pop('OPTEST_PATH').split(os.pathsep); "
+    "gc.disable(); from optest.engine.children import connect; channel = connect(); "
+    "from {} import main; gc.freeze(); gc.enable(); main(channel)"
 )
 
 
