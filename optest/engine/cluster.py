@@ -148,7 +148,8 @@ def _answer(future: Any) -> Any:
 
 def _has_gpu(backends: Environments) -> bool:
     """Where a backend would run on either, the worker with an accelerator is the one meant."""
-    return any(str(found.get("device", "cpu")).lower() != "cpu" for found in backends.values())
+    devices = (str(found.get("device", "cpu")).lower() for found in backends.values())
+    return not all(device.startswith("cpu") for device in devices)  # as in CPUExecutionProvider
 
 
 def _errors(jobs: Sequence[Job], batch: range, names: Sequence[str], cause: str) -> Finished:

@@ -11,11 +11,9 @@ from optest.engine.jobs import too_large
 from optest.golden.expected import expected_outputs
 from optest.judge.guards import same_bits
 from optest.model.results import RED, Result
-from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs, make_inputs
 from optest.spec.writing import save_tensor, tensor_file, write_case
-from optest.syntax.expressions import ExpressionError
-from optest.syntax.problems import InputError
+from optest.syntax.problems import CaseError, InputError
 
 _LONGEST_NAME = 100
 
@@ -27,7 +25,7 @@ def dumped(result: Result, attempt: Attempt, root: Path | None) -> Result:
     folder = root / _folder_name(attempt.test.local_id, result)
     try:
         return replace(result, dump=str(_save(folder, result, attempt)))
-    except (InputError, ExpressionError, DomainError, MemoryError, OSError) as error:
+    except (InputError, CaseError, MemoryError, OSError) as error:
         cause = getattr(error, "strerror", None) or str(error) or "out of memory"
         return replace(result, warnings=[*result.warnings, f"not saved in {folder}: {cause}"])
 

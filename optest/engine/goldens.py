@@ -16,10 +16,8 @@ from optest.judge.verdict import Trial, judge
 from optest.model.tests import Test
 from optest.model.tolerances import Tolerances
 from optest.ops.bounds import REFERENCE_PRECISION
-from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs, make_inputs
-from optest.syntax.expressions import ExpressionError
-from optest.syntax.problems import InputError, Problem, error_at
+from optest.syntax.problems import CaseError, InputError, Problem, error_at
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def make_golden(test: Test) -> Golden:
     try:
         inputs = make_inputs(test)
         outputs = expected_outputs(test, inputs, given_outputs(test))
-    except (ExpressionError, DomainError) as error:
+    except CaseError as error:
         raise error_at(test, str(error)) from None
     return Golden(
         test.local_id,

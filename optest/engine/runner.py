@@ -16,10 +16,8 @@ from optest.engine.worker import Worker
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Finding, Result
 from optest.model.tests import Test
-from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs
-from optest.syntax.expressions import ExpressionError
-from optest.syntax.problems import InputError, Problem, Problems
+from optest.syntax.problems import CaseError, InputError, Problem, Problems
 
 Environments = dict[str, dict[str, Any]]
 """Each backend's environment, by its name in reports."""
@@ -63,7 +61,7 @@ class Runner:
                 attempt.stopped = Stopped("skip", rule.reason)
         try:
             verdicts, obstacle = self._attempt(job, attempts), None
-        except (InputError, ExpressionError, DomainError, MemoryError, OSError) as error:
+        except (InputError, CaseError, MemoryError, OSError) as error:
             verdicts, obstacle = [None] * len(attempts), _explain(test, error)
         results = [
             dumped(self._result(job, attempt, verdict, name, obstacle), attempt, self.options.dump)

@@ -40,6 +40,13 @@ class Session(ABC):
     @abstractmethod
     def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished: ...
 
+    def results(self, tests: Sequence[Test]) -> list[Result]:
+        """For callers that have no use for part of a run, and so take Ctrl-C as an exception."""
+        report = self.run(tests)
+        if report.interrupted:
+            raise KeyboardInterrupt
+        return report.results
+
     def run(
         self, tests: Sequence[Test], on_job: Callable[[list[Result]], None] | None = None
     ) -> Report:

@@ -37,8 +37,8 @@ def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
             added_to = (poisoned | np.isnan(first).all()) & ~np.isnan(second)
         # Where a kernel adds zero, the element only looks untouched.
         if (added_to & ~untouched).any():
-            cause = "what the buffer held before: the kernel adds to its output or reads it"
-            message = f"{_counted(added_to, tensor)} depend on {cause}"
+            cause = "the kernel adds to its output, or reads a buffer before it has written it"
+            message = f"{_counted(added_to, tensor)} depend on what memory held before: {cause}"
             return Finding("unwritten", tensor.name, message)
     if untouched.any():
         message = f"{_counted(untouched, tensor)} were never written"

@@ -79,6 +79,12 @@ def count(value: Any) -> int:
     return int(value)
 
 
+def positive_count(value: Any) -> int:
+    if integer(value) < 1:
+        raise ValueError("must be at least 1")
+    return int(value)
+
+
 def probability(value: Any) -> float:
     if not 0 <= real(value) <= 1:
         raise ValueError("must be between 0 and 1")

@@ -7,10 +7,16 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
-from optest.ops.samples import Recipe, Recipes, Site, any_magnitude, ordinary, pointwise, sprinkled
-
-_LISTED = 48
-"""Up to this position, and in the last three, `pointwise` lists its special values in order."""
+from optest.ops.samples import (
+    Recipe,
+    Recipes,
+    Site,
+    any_magnitude,
+    ordinary,
+    pointwise,
+    sprinkled,
+    unlisted,
+)
 
 
 def enriched(recipes: Recipes, **extras: Recipe) -> Recipes:
@@ -19,9 +25,8 @@ def enriched(recipes: Recipes, **extras: Recipe) -> Recipes:
     def mixed(base: Recipe, extra: Recipe) -> Recipe:
         def recipe(draw: Draw, site: Site) -> Array:
             values = base(draw, site)
-            unlisted = (draw.position >= _LISTED) & (draw.position < site.size - 3)
             others = extra(draw, site).astype(values.dtype)
-            return np.where(unlisted, sprinkled(draw, values, others, 1 / 3), values)
+            return np.where(unlisted(draw, site), sprinkled(draw, values, others, 1 / 3), values)
 
         return recipe
 

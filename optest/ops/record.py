@@ -12,13 +12,14 @@ from optest.ops.attrs import Attr
 from optest.ops.conventions import Choices, Convention
 from optest.ops.geometry import Elementwise, Geometry, GradientOf
 from optest.ops.samples import STANDARD_DATA, UPSTREAM, Recipes, pointwise
+from optest.syntax.problems import CaseError
 
 FLOATS: tuple[Kind, ...] = ("float",)
 NUMBERS: tuple[Kind, ...] = ("float", "int", "uint")
 ANY_KIND: tuple[Kind, ...] = (*NUMBERS, "bool")
 
 
-class DomainError(ValueError):
+class DomainError(CaseError, ValueError):
     """From a reference: the case's values have no right answer, like an index out of range."""
 
 

@@ -112,6 +112,11 @@ def _with_specials(draw: Draw, site: Site, base: Array, specials: Array, second:
     return np.where(placed, in_order, values)
 
 
+def unlisted(draw: Draw, site: Site) -> Array:
+    """Marks the places at which `pointwise` never lists its special values in order."""
+    return np.asarray((draw.position >= 48) & (draw.position < site.size - 3))
+
+
 def pointwise(
     *,
     kinks: Sequence[float] = (0.0,),
@@ -162,8 +167,7 @@ def _upstream(others: Callable[[Draw], Array], share: float) -> Recipe:
     def recipe(draw: Draw, site: Site) -> Array:
         base = ordinary(draw, site)
         # Plain where the other inputs list their special values, so as to hide none of them.
-        between = (draw.position >= 48) & (draw.position < site.size - 3)
-        return np.where(between, sprinkled(draw, base, others(draw), share), base)
+        return np.where(unlisted(draw, site), sprinkled(draw, base, others(draw), share), base)
 
     return recipe
 

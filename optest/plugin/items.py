@@ -35,10 +35,7 @@ class Pools:
         if backend not in self._open:
             pool = Pool(replace(self.options, backends=[backend]))
             self._open[backend] = self._stack.enter_context(pool)
-        report = self._open[backend].run([test])
-        if report.interrupted:
-            raise KeyboardInterrupt
-        return report.results[0]
+        return self._open[backend].results([test])[0]
 
     def close(self) -> None:
         self._stack.close()

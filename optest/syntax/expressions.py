@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from optest.syntax.problems import suggest
+from optest.syntax.problems import CaseError, suggest
 
 MAX_LENGTH = 2000
 _MAX_NODES = 300
@@ -47,8 +47,8 @@ _STRUCTURE = (
 )
 
 
-class ExpressionError(Exception):
-    """The caller knows the file and the line, and adds them."""
+class ExpressionError(CaseError):
+    """An expression cannot be read or worked out."""
 
 
 @lru_cache(maxsize=1024)

@@ -39,6 +39,10 @@ class InputError(Exception):
         return "\n".join(map(str, self.problems))
 
 
+class CaseError(Exception):
+    """Something that a case asks for has no value. The caller knows the file and the line."""
+
+
 def error_at(place: Located, cause: str, fix: str = "") -> InputError:
     return InputError(Problem(place.file, place.line, cause, fix))
 

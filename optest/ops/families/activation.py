@@ -182,7 +182,7 @@ swiglu = Op(
 )
 
 
-class PerChannel(Geometry):
+class ChannelSlopes(Geometry):
     """`w` has one element, or one for each channel of `x` (axis 1)."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -221,4 +221,6 @@ _SLOPES = {
     # Past 1, max(x, w·x) is no longer prelu.
     "edge": lambda draw, site: sprinkled(draw, draw.pick((-1.5, 2.0, 0.25)), draw.normal(), 0.3),
 }
-prelu = Op("prelu", _prelu, relative(1), (Input("x"), Input("w", _SLOPES)), geometry=PerChannel())
+prelu = Op(
+    "prelu", _prelu, relative(1), (Input("x"), Input("w", _SLOPES)), geometry=ChannelSlopes()
+)

@@ -211,7 +211,9 @@ logaddexp = _binary(
 )
 
 
-class Selecting(Broadcasting):
+class Choosing(Broadcasting):
+    """`cond` broadcasts too."""
+
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         triples: list[tuple[Shape, Shape, Shape]] = [
             ((), (5, 7), (5, 7)),
@@ -233,7 +235,7 @@ where = Op(
         Input("y", _SECOND),
     ),
     (Output("out"),),
-    geometry=Selecting(),
+    geometry=Choosing(),
     kinds=ANY_KIND,
     aliases=("select",),
 )

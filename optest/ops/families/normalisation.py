@@ -207,12 +207,6 @@ def _eps(default: float) -> Attr:
     return Attr("eps", not_negative, default, {"epsilon": not_negative})
 
 
-def _group_count(value: Any) -> int:
-    if attrs.integer(value) < 1:
-        raise ValueError("must be at least 1")
-    return int(value)
-
-
 def _over_logits(name: str, reference: Any, error: Any) -> Op:
     return Op(
         name,
@@ -263,12 +257,13 @@ layer_norm_grad = gradient_of(
 rms_norm_grad = gradient_of(
     rms_norm, "x weight dy", _rms_norm_grad, _rms_norm_grad_error, data=data.NORM_GRADIENT
 )
+_GROUPS = Attr("groups", attrs.positive_count, spellings={"num_groups": attrs.positive_count})
 group_norm = Op(
     "group_norm",
     _group_norm,
     _group_norm_error,
     (Input("x", data.GROUPS), _WEIGHT, _BIAS),
-    attrs=(Attr("groups", _group_count, spellings={"num_groups": _group_count}), _eps(1e-5)),
+    attrs=(_GROUPS, _eps(1e-5)),
     geometry=InGroups(),
     aliases=("group_normalization",),
 )

@@ -13,10 +13,8 @@ from optest.judge.verdict import would_pass
 from optest.model.programs import Step
 from optest.model.tests import Test
 from optest.model.tolerances import AUTO
-from optest.ops.record import DomainError
 from optest.spec.tensors import given_outputs, make_inputs
-from optest.syntax.expressions import ExpressionError
-from optest.syntax.problems import InputError, Problem, Problems
+from optest.syntax.problems import CaseError, Problems, error_at
 from optest.tools.audit.answers import GROSS, WRONG_ANSWERS, right_answer, wrong_answers
 from optest.tools.audit.variety import tried, untried
 
@@ -84,8 +82,8 @@ def audit_tests(tests: Sequence[Test]) -> Audit:
         with problems.gathering(), np.errstate(all="ignore"):
             try:
                 found, of_test = _probe(test)
-            except (DomainError, ExpressionError) as error:
-                raise InputError(Problem(test.file, test.line, str(error))) from None
+            except CaseError as error:
+                raise error_at(test, str(error)) from None
             probes += found
             for step in (test.program.forward[0], *test.program.backward[-1:]):
                 by_op[step.op].append(step)

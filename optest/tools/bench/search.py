@@ -65,10 +65,8 @@ def _check_and_time(
     tests: Sequence[Test], options: Options, name: str, seconds: float
 ) -> list[Entry]:
     with Pool(options) as pool:
-        report = pool.run(tests)
-        if report.interrupted:
-            raise KeyboardInterrupt
-        entries = [Entry(replace(r, backend=name), dict(options.tuning)) for r in report.results]
+        results = pool.results(tests)
+        entries = [Entry(replace(each, backend=name), dict(options.tuning)) for each in results]
         _drop_wrong(entries)
         for test, entry in zip(tests, entries, strict=True):
             if entry.result.status != "pass" or entry.dropped or test.must_refuse:

@@ -51,10 +51,7 @@ class Fuzzer:
         return None
 
     def _run(self, test: Test) -> Result:
-        report = self.pool.run([test])
-        if report.interrupted:
-            raise KeyboardInterrupt
-        return report.results[0]
+        return self.pool.results([test])[0]
 
     def shrink(self, failure: Failure, seconds: float) -> tuple[Failure, bool]:
         """With whether it came to its end, and not to the end of its time or to Ctrl-C."""

@@ -169,12 +169,6 @@ def _conv2d_grad_error(
     )
 
 
-def _groups(value: Any) -> int:
-    if attrs.integer(value) < 1:
-        raise ValueError("must be at least 1")
-    return int(value)
-
-
 def _past_the_first(site: Site) -> tuple[int, ...]:
     return (1, 2, 3)
 
@@ -191,7 +185,7 @@ conv2d = Op(
         Attr("stride", sizes(1), 1),
         Attr("padding", sizes(0), 0),
         Attr("dilation", sizes(1), 1),
-        Attr("groups", _groups, 1, {"group": _groups}),
+        Attr("groups", attrs.positive_count, 1, {"group": attrs.positive_count}),
     ),
     geometry=Convolution(),
     conventions=(PADDING_TIMES_NONFINITE,),
