@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from optest import host
+
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     f"{new}: &{new} [{', '.join([f'*{old}'] * 9)}]\n"
     for old, new in zip("abcdefgh", "bcdefghi", strict=True)
@@ -103,6 +105,14 @@ def test_all_problems_of_one_file_show_at_once(project):
     finished = project.optest("validate", "case.yaml")
     assert finished.code == 2
     assert [line.split(":")[2] for line in finished.err.splitlines()] == ["2", "3", "4", "6", "7"]
+
+
+def test_the_references_memory_counts_where_it_cannot_work_in_blocks(project):
+    shape = f"shape: [{host.usable_memory() // 16 // 1024}, 1024]"
+    project.write("rows.yaml", f"op: mean\nattrs: {{axis: 1}}\n{shape}")
+    project.write("all.yaml", f"op: mean\n{shape}")
+    assert project.optest("validate", "rows.yaml").code == 0
+    assert "would not fit in memory" in project.optest("validate", "all.yaml").err
 
 
 def test_a_test_too_large_for_memory_is_refused_alone(project):

@@ -13,8 +13,8 @@ from optest import host
 from optest.data.dtypes import DTYPES, Array
 from optest.data.layouts import place
 from optest.data.poison import OUTPUT_BANDS, describe_overrun, fill_poison, first_damage
+from optest.data.threads import in_order
 from optest.model.programs import Shape, Tensor
-from optest.ops.blocks import in_order
 
 PAGE = mmap.PAGESIZE
 ALIGNMENT = 64

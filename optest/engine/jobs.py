@@ -16,12 +16,10 @@ from optest.engine.children import default_jobs
 from optest.golden.store import LIVE, Lookup, Store, tensor_bytes
 from optest.model.results import Result, Status
 from optest.model.tests import Computed, Test
-from optest.ops.blocks import tile
+from optest.ops.blocks import Tiling, tile
 from optest.syntax.problems import Problem, Problems
 
 _NEGLIGIBLE_BYTES = 1 << 18
-_WIDE_COPIES = 4
-"""About how many float64 arrays a reference holds for each tensor that it cannot take in blocks."""
 
 
 @dataclass(frozen=True)
@@ -129,9 +127,10 @@ def memory_needed(test: Test, backends: int) -> int:
         for t in program.inputs
     )
     outputs = sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in program.outputs)
-    whole = not tile(program).domain or any(isinstance(p.source, Computed) for p in test.inputs)
-    elements = sum(tensor.size for tensor in (*program.inputs, *program.outputs))
-    return inputs + 2 * backends * outputs + whole * 8 * _WIDE_COPIES * elements
+    # An `expr` works on whole tensors.
+    whole = any(isinstance(planned.source, Computed) for planned in test.inputs)
+    work = (Tiling() if whole else tile(program)).block_bytes(program)
+    return inputs + 2 * backends * outputs + work
 
 
 def too_large(test: Test, backends: int) -> Problem | None:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from optest.data.dtypes import Array, DType, dtype_of
 from optest.data.rounding import as_float32, rounded, spacing, widen
+from optest.data.threads import in_order
 from optest.model.tolerances import Tolerance
-from optest.ops.blocks import in_order
 from optest.ops.evaluation import Estimate, distance
 
 _PUBLIC_BLOCK = 1 << 17

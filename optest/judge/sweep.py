@@ -8,9 +8,10 @@ reading fits every block.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from optest.data.threads import in_order
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
-from optest.ops.blocks import Box, Region, in_order, join, region_key, tile
+from optest.ops.blocks import Box, Region, join, region_key, tile
 from optest.ops.evaluation import Estimate
 
 
@@ -55,7 +56,7 @@ def sweep(
         block.shed()
         return block
 
-    for block in in_order(examined_ahead, list(tiling.boxes())):
+    for block in in_order(examined_ahead, list(tiling.boxes()), tiling.most_at_once(task.program)):
         for number, examiner in enumerate(examiners):
             readings[number] = _advance(examiner, readings[number], block)
         if until_wrong and all(current[0].mismatched for current in readings):

@@ -2,17 +2,16 @@
 
 import itertools
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from types import EllipsisType
-from typing import TypeVar
 
 import numpy as np
 
 from optest import host
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
+from optest.data.threads import MOST_THREADS
 from optest.model.programs import Program, Shape, Tensor
 from optest.ops.bounds import Terms
 from optest.ops.evaluation import Estimate, distance
@@ -22,11 +21,10 @@ from optest.ops.registry import op_of
 BLOCK_ELEMENTS = 1 << 16
 _DOUBLED_FROM = 1 << 22
 """Elements. A test this large runs on threads, which overlap better in longer NumPy calls."""
-_MOST_THREADS = 8
-_BATCH = 4
-"""Blocks that a thread takes at a time."""
-T = TypeVar("T")
-R = TypeVar("R")
+_BYTES_PER_ELEMENT = 8 * 4
+"""A reference and its bound hold about four float64 arrays for each tensor of a block."""
+_SHARE_FOR_THREADS = 1 / 8
+"""Of the memory, for blocks that are worked at once."""
 Box = tuple[slice, ...]
 Region = tuple[slice | EllipsisType, ...]
 """Ends in an ellipsis, so that it gives an array even of a 0-d tensor."""
@@ -55,6 +53,22 @@ class Tiling:
         """Whether several blocks add up to one element of this output."""
         cut = [axis for axis, size in enumerate(self.domain) if self.tile[axis] < size]
         return any(axis not in self.maps[key] for axis in cut)
+
+    def block_bytes(self, program: Program) -> int:
+        """About how much memory the work on one block takes."""
+        elements = 0
+        for tensor in (*program.inputs, *program.outputs):
+            along = self.maps.get(tensor.key, (None,) * len(tensor.shape))
+            sizes = zip(tensor.shape, along, strict=True)
+            elements += math.prod(size if at is None else self.tile[at] for size, at in sizes)
+        return _BYTES_PER_ELEMENT * elements
+
+    def most_at_once(self, program: Program) -> int:
+        """How many blocks may be worked at a time, if there are the cores for it."""
+        if not self.domain:
+            return 1
+        room = int(host.usable_memory() * _SHARE_FOR_THREADS) // max(self.block_bytes(program), 1)
+        return max(1, min(room, MOST_THREADS))
 
     def load(self, arrays: Mapping[int, Array], box: Box) -> dict[int, Array]:
         return {key: widen(array[self.region(key, box)]) for key, array in arrays.items()}
@@ -118,22 +132,3 @@ def join(earlier: Estimate | None, later: Estimate) -> Estimate:
 def region_key(region: Region) -> tuple[int, ...]:
     """Where the region starts. Unlike the region, this can be a dict's key."""
     return tuple(part.start or 0 for part in region if isinstance(part, slice))
-
-
-def in_order(work: Callable[[T], R], items: Sequence[T], *, parallel: bool = True) -> Iterator[R]:
-    """Like `map`, but a long run of blocks is worked a little ahead, on several threads."""
-    threads = min(host.usable_cores(), _MOST_THREADS) if parallel and len(items) > 4 * _BATCH else 1
-    if threads == 1:
-        yield from map(work, items)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    yield work(items[0])  # what it settles spares the other blocks work
-    ahead: deque[Future[list[R]]] = deque()
-    with ThreadPoolExecutor(threads) as executor:
-        for start in range(1, len(items), _BATCH):
-            ahead.append(executor.submit(list, map(work, items[start : start + _BATCH])))
-            if len(ahead) > 2 * threads:
-                yield from ahead.popleft().result()
-        while ahead:
-            yield from ahead.popleft().result()

@@ -13,10 +13,10 @@ from optest.data.layouts import repeat_first_slice
 from optest.data.lookup import WORTHWHILE, tabulated
 from optest.data.rounding import narrow, widen
 from optest.data.streams import Draw, stream_key
+from optest.data.threads import MOST_THREADS, in_order
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
 from optest.ops.attrs import NO_DEFAULT, with_defaults
-from optest.ops.blocks import in_order
 from optest.ops.conventions import Choices
 from optest.ops.record import Op
 from optest.ops.registry import catalogue, op_of
@@ -87,7 +87,7 @@ class TensorMaker:
             draw = start_draw(start, min(_BLOCK, flat.size - start))
             flat[start : start + draw.count] = make(draw)
 
-        list(in_order(fill, range(0, flat.size, _BLOCK), parallel=not self.legacy))
+        list(in_order(fill, range(0, flat.size, _BLOCK), 1 if self.legacy else MOST_THREADS))
         if self.layout == "broadcast":
             repeat_first_slice(values)
 

@@ -144,6 +144,16 @@ def test_a_fault_turns_the_suite_red(project, fault):
     assert "fail" in run.statuses, run.text
 
 
+def test_products_large_enough_to_go_in_bands(project):
+    cases = """
+        - {op: matmul, shape: {a: [1025, 1024], b: [1024, 1031]}, backward: true}
+        - {op: linear, shape: {x: [2, 515, 1024], weight: [1031, 1024]}, data: nonfinite}
+    """
+    project.write("cases/a.yaml", cases)
+    finished = project.run()
+    assert (finished.statuses, finished.err) == (["pass"] * 3, "")
+
+
 def test_shapes_that_an_op_cannot_take_are_explained(project):
     causes = {
         "op: conv2d, shape: [1, 3, 5, 5], attrs: {groups: 2}": "do not divide into 2 groups",

@@ -6,7 +6,7 @@ from ops.row_references import assert_close, normal, reference
 
 @needs("torch")
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
-@pytest.mark.parametrize("shape", [(5,), (9, 5), (0, 5), (2, 5, 3, 4)])
+@pytest.mark.parametrize("shape", [(5,), (9, 5), (0, 5), (2, 5, 3, 4), (67, 1031)])
 def test_references_match_torch(shape, reduction):
     import torch
     from torch.nn import functional

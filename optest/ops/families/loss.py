@@ -1,6 +1,7 @@
 """Losses: one for each element or sample, or their sum or mean."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from optest.ops.conventions import ZERO_TIMES_NONFINITE, Choices, masked_product
 from optest.ops.geometry import Elementwise, Geometry, Shapes, Split, align, collapsed, common_shape
 from optest.ops.record import DomainError, Input, Op
 from optest.ops.samples import Recipe, Recipes, Site, ordinary, pointwise
+
+_BAND_LOGITS = 1 << 15
 
 
 def _reduction(value: Any) -> str:
@@ -128,13 +131,24 @@ def _at_targets(values: Array, target: Array, ignore_index: int) -> Array:
     return np.take_along_axis(values, np.expand_dims(classes, axis), axis).squeeze(axis)
 
 
+def _in_bands(work: Callable[[Array, Array], Array], x: Array, target: Array) -> Array:
+    """A mean is judged as one block, so this keeps its temporaries to a few samples at a time."""
+    step = 1 + _BAND_LOGITS // max(math.prod(x.shape[1:]), 1)
+    if x.ndim < 2 or len(x) <= step:
+        return work(x, target)
+    bands = (slice(start, start + step) for start in range(0, len(x), step))
+    return np.concatenate([work(x[band], target[band]) for band in bands])
+
+
 def _cross_entropy(
     x: Array, target: Array, *, reduction: str, ignore_index: int, follow: Choices
 ) -> Array:
+    def picked(x: Array, target: Array) -> Array:
+        log_probabilities = logits.log_probabilities(x, (_class_axis(x.shape),), follow)
+        return _at_targets(log_probabilities, target, ignore_index)
+
     counted = np.asarray(target != ignore_index)
-    log_probabilities = logits.log_probabilities(x, (_class_axis(x.shape),), follow)
-    picked = _at_targets(log_probabilities, target, ignore_index)
-    losses = np.asarray(masked_product(0 - picked, counted * 1.0, follow))
+    losses = np.asarray(masked_product(0 - _in_bands(picked, x, target), counted * 1.0, follow))
     if reduction == "mean":
         return np.asarray((losses / counted.sum()).sum() if counted.any() else np.nan)
     return losses.sum() if reduction == "sum" else losses
@@ -143,10 +157,15 @@ def _cross_entropy(
 def _cross_entropy_error(
     precision: Precision, y: Array, x: Array, target: Array, *, reduction: str, ignore_index: int
 ) -> Array | Terms:
-    axes, counted = (_class_axis(x.shape),), np.asarray(target != ignore_index)
-    log_probabilities = logits.log_probabilities(x, axes, Choices())
-    errors = logits.log_probability_error(precision, log_probabilities, x, axes)
-    losses, each = (_at_targets(a, target, ignore_index) for a in (-log_probabilities, errors))
+    def with_errors(x: Array, target: Array) -> Array:
+        axes = (_class_axis(x.shape),)
+        log_probabilities = logits.log_probabilities(x, axes, Choices())
+        errors = logits.log_probability_error(precision, log_probabilities, x, axes)
+        both = (_at_targets(a, target, ignore_index) for a in (-log_probabilities, errors))
+        return np.stack(list(both), axis=-1)
+
+    counted, found = np.asarray(target != ignore_index), _in_bands(with_errors, x, target)
+    losses, each = found[..., 0], found[..., 1]
     each = each + precision.unit * losses
     if reduction == "none":
         return np.where(counted, each, 0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.data.threads import in_order
 from optest.model.programs import Attrs, Shape
 from optest.ops.bounds import Precision, Terms, sum_to
 from optest.ops.families.linear.sums import factor
@@ -19,6 +20,9 @@ _SIZES = (
     *((130, 33, 67), (5, 4099, 6), (4, 0, 4), (0, 3, 5), (3, 5, 0)),
 )
 """Rows, depth and columns."""
+_LARGE_PRODUCT = 1 << 30
+"""Multiplications."""
+_BAND_ROWS = 256
 
 
 def _columns(first: Shape) -> int:
@@ -84,8 +88,20 @@ class Affine(Geometry):
         return [*({"x": (m, k), "weight": (n, k)} for m, k, n in _SIZES), (9,), (2, 3, 5, 11)]
 
 
+def _product(a: Array, b: Array) -> Array:
+    """`a @ b`. A large one goes in bands of rows, for optest's threads: BLAS is given none."""
+    if a.ndim < 2 or b.ndim < 2 or a.size * b.shape[-1] < _LARGE_PRODUCT:
+        return np.asarray(a @ b)
+
+    def band(start: int) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(a[..., start : start + _BAND_ROWS, :] @ b)
+
+    return np.concatenate(list(in_order(band, range(0, a.shape[-2], _BAND_ROWS))), axis=-2)
+
+
 def _matmul_error(precision: Precision, out: Array, a: Array, b: Array) -> Terms:
-    return precision.contraction(np.matmul, a, b, out, a.shape[-1])
+    return precision.contraction(_product, a, b, out, a.shape[-1])
 
 
 @dataclass(frozen=True)
@@ -113,8 +129,8 @@ def _pullbacks(a: Array, b: Array) -> tuple[_Pullback, _Pullback]:
     right = b.shape if b.ndim > 1 else (*b.shape, 1)
     full = (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
     return (
-        _Pullback(lambda dout, b: dout.reshape(full) @ b.reshape(right).mT, left, a.shape),
-        _Pullback(lambda dout, a: a.reshape(left).mT @ dout.reshape(full), right, b.shape),
+        _Pullback(lambda dout, b: _product(dout.reshape(full), b.reshape(right).mT), left, a.shape),
+        _Pullback(lambda dout, a: _product(a.reshape(left).mT, dout.reshape(full)), right, b.shape),
     )
 
 
@@ -140,12 +156,12 @@ def _matmul_grad_error(
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
-    y: Array = x @ weight.T + bias
+    y: Array = _product(x, weight.T) + bias
     return y
 
 
 def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias: Array) -> Terms:
-    product = x @ weight.T
+    product = y - bias
     terms = _matmul_error(precision, product, x, weight.T).then(precision.sum(bias, ()))
     # Under `storage`, the product may be stored before the bias is added.
     return terms.plus((precision.unit - precision.work) * np.abs(product))
@@ -153,7 +169,7 @@ def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias:
 
 matmul = Op(
     "matmul",
-    np.matmul,
+    _product,
     _matmul_error,
     (
         Input("a", factor(lambda site: -1, first=True)),
