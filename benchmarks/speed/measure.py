@@ -7,6 +7,7 @@ It needs Linux, a C compiler with _Float16, pytest, and an otherwise idle machin
 
 import compileall
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,33 +37,41 @@ tolerance: {tolerance}
 BY_HAND = "{float16: {rtol: 5e-3, atol: 2e-7}, float32: {rtol: 1e-4}}"
 
 
-def seconds(command, repeats=1):
-    """The quickest of some runs, each of which must succeed."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(command):
+    """It must succeed."""
+    started = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
 
 
-def tree_bytes(pid):
-    """Proportional set size, so that memory shared between the processes counts once."""
-    total = 0
-    with suppress(OSError, IndexError):
-        total = 1024 * int(
-            Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
-        )
+def in_turns(commands, rounds):
+    """The median time of each. They take turns, so that a slow spell of the machine hits all."""
+    times = [[seconds(command) for command in commands] for _ in range(rounds)]
+    return np.median(times, axis=0).tolist()
+
+
+def memory_of(pid):
+    """Bytes, by what holds them: a process and its children, and the files that they share."""
+    found = {}
+    with suppress(OSError, KeyError):
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        kibibytes = {name: int(size) for name, size in re.findall(r"(\w+): +(\d+) kB", rollup)}
+        found[pid] = 1024 * (kibibytes["Pss"] - kibibytes["Pss_Shmem"])
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(OSError):
+                if link.readlink().name.startswith("memfd:"):
+                    found["memfd", link.stat().st_ino] = 512 * link.stat().st_blocks
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(tree_bytes, children.read_text().split()))
-    return total
+            for child in children.read_text().split():
+                found |= memory_of(child)
+    return found
 
 
 def peak_megabytes(command):
     peak = 0
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, tree_bytes(process.pid))
+            peak = max(peak, sum(memory_of(process.pid).values()))
             time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
@@ -96,11 +105,11 @@ def large():
         build = ["cc", "-O2", "-march=native", "-shared", "-fPIC", f"-DOPTEST_T={c_type}"]
         seconds([*build, HERE / "prelu_grad.c", "-o", library])
         seconds(large_test(dtype, batch=1))  # builds the kernel, as the line above does
-        theirs = seconds([sys.executable, HERE / "prelu_by_hand.py", library, dtype, BATCH])
-        yield against(f"prelu_grad, {dtype}", theirs, seconds(large_test(dtype), 2))
-        yield against(
-            "the same, with `auto`", theirs, seconds(large_test(dtype, tolerance="auto"), 2)
-        )
+        script = [sys.executable, HERE / "prelu_by_hand.py", library, dtype, BATCH]
+        commands = script, large_test(dtype), large_test(dtype, tolerance="auto")
+        theirs, ours, with_auto = in_turns(commands, 3)
+        yield against(f"prelu_grad, {dtype}", theirs, ours)
+        yield against("the same, with `auto`", theirs, with_auto)
 
 
 def memory():
@@ -119,14 +128,13 @@ def memory():
 def small():
     pytest = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider"]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    theirs = seconds([*pytest, "--rootdir", HERE, HERE / "small_by_pytest.py"], 2)
-    yield against("5,000 small tests", theirs, seconds(small_tests(), 2))
+    commands = [*pytest, "--rootdir", HERE, HERE / "small_by_pytest.py"], small_tests()
+    yield against("5,000 small tests", *in_turns(commands, 3))
 
 
 def start():
     Path("one.yaml").write_text("op: softmax\nshape: [4, 33]\n")
-    theirs = seconds([sys.executable, "-c", "import numpy"], 10)
-    ours = seconds([*OPTEST, "one.yaml"], 10)
+    theirs, ours = in_turns([[sys.executable, "-c", "import numpy"], [*OPTEST, "one.yaml"]], 15)
     yield "one small test", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours / theirs:.1f}× as long"
 
 
