@@ -1,6 +1,7 @@
 """The element types, and what each can hold."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -132,6 +133,12 @@ def find_dtype(spelling: str) -> DType | None:
 
 
 _BY_NUMPY: dict[np.dtype[Any], DType | None] = {}
+
+
+def load_dtypes(names: Iterable[str]) -> None:
+    """ml_dtypes can take a second to import, so a runner and its workers do that side by side."""
+    for name in names:
+        _ = DTYPES[name].numpy
 
 
 def dtype_of(array: Array) -> DType | None:

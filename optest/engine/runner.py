@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from optest.backends.registry import name_with_mode
+from optest.data.dtypes import load_dtypes
 from optest.engine.arena import Arena
 from optest.engine.attempt import Attempt, SharedInputs
 from optest.engine.children import thread_limits
@@ -81,6 +82,7 @@ class Runner:
             raise InputError(problem)
         for attempt in wanted:
             attempt.ask_to_prepare()
+        load_dtypes(test.program.dtypes)
         for attempt in wanted:
             attempt.await_kernel()
         if not (ready := [attempt for attempt in wanted if attempt.stopped is None]):

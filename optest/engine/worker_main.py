@@ -21,6 +21,7 @@ from optest.backends.contract import (
 )
 from optest.backends.outputs import check_form
 from optest.backends.registry import open_backend
+from optest.data.dtypes import load_dtypes
 from optest.engine.arena import Arena
 from optest.engine.channel import receive, send
 from optest.engine.protocol import (
@@ -87,6 +88,7 @@ class _Server:
     def _prepare(self, message: Prepare) -> Declaration:
         vars(self).pop("kernel", None)  # its memory goes before the next one's is taken
         self.program = message.program
+        load_dtypes(self.program.dtypes)
         self.kernel = self.backend.prepare(message.program, message.layout)
         return self.kernel.declaration
 

@@ -74,6 +74,10 @@ class Program:
                 needed.append(step)
         return tuple(reversed(needed))
 
+    @property
+    def dtypes(self) -> set[str]:
+        return {tensor.dtype for tensor in self.inputs + self.outputs}
+
     def with_attrs(self, step: Step, **attrs: Any) -> "Program":
         """The same program with some attrs of one forward step changed."""
         changed = replace(step, attrs={**step.attrs, **attrs})

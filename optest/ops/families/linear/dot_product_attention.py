@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -78,20 +78,9 @@ class _Band:
     k: Array
     visible: Array
     scale: float
-
-    @cached_property
-    def scores(self) -> Array:
-        return np.where(self.visible, self.q @ self.k.mT, -np.inf)
-
-    @cached_property
-    def peak(self) -> Array:
-        peak: Array = self.scores.max(-1, keepdims=True, initial=-np.inf)
-        return peak
-
-    @cached_property
-    def p(self) -> Array:
-        weights = np.exp(self.scores - self.peak)
-        return np.where(self.peak == -np.inf, 0, weights / weights.sum(-1, keepdims=True))
+    scores: Array
+    peak: Array
+    p: Array
 
 
 def _stacked(queries: Array, k: Array) -> Array:
@@ -107,7 +96,12 @@ def _bands(q: Array, k: Array, *, causal: bool, scale: float | None) -> Iterator
     for start in range(0, max(len(places), 1), step):
         band = (..., slice(start, start + step), slice(None))
         visible = np.arange(k.shape[2]) <= places[band] if causal else np.array(True)
-        yield _Band(band, scale * queries[band], k, visible, scale)
+        scaled = scale * queries[band]
+        scores = np.where(visible, scaled @ k.mT, -np.inf)
+        peak = scores.max(-1, keepdims=True, initial=-np.inf)
+        weights = np.exp(scores - peak)
+        p = np.where(peak == -np.inf, 0, weights / weights.sum(-1, keepdims=True))
+        yield _Band(band, scaled, k, visible, scale, scores, peak, p)
 
 
 def _joined(bands: Sequence[Array], shape: Shape) -> Array:
