@@ -33,7 +33,9 @@ class Cluster(Session):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._dask = require("distributed", "optest with the extra dask")
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        # A lost worker is dealt with here, but would fill their logs with tracebacks.
+        for name in ("distributed", "distributed.client", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", module="distributed")
         try:
             self._client = self._dask.Client(options.scheduler, timeout=_CONNECT_SECONDS)
