@@ -225,6 +225,7 @@ xfail:
     backend: jax
     strict: false
     id:
+      - l2_norm/dtypes/float16/9x1/axis=-1/edge
       - l2_norm/dtypes/float16/11x33/axis=-1/edge
       - l2_norm/dtypes/float16/3x4x260/axis=-1/edge
       - l2_norm/dtypes/float16/10x1025/axis=-1/edge

@@ -1,7 +1,9 @@
 """The framework backends, and what other packages add."""
 
 import fnmatch
+import importlib.metadata
 import os
+import re
 
 import pytest
 from harness import ROOT, needs
@@ -82,6 +84,9 @@ def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backe
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
+    release = re.search(r"\d+\.\d+", (KNOWN / f"{backend}.yaml").read_text())[0]
+    if not importlib.metadata.version(backend).startswith(release + "."):
+        pytest.skip(f"the faults are those of {backend} {release}, and a later one may mend them")
     run = project.run(KNOWN / "smallest" / f"{backend}.yaml", "-b", backend, "-j", 1)
     red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
     # These depend on the number of threads, and on what fresh memory holds.
