@@ -92,3 +92,10 @@ def test_every_op_can_be_drawn_and_the_numpy_kernels_pass():
             failure = fuzzer.search(Space(op, (), (), (), 2000), 0, 8, math.inf)
             assert failure is None, (failure.draft.label, failure.result.message)
             assert fuzzer.passed >= 6, op.name
+
+
+def test_an_empty_tensor_keeps_to_the_limit_in_its_other_axes():
+    space = Space(catalogue()["softmax"], (), (), (), 300_000)
+    shapes = [space.draw(0, number).shapes["x"] for number in range(1000)]
+    empty = [math.prod(filter(None, shape)) for shape in shapes if 0 in shape]
+    assert 1000 < max(empty) <= 300_000

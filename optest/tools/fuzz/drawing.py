@@ -1,5 +1,6 @@
 """Draws valid inputs for any op, from its record, its boundary shapes and its shape rule."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -57,8 +58,10 @@ class Space:
         raise usage_error(cause, "raise --max-elements")
 
     def _fits(self, draft: Draft) -> bool:
+        """An empty tensor counts by its other axes, for which a statistic still takes memory."""
         program = draft.program()
-        return all(t.size <= self.most_elements for t in program.inputs + program.outputs)
+        sizes = (math.prod(filter(None, t.shape)) for t in program.inputs + program.outputs)
+        return max(sizes) <= self.most_elements
 
     def _shapes(self, attrs: Attrs, rank: int, random: Random) -> Shapes:
         main = self.op.main_input
