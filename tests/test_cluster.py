@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from harness import ROOT, environment, needs
 
+from optest.engine.cluster import _has_gpu
+
 pytestmark = needs("distributed")
 
 KERNELS = """
@@ -120,6 +122,11 @@ def test_tests_go_only_to_workers_that_can_run_the_backend(cluster, suite):
     finished = suite.run("many.yaml", "-b", "picky/none.py", "--scheduler", cluster[0])
     assert finished.code == 2
     assert "absent_library" in finished.err
+
+
+def test_only_a_real_accelerator_counts_as_a_gpu():
+    devices = ["cpu", "CPU", "cpu (emulated CUDA)", "CPUExecutionProvider", "NVIDIA H100"]
+    assert [_has_gpu({"b": {"device": device}}) for device in devices] == [False] * 4 + [True]
 
 
 def test_a_worker_killed_midway_loses_no_test(cluster, suite):

@@ -152,3 +152,10 @@ def test_the_evidence_of_a_test_on_threads_is_whole_and_in_order(project):
     assert evidence["axes"][0]["counts"] == [int(row % 3 == 0 or row == 38) for row in range(40)]
     counts = list(evidence["histogram"].values())
     assert (counts[0], sum(counts[5:]), sum(counts)) == (40 * 131072 - 15, 15, 40 * 131072)
+
+
+def test_an_empty_output_beside_a_wrong_one(project):
+    project.write("case.yaml", "op: prelu_grad\nshape: [0, 3]")
+    project.write("kernels.py", "def prelu_grad(dy, x, w): return dy.copy(), w * 0 + 1")
+    (result,) = project.run("case.yaml", "-b", "kernels.py").results
+    assert [output["mismatched"] for output in result["outputs"]] == [0, 3]
