@@ -3,7 +3,6 @@
 import fnmatch
 import importlib.metadata
 import os
-import re
 
 import pytest
 from harness import ROOT, needs
@@ -84,16 +83,13 @@ def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backe
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
-    release = re.search(r"\d+\.\d+", (KNOWN / f"{backend}.yaml").read_text())[0]
-    if not importlib.metadata.version(backend).startswith(release + "."):
-        pytest.skip(f"the faults are those of {backend} {release}, and a later one may mend them")
     run = project.run(KNOWN / "smallest" / f"{backend}.yaml", "-b", backend, "-j", 1)
     red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
     # These depend on the number of threads, and on what fresh memory holds.
-    assert red >= {r["name"] for r in run.results} - {
-        "sum_across_threads",
-        "empty_result_unwritten",
-    }
+    excused = {"sum_across_threads", "empty_result_unwritten"}
+    if backend == "jax" and not importlib.metadata.version("jax").startswith("0.10."):
+        excused |= {"max_drops_nan", "div_gradient_overflows"}  # mended by 0.12
+    assert red >= {r["name"] for r in run.results} - excused
 
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
