@@ -15,6 +15,8 @@ from optest.ops.registry import catalogue
 
 Function = Callable[..., Any]
 F64, F32, F16, BF16 = FLOATS = ("float64", "float32", "float16", "bfloat16")
+HALVES = (F16, BF16)
+NARROW = (F32, *HALVES)
 INDEX_WIDTH = "index width"
 """The kind of fault that only tensors of gigabytes can show, and that is counted apart."""
 

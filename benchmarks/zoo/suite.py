@@ -61,10 +61,7 @@ class Trials(ExitStack):
     def first_red(self, exhibit: Exhibit, tests: Sequence[Test]) -> Result | None:
         self.choice.write_text(exhibit.name)
         served = [test for test in tests if test.dtype in exhibit.dtypes]
-        pool = self._pool(exhibit.precision)
-        report = pool.run(served)
-        if report.interrupted:
-            raise KeyboardInterrupt
-        if not exhibit.kind and not any(result.status != "skip" for result in report.results):
+        results = self._pool(exhibit.precision).results(served)
+        if not exhibit.kind and not any(result.status != "skip" for result in results):
             raise LookupError(f"no test ran on {exhibit.name}")
-        return next((result for result in report.results if result.status in RED), None)
+        return next((result for result in results if result.status in RED), None)

@@ -29,6 +29,11 @@ class DType:
         return self.kind == "float"
 
     @cached_property
+    def is_narrow(self) -> bool:
+        """A float of 16 or 8 bits."""
+        return self.is_float and self.itemsize < 4
+
+    @cached_property
     def in_numpy(self) -> bool:
         """False for the types that come from ml_dtypes."""
         return not self.name.startswith(("bfloat", "float8"))

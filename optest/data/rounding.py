@@ -26,7 +26,7 @@ def widen(array: Array) -> Array:
     dtype = dtype_of(array)
     if dtype is None:
         raise TypeError(f"optest does not know the dtype {array.dtype}")
-    if dtype.is_float and dtype.itemsize < 4 and array.size > _CAST_IS_QUICKER:
+    if dtype.is_narrow and array.size > _CAST_IS_QUICKER:
         return _all_values(dtype).take(array.view(dtype.bits), mode="wrap")
     if dtype.itemsize == 8 or not dtype.is_float:
         return array.astype(dtype.wide, copy=False)
@@ -97,9 +97,9 @@ def rounded(values: Array, dtype: DType) -> Array:
     if values.dtype == dtype.wide == dtype.numpy:
         return values
     quicker = values.size > _CAST_IS_QUICKER or (values.ndim and not dtype.in_numpy)
-    is_narrow = dtype.is_float and dtype.itemsize < 4 and values.dtype == np.float64
     if (
-        is_narrow
+        dtype.is_narrow
+        and values.dtype == np.float64
         and quicker
         and dtype.lowest <= values.min(initial=0) <= values.max(initial=0) <= dtype.highest
     ):

@@ -10,16 +10,16 @@ from optest import host
 
 T = TypeVar("T")
 R = TypeVar("R")
-MOST_THREADS = 8
+_MOST_THREADS = 8
 _WORTH_SECONDS = 0.004
 """Work that pays for handing it to a thread."""
 _LONGEST_BATCH = 4
 _state = threading.local()
 
 
-def in_order(work: Callable[[T], R], items: Sequence[T], most: int = MOST_THREADS) -> Iterator[R]:
+def in_order(work: Callable[[T], R], items: Sequence[T], most: int | None = None) -> Iterator[R]:
     """Like `map`, but where the first item is slow, the others are worked ahead on threads."""
-    threads = min(host.usable_cores(), most, len(items) - 1)
+    threads = min(host.usable_cores(), _MOST_THREADS, most or _MOST_THREADS, len(items) - 1)
     if threads < 2 or hasattr(_state, "is_helper"):
         yield from map(work, items)
         return

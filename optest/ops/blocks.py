@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import EllipsisType
 
@@ -11,7 +11,6 @@ import numpy as np
 from optest import host
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
-from optest.data.threads import MOST_THREADS
 from optest.model.programs import Program, Shape, Tensor
 from optest.ops.bounds import Terms
 from optest.ops.evaluation import Estimate, distance
@@ -56,19 +55,16 @@ class Tiling:
 
     def block_bytes(self, program: Program) -> int:
         """About how much memory the work on one block takes."""
-        elements = 0
-        for tensor in (*program.inputs, *program.outputs):
-            along = self.maps.get(tensor.key, (None,) * len(tensor.shape))
-            sizes = zip(tensor.shape, along, strict=True)
-            elements += math.prod(size if at is None else self.tile[at] for size, at in sizes)
-        return _BYTES_PER_ELEMENT * elements
+        tensors = (*program.inputs, *program.outputs)
+        sizes = (_block_size(tensor, self.maps, self.tile) for tensor in tensors)
+        return _BYTES_PER_ELEMENT * sum(sizes)
 
     def most_at_once(self, program: Program) -> int:
         """How many blocks may be worked at a time, if there are the cores for it."""
         if not self.domain:
             return 1
         room = int(host.usable_memory() * _SHARE_FOR_THREADS) // max(self.block_bytes(program), 1)
-        return max(1, min(room, MOST_THREADS))
+        return max(1, room)
 
     def load(self, arrays: Mapping[int, Array], box: Box) -> dict[int, Array]:
         return {key: widen(array[self.region(key, box)]) for key, array in arrays.items()}
@@ -98,17 +94,22 @@ def tile(program: Program) -> Tiling:
     return Tiling() if any(map(tiling.is_summed, produced & read)) else tiling
 
 
-def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]) -> Shape:
-    def block_size(key: int, shape: list[int]) -> int:
-        sizes = zip(tensors[key].shape, maps[key], strict=True)
-        return math.prod(size if axis is None else shape[axis] for size, axis in sizes)
+def _block_size(tensor: Tensor, maps: Mapping[int, AxisMap], tile: Sequence[int]) -> int:
+    """The tensor's elements in one block. One that has no map is not cut."""
+    if tensor.key not in maps:
+        return tensor.size
+    sizes = zip(tensor.shape, maps[tensor.key], strict=True)
+    return math.prod(size if axis is None else tile[axis] for size, axis in sizes)
 
+
+def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]) -> Shape:
     shape = [1] * len(domain)
     usual = BLOCK_ELEMENTS << any(tensor.size >= _DOUBLED_FROM for tensor in tensors.values())
     # A part that cannot be cut, such as a matrix's other factor, is worth a block of its own size.
-    budget = max(usual, *(block_size(key, shape) for key in maps))
+    budget = max(usual, *(_block_size(tensors[key], maps, shape) for key in maps))
     for axis in reversed(range(len(domain))):
-        each = max([1, *(block_size(key, shape) for key in maps if axis in maps[key])])
+        cut = (tensors[key] for key in maps if axis in maps[key])
+        each = max([1, *(_block_size(tensor, maps, shape) for tensor in cut)])
         shape[axis] = max(1, min(domain[axis], budget // each))
         if shape[axis] < domain[axis]:
             shape[axis] = math.ceil(domain[axis] / math.ceil(domain[axis] / shape[axis]))

@@ -13,7 +13,7 @@ from optest.data.layouts import repeat_first_slice
 from optest.data.lookup import WORTHWHILE, tabulated
 from optest.data.rounding import narrow, widen
 from optest.data.streams import Draw, stream_key
-from optest.data.threads import MOST_THREADS, in_order
+from optest.data.threads import in_order
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
 from optest.ops.attrs import NO_DEFAULT, with_defaults
@@ -87,7 +87,7 @@ class TensorMaker:
             draw = start_draw(start, min(_BLOCK, flat.size - start))
             flat[start : start + draw.count] = make(draw)
 
-        list(in_order(fill, range(0, flat.size, _BLOCK), 1 if self.legacy else MOST_THREADS))
+        list(in_order(fill, range(0, flat.size, _BLOCK), most=1 if self.legacy else None))
         if self.layout == "broadcast":
             repeat_first_slice(values)
 
@@ -108,8 +108,7 @@ class TensorMaker:
             with np.errstate(all="ignore"):
                 return to_dtype(unrounded(draw), dtype)
 
-        is_narrow = dtype.is_float and dtype.itemsize < 4
-        if is_normal and is_narrow and site.size >= WORTHWHILE and not self.legacy:
+        if is_normal and dtype.is_narrow and site.size >= WORTHWHILE and not self.legacy:
             return tabulated(make, dtype)
         return make
 

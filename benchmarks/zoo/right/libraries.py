@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.zoo.exhibits import BF16, F16, F32, right
+from benchmarks.zoo.exhibits import BF16, F16, F32, HALVES, NARROW, right
 from benchmarks.zoo.parts import (
     LOG2E,
     along_axis,
@@ -17,9 +17,6 @@ from benchmarks.zoo.parts import (
     two_pass,
 )
 from optest.data.dtypes import Array
-
-NARROW = (F32, F16, BF16)
-HALVES = (F16, BF16)
 
 
 def erf_fit(x: Array) -> Array:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchmarks.zoo.exhibits import BF16, F16, F32, F64, Function, right
+from benchmarks.zoo.exhibits import BF16, F16, F32, F64, HALVES, NARROW, Function, right
 from benchmarks.zoo.parts import (
     LOG2E,
     NAN,
@@ -20,9 +20,6 @@ from benchmarks.zoo.parts import (
     with_inputs,
 )
 from optest.data.dtypes import Array
-
-NARROW = (F32, F16, BF16)
-HALVES = (F16, BF16)
 
 
 def flushing(op: str) -> Function:

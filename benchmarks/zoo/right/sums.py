@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.zoo.exhibits import BF16, F16, F32, F64, Function, right, right_for
+from benchmarks.zoo.exhibits import BF16, F16, F32, F64, HALVES, Function, right, right_for
 from benchmarks.zoo.parts import (
     LOG2E,
     along_axis,
@@ -31,8 +31,6 @@ from benchmarks.zoo.parts import (
     with_inputs,
 )
 from optest.data.dtypes import Array
-
-HALVES = (F16, BF16)
 
 
 def by_lanes(x: Array, lanes: int = 32) -> Array:

@@ -53,7 +53,7 @@ def _to_float(x: Array, to: DType, follow: Choices) -> Array:
         return x.astype(np.float64)
     x = _roundable(x)
     y = rounded(x, to)
-    if to.itemsize < 4:
+    if to.is_narrow:
         twice = rounded(rounded(x, DTYPES["float32"]), to)
         y = follow.patch(DOUBLE_ROUNDING, (twice != y) & ~np.isnan(x), y, through_float32=twice)
     top = np.copysign(to.highest, x)

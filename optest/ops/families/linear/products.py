@@ -146,7 +146,7 @@ def _matmul_grad_error(
     for pullback, other, gradient in zip(_pullbacks(a, b), (b, a), gradients, strict=True):
         count = dout.size * a.shape[-1] // max(gradient.size, 1)
         terms = precision.contraction(pullback, dout, other, gradient, count)
-        if precision.dtype.itemsize < 4 and pullback.is_shared(other):
+        if precision.dtype.is_narrow and pullback.is_shared(other):
             # Autodiff stores the gradient of each matrix of the batch, and then adds them up.
             parts = np.abs(pullback.per_matrix(dout, other))
             stored = precision.dtype.unit_roundoff * parts + precision.dtype.smallest_subnormal / 2
