@@ -857,3 +857,13 @@ xfail:
       - pad/pads/float32/4x4x4x4/pads=-1:-2
       - pad/pads/float32/2x3x5x7/pads=-2:3:1:-1,value=7
       - pad/pads/float32/4x4x4x4/pads=-2:3:1:-1,value=7
+  - reason: >-
+      With AVX-512, log_softmax's gradient turns NaN into an infinity. {op: log_softmax_grad, dtype:
+      float32, inputs: {y: [nan], dy: [1]}} gives -inf for dx, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - log_softmax_grad/nonfinite/float16/9x5/nonfinite
+      - log_softmax_grad/nonfinite/float16/9x131/nonfinite
+      - log_softmax_grad/nonfinite/float32/9x5/nonfinite
+      - log_softmax_grad/nonfinite/float32/9x131/nonfinite

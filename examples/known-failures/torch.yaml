@@ -72,9 +72,9 @@ xfail:
       - div/values/float16/2x1031/edge/backward
       - div/whole_blocks/float16/4x1024/edge/backward
   - reason: >-
-      conv2d's gradients add up in the half type. {op: conv2d_grad, dtype: bfloat16, inputs: {x:
+      conv2d's gradients add up in the half type. {op: conv2d_grad, dtype: float16, inputs: {x:
       {gen: constant, value: 0, shape: [1, 1, 1, 5]}, weight: {gen: constant, value: 1, shape: [1,
-      1, 1, 3]}, dy: [[[[1, 1, 256]]]]}} gives 256 for dx[0, 0, 0, 2], where 258 is right.
+      1, 1, 3]}, dy: [[[[1, 1, 2048]]]]}} gives 2048 for dx[0, 0, 0, 2], where 2050 is right.
     backend: torch
     strict: false
     id:
@@ -263,7 +263,7 @@ xfail:
       - sum/whole_tensor/bfloat16/66053/axis=null/whole
   - reason: >-
       sinh and cosh overflow in exp though the result fits. {op: sinh, dtype: float32, inputs: {x:
-      {gen: constant, value: 89, shape: [16]}}} gives inf for y[0], where 2.2448064e+38 is right.
+      {gen: constant, value: 89, shape: [32]}}} gives inf for y[0], where 2.2448064e+38 is right.
     backend: torch
     strict: false
     id:
@@ -293,3 +293,19 @@ xfail:
       - sign/nonfinite/bfloat16/259/nonfinite
       - sign/nonfinite/float32/259/nonfinite
       - sign/nonfinite/float64/259/nonfinite
+  - reason: >-
+      With AVX-512, gelu turns +inf into NaN. {op: gelu, dtype: float32, inputs: {x: [inf, inf]}}
+      gives nan for y[0], where inf is right.
+    backend: torch
+    strict: false
+    id:
+      - gelu/nonfinite/bfloat16/131/nonfinite
+      - gelu/nonfinite/float32/131/nonfinite
+  - reason: >-
+      With AVX-512, bfloat16 conv2d lets an infinity reach outputs whose window does not hold it.
+      {op: conv2d, dtype: bfloat16, inputs: {x: [[[[1, 1, 1, inf]]], [[[1, 1, 1, 1]]]], weight:
+      [[[[1, 1, 1]]]]}} gives nan for y[0, 0, 0, 0], where 3 is right.
+    backend: torch
+    strict: false
+    id:
+      - conv2d/nonfinite/bfloat16/2x3x9x11/padding=1/nonfinite

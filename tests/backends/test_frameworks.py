@@ -3,6 +3,7 @@
 import fnmatch
 import importlib.metadata
 import os
+from pathlib import Path
 
 import pytest
 from harness import ROOT, needs
@@ -24,6 +25,14 @@ MODES = [
 FRAMEWORKS = [
     pytest.param(name, marks=needs(name)) for name in ("torch", "jax", "mindspore", "onnxruntime")
 ]
+# oneDNN has other kernels, and so other faults, for each instruction set. Those of AVX2 and
+# AVX-512 are listed; those of later extensions, such as AMX, are not.
+LISTED_KERNELS = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}
+
+
+def has_avx512():
+    cpu = Path("/proc/cpuinfo")
+    return cpu.exists() and "avx512bw" in cpu.read_text()
 
 
 def conventions(run, op):
@@ -43,7 +52,8 @@ def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_facto
 
 def with_known_failures(project, backend, *selection):
     known = KNOWN / f"{backend.partition(':')[0]}.yaml"
-    run = project.run(ROOT / "cases", "-b", backend, "--known", known, "-q", "-j", 1, *selection)
+    options = ("-b", backend, "--known", known, "-q", "-j", 1, *selection)
+    run = project.run(ROOT / "cases", *options, env=LISTED_KERNELS)
     assert run.code == 0, run.text
     assert run.report["warnings"] == []
     assert all(r["message"] for r in run.results if r["status"] == "skip")
@@ -83,7 +93,8 @@ def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backe
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
-    run = project.run(KNOWN / "smallest" / f"{backend}.yaml", "-b", backend, "-j", 1)
+    options = ("-b", backend, "-j", 1, *(() if has_avx512() else ("--exclude-tag", "avx512")))
+    run = project.run(KNOWN / "smallest" / f"{backend}.yaml", *options, env=LISTED_KERNELS)
     red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
     # These depend on the number of threads, and on what fresh memory holds.
     excused = {"sum_across_threads", "empty_result_unwritten"}

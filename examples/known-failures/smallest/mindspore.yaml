@@ -1,4 +1,5 @@
 # A small input for each fault in ../mindspore.yaml. Each case is red on MindSpore 2.10.
+# Those tagged avx512 are red only on a CPU that has it.
 golden: live
 cases:
   - {name: prelu_crashes, op: prelu, dtype: float32, shape: [2, 3, 0]}
@@ -23,3 +24,4 @@ cases:
   - {name: half_accumulator, op: cumsum, dtype: float16, inputs: {x: [2048, 1, 1]}}
   - {name: int64_through_double, op: floor_divide, dtype: int64, inputs: {x: [9007199254740993], y: [1]}}
   - {name: negative_pad, op: pad, dtype: float32, attrs: {pads: [-1, 0]}, inputs: {x: [[1, 2, 3], [4, 5, 6]]}}
+  - {name: log_softmax_gradient_at_nan, tags: [avx512], op: log_softmax_grad, dtype: float32, inputs: {y: [nan], dy: [1]}}
