@@ -13,7 +13,7 @@ from optest.data.dtypes import Array
 from optest.model.files import import_file, locate
 from optest.model.programs import Step
 from optest.model.results import Finding
-from optest.model.tolerances import PRECISIONS
+from optest.model.tolerances import PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
 
 
@@ -66,11 +66,17 @@ class FunctionsBackend(StepwiseBackend):
             self.members = vars(import_file(self.file))
         except (Exception, SystemExit) as error:
             raise error_in_code(self.file, error) from None
-        self.arrays = ARRAYS[self._setting("ARRAYS", list(ARRAYS))](request.device)
-        self.declaration = Declaration(self._setting("PRECISION", PRECISIONS))
+        library = self._choice("ARRAYS", self.members.get("ARRAYS", "numpy"), list(ARRAYS))
+        self.arrays = ARRAYS[library](request.device)
+        self.declaration = Declaration(join_precisions(self._choices("PRECISION", PRECISIONS)))
 
-    def _setting(self, name: str, options: Sequence[str]) -> str:
-        value = str(self.members.get(name, options[0])).lower()
+    def _choices(self, name: str, options: Sequence[str]) -> list[str]:
+        given = self.members.get(name, ())
+        words = given if isinstance(given, list | tuple | set) else str(given).split("+")
+        return [self._choice(name, word, options) for word in words]
+
+    def _choice(self, name: str, given: object, options: Sequence[str]) -> str:
+        value = str(given).strip().lower()
         if value not in options:
             lines = locate(self.file).read_text(errors="replace").split("\n")
             line = next((n for n, text in enumerate(lines, 1) if text.startswith(name)), 0)

@@ -12,7 +12,7 @@ from optest.data.dtypes import DTYPES, Array
 from optest.data.poison import fill_poison
 from optest.model.programs import Program, Step, Tensor
 from optest.model.results import Finding
-from optest.model.tolerances import Tolerances
+from optest.model.tolerances import Tolerances, join_precisions
 
 
 class StepwiseBackend(Backend):
@@ -41,7 +41,7 @@ class _Chain(Kernel):
         self.clock = kernels[0].clock
         declared = [kernel.declaration for kernel in kernels]
         self.declaration = Declaration(
-            next((d.precision for d in declared if d.precision != "working"), "working"),
+            join_precisions(d.precision for d in declared),
             # The last step's first: its outputs are the ones compared.
             Tolerances(tuple(entry for d in declared[::-1] for entry in d.tolerances.entries)),
             tuple(dict.fromkeys(note for d in declared for note in d.notes)),

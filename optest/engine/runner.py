@@ -108,7 +108,7 @@ class Runner:
         findings = attempt.findings + verdict.findings
         if test.must_refuse and attempt.stopped is None and obstacle is None:
             findings = [Finding("mismatch", "", "the kernel accepted an input that it must refuse")]
-        is_mismatch = any(finding.kind == "mismatch" for finding in verdict.findings)
+        is_mismatch = any(finding.kind in ("mismatch", "drift") for finding in verdict.findings)
         hints = [*(declared.hints if is_mismatch else ()), *verdict.hints]
         ending = _ending(test, attempt.stopped, findings, hints)
         if obstacle is not None and ending.status != "skip":

@@ -118,7 +118,7 @@ def _far_from_zero(estimate: Estimate, index: int, dtype: DType, tolerance: Tole
     bound = estimate.bound() if tolerance.kind == "auto" else estimate.slack
     if isinstance(bound, np.ndarray):
         bound = bound.flat[index] if bound.shape == estimate.value.shape else bound.max()
-    if tolerance.kind == "close":
+    if tolerance.kind == "close" or tolerance.adds_to_auto:
         bound = bound + tolerance.atol + tolerance.rtol * size
     plain = tolerance.kind != "ulp" and estimate.flushed is None and estimate.other is None
     return plain and bool(size > 2 * (bound + dtype.smallest_normal))
@@ -144,6 +144,9 @@ def _compare(
     others = (
         [other[chosen] for other in estimate.alternatives()] if tolerance.kind == "auto" else []
     )
+    if tolerance.adds_to_auto:
+        exact = estimate.value.reshape(-1)[chosen]
+        bound = bound + _close_allowance(np.where(np.isfinite(exact), exact, 0), tolerance)
     if tolerance.kind == "auto" and dtype.is_float:
         exact = estimate.value.reshape(-1)[chosen]
         return _within_bound(actual, exact, expected, bound, others, dtype)

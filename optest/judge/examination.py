@@ -7,6 +7,7 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded, spacing, widen
+from optest.judge import drift
 from optest.judge.comparison import Comparison, compare, zeros_pass
 from optest.judge.tally import Tally, tally
 from optest.model.programs import Program
@@ -28,6 +29,8 @@ class Task:
     inputs: Mapping[int, Array]
     given: Mapping[str, Array] = field(default_factory=dict)
     pinned: Sequence[str] = ()
+    is_independent: Callable[[], bool] = lambda: False
+    """Whether the data make roundings independent."""
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,24 @@ class Examiner:
         if given is not None:
             estimate, accepted = _as_given(estimate, widen(given[region]), dtype, tolerance), None
         whole = accepted is not None
-        comparison = compare(widen(array[region]), estimate, dtype, tolerance, whole=whole)
+        actual = widen(array[region])
+        comparison = compare(actual, estimate, dtype, tolerance, whole=whole)
         if accepted is not None:
             wrong = ~accepted.reshape(-1)
             error = np.where(wrong, np.maximum(comparison.error, np.finfo(float).tiny), 0)
             comparison = replace(comparison, wrong=wrong, error=error, allowed=np.zeros(wrong.size))
         if self.observer:
             self.observer(index, region, comparison)
-        if self.strong[index] or not zeros_pass(estimate, dtype, tolerance):
-            return tally(comparison, strong=True)
-        return tally(comparison, nonzero=bool(rounded(estimate.value, dtype).any()))
+        strong, found = self.strong[index] or not zeros_pass(estimate, dtype, tolerance), None
+        may_drift = estimate.may_scatter and tolerance.kind == "auto" and dtype.is_float
+        if may_drift and actual.size and not (whole or self.observer):
+            with np.errstate(all="ignore"):
+                is_needed = not (strong and drift.is_rounded_once(actual, estimate, dtype))
+                if is_needed and (allowance := drift.allowance_of(estimate, dtype, tolerance)):
+                    found = drift.measure(actual, allowance, tensor, region)
+                    strong = strong or allowance.zeros_fail(tensor)
+        nonzero = not strong and bool(rounded(estimate.value, dtype).any())
+        return replace(tally(comparison, strong=strong, nonzero=nonzero), drift=found)
 
 
 @dataclass(frozen=True)
@@ -136,7 +147,10 @@ class Block:
                 return follow, estimates
         self._values = self._values or self.tiling.load(self.task.inputs, self.box)
         follow = Choices(chosen)
-        estimates = evaluate(self.task.program, self._values, follow, model)
+        independent = model not in (None, "working") and self.task.is_independent()
+        estimates = evaluate(
+            self.task.program, self._values, follow, model, independent=independent
+        )
         self._evaluations.append((model, follow, estimates))
         return follow, estimates
 

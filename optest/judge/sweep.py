@@ -30,6 +30,10 @@ class Reading:
     def mismatched(self) -> int:
         return sum(each.mismatched for each in self.tallies)
 
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.mismatched) or any(t.drift and t.drift.describe("") for t in self.tallies)
+
 
 def sweep(
     task: Task,
@@ -61,10 +65,11 @@ def sweep(
             readings[number] = _advance(examiner, readings[number], block)
         if until_wrong and all(current[0].mismatched for current in readings):
             return readings
-    return [
+    closed = (
         _best([_close(examiner, reading) for reading in current])
         for examiner, current in zip(examiners, readings, strict=True)
-    ]
+    )
+    return [[each for each in best if not each.is_wrong] or best for best in closed]
 
 
 def _advance(examiner: Examiner, readings: Sequence[Reading], block: Block) -> list[Reading]:

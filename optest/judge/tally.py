@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optest.judge.comparison import Comparison
+from optest.judge.drift import Drift
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Tally:
     """All zeros would not pass."""
     nonzero: bool = False
     """The right answer is not all zeros. Kept only until the output is known to be strong."""
+    drift: Drift | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
         worse = max(self, other, key=lambda tally: (tally.used, tally.worst_allowed))
@@ -32,6 +34,7 @@ class Tally:
             worse.worst_allowed,
             self.strong or other.strong,
             self.nonzero or other.nonzero,
+            self.drift + other.drift if self.drift and other.drift else self.drift or other.drift,
         )
 
 

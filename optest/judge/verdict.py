@@ -1,13 +1,17 @@
 """From the outputs of a test's kernels to a verdict on each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cache, partial
 
 from optest.data.dtypes import DTYPES, Array
 from optest.judge import guards
 from optest.judge.diagnosis import diagnose
-from optest.judge.evidence import Witness, witness
-from optest.judge.examination import Answer, Chosen, Task
+from optest.judge.drift import Drift
+from optest.judge.evidence import witness
+from optest.judge.examination import Answer, Task
+from optest.judge.hints import convention_hints, declaration_hints
+from optest.judge.independence import has_independent_data
 from optest.judge.masks import random_step, read_mask
 from optest.judge.sweep import Reading, sweep
 from optest.model.programs import Step
@@ -15,8 +19,6 @@ from optest.model.results import Finding, OutputResult
 from optest.model.tests import Test
 from optest.model.tolerances import AUTO, Tolerances
 
-_MOST_FOR_HINTS = 1 << 24
-"""Elements. Each other convention costs one more pass over the whole test."""
 Outputs = Sequence[Array | None]
 
 
@@ -65,12 +67,13 @@ def would_pass(
     if random_step(test.program):
         return [not verdict.findings for verdict in judge(test, inputs, given, trials)]
     swept = sweep(_task(test, inputs, given), [_answer(test, t, t.first) for t in trials])
-    return [not readings[0].mismatched for readings in swept]
+    return [not readings[0].is_wrong for readings in swept]
 
 
 def _task(test: Test, inputs: Sequence[Array], given: Mapping[str, Array]) -> Task:
     arrays = {tensor.key: array for tensor, array in zip(test.program.inputs, inputs, strict=True)}
-    return Task(test.program, arrays, given, test.conventions)
+    is_independent = cache(partial(has_independent_data, test, inputs))
+    return Task(test.program, arrays, given, test.conventions, is_independent)
 
 
 def _answer(test: Test, trial: Trial, outputs: Outputs) -> Answer:
@@ -108,7 +111,7 @@ def _judge_runs(
     if changed and not findings:
         second = _answer(test, trial, trial.second)
         (later,) = sweep(tasks[1], [second])
-        wrong = [bool(each[0].mismatched) for each in (readings, later)]
+        wrong = [each[0].is_wrong for each in (readings, later)]
         if wrong[0] != wrong[1]:
             why = f", and only the {'second' if wrong[0] else 'first'} is right"
             findings.append(guards.differing(*changed[0], why))
@@ -151,11 +154,16 @@ def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -
             verb = "is" if tally.mismatched == 1 else "are"
             message = f"{count} {verb} wrong (tolerance: {tolerance})"
             verdict.findings.append(Finding("mismatch", tensor.name, message))
+        # Beside wrong elements, only what holds for the whole output is news.
+        describe = Drift.of_whole if tally.mismatched else Drift.describe
+        if tally.drift and (drifting := describe(tally.drift, tensor.name)):
+            verdict.findings.append(Finding("drift", tensor.name, drifting))
         if tally.nonzero and not tally.strong:
             verdict.warnings.append(_weak(tensor.name))
     if witnesses:
-        verdict.hints += _convention_hints(task, answer, best.chosen, witnesses)
-        verdict.hints += _precision_hints(test, task, answer)
+        verdict.hints += convention_hints(task, answer, best.chosen, witnesses)
+    if best.is_wrong:
+        verdict.hints += declaration_hints(task, answer, DTYPES[test.dtype], best)
     return verdict
 
 
@@ -171,34 +179,3 @@ def _convention(readings: list[Reading], pinned: Sequence[str]) -> str | None:
         if not fitting >= set(question[1].choices):
             names.append(choice)
     return ", ".join(dict.fromkeys(names)) or None
-
-
-def _convention_hints(
-    task: Task, answer: Answer, chosen: Chosen, witnesses: Sequence[Witness]
-) -> list[str]:
-    """Says so where each wrong element would be right under another convention."""
-    if sum(seen.wrong.size for seen in witnesses) > _MOST_FOR_HINTS:
-        return []
-    for question, choice in chosen.items():
-        left = [seen.wrong.copy() for seen in witnesses]
-        for other in (name for name in question[1].choices if name != choice):
-            others = witness(task, answer, {**chosen, question: other})
-            if not any(seen.wrong.any() for seen in others):
-                return [f"for {question[1].question} it follows '{other}', not '{choice}'"]
-            left = [mask & seen.wrong for mask, seen in zip(left, others, strict=True)]
-        if not any(mask.any() for mask in left):
-            names = ", ".join(question[1].choices)
-            return [f"it mixes conventions for {question[1].question} ({names}); keep to one"]
-    return []
-
-
-def _precision_hints(test: Test, task: Task, answer: Answer) -> list[str]:
-    dtype = DTYPES[test.dtype]
-    if answer.model != "working" or not dtype.is_float or dtype.itemsize > 4:
-        return []
-    precision = "tf32" if dtype.itemsize == 4 else "storage"
-    (readings,) = sweep(task, [replace(answer, precision=precision)], until_wrong=True)
-    if readings[0].mismatched:
-        return []
-    cause = "factors cut to 10 bits" if precision == "tf32" else f"intermediates in {dtype.name}"
-    return [f"{cause} would explain it; if that is meant, declare `precision: {precision}`"]

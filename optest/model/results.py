@@ -14,6 +14,7 @@ BUILT = "built, but not run"
 
 FindingKind = Literal[
     "mismatch",
+    "drift",
     "shape",
     "dtype",
     "distribution",

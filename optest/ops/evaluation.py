@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from optest.ops.bounds import Either, Precision, Terms, precision_of
 from optest.ops.conventions import Choices
 from optest.ops.record import Op, as_tuple
 from optest.ops.registry import op_of
+from optest.ops.scatter import Scatter, Scattering, halved
 
 _RANDOM_PROBES = 12
 _RANDOM_MARGIN = 4
@@ -40,6 +41,8 @@ class Estimate:
     """The op's own check of a kernel's outputs, where several answers are right."""
     other: Array | None = None
     """A second right value, such as the one across a step that is within working error."""
+    scattering: Callable[[], Scatter | None] | None = None
+    """Set where the last step has narrow roundings, and the data make them independent."""
     _bound: Any = None
 
     def alternatives(self) -> list[Array]:
@@ -51,6 +54,19 @@ class Estimate:
         if callable(self.error):
             self.error, self.other = self.error()
         return self
+
+    def scatter(self) -> Scatter | None:
+        """Of the last step's own error."""
+        with np.errstate(all="ignore"):
+            error = self.settled().error
+            if isinstance(error, Terms):
+                return error.scatter()
+            return self.scattering() if self.scattering else None
+
+    @property
+    def may_scatter(self) -> bool:
+        """Runs no error model."""
+        return bool(self.scattering or (isinstance(self.error, Terms) and self.error.cancelling))
 
     def bound(self) -> Any:
         if self._bound is None:
@@ -104,11 +120,17 @@ def run_steps(steps: Sequence[Step], values: dict[int, Array], follow: Choices) 
 
 
 def evaluate(
-    program: Program, inputs: Mapping[int, Array], follow: Choices, precision: str | None
+    program: Program,
+    inputs: Mapping[int, Array],
+    follow: Choices,
+    precision: str | None,
+    *,
+    independent: bool = False,
 ) -> list[Estimate]:
     """The program's outputs from wide inputs, by tensor key. No `precision` means no error model.
 
     A random step's mask is an input too: 0 or 1, or ¼ or ¾ where it is only a guess.
+    `independent` says that the data make a kernel's roundings so.
     """
     values = dict(inputs)
     doubts: dict[int, Array] = {}
@@ -120,7 +142,9 @@ def evaluate(
             op = op_of(step)
             if op.random and (guessed := values[mask_of(step).key] % 1 != 0).any():
                 doubts[mask_of(step).key] = guessed * 0.5
-            results = _estimate(op, step, values, doubts, follow, precision)
+            is_judged = independent and any(t in program.outputs for t in step.outputs.values())
+            model = _precision_for(op, step, precision, is_judged)
+            results = _estimate(op, step, values, doubts, follow, model)
             for tensor, estimate in zip(step.outputs.values(), results, strict=True):
                 estimates[tensor.key] = estimate
                 if tensor.key in consumed and tensor.key not in values:
@@ -145,21 +169,51 @@ class _ErrorModel:
     inputs: Sequence[Array]
     outputs: Sequence[Array]
     precision: Precision
-    errors: tuple[Any, ...] = ()
+    _errors: dict[Precision, tuple[Any, ...]] = field(default_factory=dict)
 
-    def error_of(self, index: int) -> tuple[Any, Array | None]:
-        """With the output's second right value, if it has one."""
+    def _stated(self, index: int, precision: Precision) -> Any:
         assert self.op.error is not None
+        if precision not in self._errors:
+            given = self.outputs[0] if len(self.outputs) == 1 else tuple(self.outputs)
+            found = self.op.error(precision, given, *self.inputs, **self.step.attrs)
+            self._errors[precision] = as_tuple(found)
+        return self._errors[precision][index]
+
+    def error_of(self, index: int, precision: Precision | None = None) -> tuple[Any, Array | None]:
+        """With the output's second right value, if it has one."""
         with np.errstate(all="ignore"):
-            if not self.errors:
-                given = self.outputs[0] if len(self.outputs) == 1 else tuple(self.outputs)
-                found = self.op.error(self.precision, given, *self.inputs, **self.step.attrs)
-                self.errors = as_tuple(found)
-            error, other, wide = self.errors[index], None, self.outputs[index].dtype
+            error = self._stated(index, precision or self.precision)
+            other, wide = None, self.outputs[index].dtype
+            if isinstance(error, Scattering):
+                error = error.error
             if isinstance(error, Either):
                 error, other = error.error, np.asarray(error.other).astype(wide, copy=False)
             floor = 4 * self.precision.tiny if wide.kind == "f" else 0.0
             return error.plus(floor) if isinstance(error, Terms) else error + floor, other
+
+    def scatter_of(self, index: int) -> Scatter | None:
+        """For an error that is not stated as `Terms`."""
+        precision = self.precision
+        if isinstance(stated := self._stated(index, precision), Scattering):
+            scatter = stated.scatter()
+            return replace(scatter, steady=scatter.steady + 4 * precision.tiny)
+        # Nothing says that the bound of the user's own op leaves room for this reading of it.
+        if self.step.user is not None or not precision.narrow:
+            return None
+        without = replace(precision, unit=precision.work, independent=False)
+        return halved(self.error_of(index)[0], self.error_of(index, without)[0])
+
+
+def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) -> Precision | None:
+    """None where the step needs no error model."""
+    tensors = (*_operands(op, step), *step.outputs.values())
+    dtypes = (DTYPES[name] for name in (step.dtype, *(tensor.dtype for tensor in tensors)))
+    floats = [dtype for dtype in dtypes if dtype.is_float]
+    if declared is None or op.error is None or not floats:
+        return None
+    # A narrow input does not make a narrow kernel.
+    stored_in = next((dtype for dtype in floats if dtype.itemsize > 1), None)
+    return precision_of(floats[0], declared, stored_in, independent)
 
 
 def _estimate(
@@ -168,7 +222,7 @@ def _estimate(
     values: Mapping[int, Array],
     doubts: Mapping[int, Array],
     follow: Choices,
-    declared: str | None,
+    precision: Precision | None,
 ) -> list[Estimate]:
     operands = _operands(op, step)
     inputs = [values[tensor.key] for tensor in operands]
@@ -178,12 +232,12 @@ def _estimate(
         estimates[-1].accepts = lambda actual: check(
             actual, tuple(outputs), tuple(e.slack for e in estimates), *inputs, **step.attrs
         )
-    dtypes = (step.dtype, *(tensor.dtype for tensor in (*operands, *step.outputs.values())))
-    inexact = next((DTYPES[name] for name in dtypes if DTYPES[name].is_float), None)
-    if declared is not None and op.error is not None and inexact:
-        model = _ErrorModel(op, step, inputs, outputs, precision_of(inexact, declared))
+    if precision is not None:
+        model = _ErrorModel(op, step, inputs, outputs, precision)
         for index, estimate in enumerate(estimates):
             estimate.error = partial(model.error_of, index)
+            if precision.independent:
+                estimate.scattering = partial(model.scatter_of, index)
     unsure = {i: doubts[tensor.key] for i, tensor in enumerate(operands) if tensor.key in doubts}
     if unsure:
         for probe, margin in _probes(inputs, unsure, op.geometry.elementwise):

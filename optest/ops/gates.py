@@ -66,6 +66,11 @@ def beside_one(precision: Precision, gap: Array) -> Array:
     return np.asarray(2 * np.minimum(precision.unit, gap) + 4 * precision.work)
 
 
+def through_tanh(precision: Precision, gate: Array) -> Array | float:
+    """What a hardware tanh adds to a gate that is found as (1 + tanh z) / 2."""
+    return precision.tanh * np.abs(gate - 0.5) if precision.tanh else 0.0
+
+
 def gate_error(precision: Precision, gate: Array, through_exp: Array) -> Array:
     """A few roundings and a library function, in a form that may cancel.
 

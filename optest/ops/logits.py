@@ -70,8 +70,8 @@ def weight_errors(precision: Precision, x: Array, axes: Axes) -> WeightErrors:
     # The sum may be a running one, rescaled at each step.
     summing = count * (2 * precision.work + precision.tiny)
     of_total = (weights * each).sum(axes, keepdims=True) / total + summing
-    logarithm = precision.unit + (precision.unit + 4 * precision.work) * np.log(total)
-    stored = precision.unit * np.minimum(np.abs(peak + np.log(total)), 2.0**14)
+    logarithm = precision.common + (precision.common + 4 * precision.work) * np.log(total)
+    stored = precision.common * np.minimum(np.abs(peak + np.log(total)), 2.0**14)
     return WeightErrors(each, of_total, of_total + logarithm, stored)
 
 

@@ -160,6 +160,8 @@ def _tolerances(test: Test) -> dict[str, Any]:
 
 
 def _rule(tolerance: Tolerance) -> Any:
+    if tolerance.adds_to_auto:
+        return {"auto": True, "rtol": tolerance.rtol, "atol": tolerance.atol}
     if tolerance.kind == "close":
         return {"rtol": tolerance.rtol, "atol": tolerance.atol, "equal_nan": tolerance.equal_nan}
     if tolerance.kind == "ulp":

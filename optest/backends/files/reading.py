@@ -16,9 +16,9 @@ from optest.backends.files.fitting import check_fit, signature_of
 from optest.backends.files.kinds import COMMON_KEYS, KINDS, LAUNCH_KEYS
 from optest.backends.files.values import OWN_DTYPE
 from optest.data.layouts import LAYOUTS
-from optest.data.reading import read_dtype, read_tolerances
+from optest.data.reading import read_dtype, read_precision, read_tolerances
 from optest.model.files import locate
-from optest.model.tolerances import PRECISIONS
+from optest.model.tolerances import join_precisions
 from optest.ops.registry import find_op
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, describe, one_or_many
@@ -43,6 +43,7 @@ KEY_SPELLINGS = {
 _KEYS = tuple(dict.fromkeys([*COMMON_KEYS, *(k for kind in KINDS.values() for k in kind.keys)]))
 _MERGED_BY_NAME = ("defines", "tune", "options", "scratch", "bind")
 _MOST_BYTES = 1 << 20
+_FAST_MATH = {"--use_fast_math", "-use_fast_math"}
 
 
 def read_backend_file(path: str) -> BackendFile:
@@ -112,6 +113,8 @@ def _read_entry(
                 fields[key] = _READERS[key](defaults[key], f"`{key}`") | fields[key]
     with problems.gathering():
         fields |= _read_action(node, kind, nodes, problems)
+    if kind == "cuda" and _FAST_MATH.intersection(fields.get("flags", ())):
+        fields["precision"] = join_precisions([fields.get("precision", "working"), "fast_math"])
     readable = problems.count == before
     inherited = nodes.keys() - own.keys()
     lines = {key: value.line for key, value in nodes.items()}
@@ -336,7 +339,7 @@ _READERS: dict[str, Callable[[Node, str], Any]] = {
     "align": _alignment,
     "overread": _bytes,
     "success": partial(_each, _status),
-    "precision": lambda node, _: read_choice(node, "precision", PRECISIONS),
+    "precision": lambda node, _: read_precision(node),
     "tolerance": lambda node, _: read_tolerances(node),
     "arrays": lambda node, _: read_choice(node, "array library", ARRAYS),
     "options": partial(_by_name, _setting),

@@ -1,6 +1,7 @@
 """Activations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,10 +66,16 @@ def _gated(x: Array, gate: Array, follow: Choices) -> Array:
     return follow.patch(LIMIT_AT_INFINITY, x == -np.inf, y, formula=np.nan)
 
 
-def _gated_error(precision: Precision, y: Array, x: Array) -> Array:
+def _gated_error(
+    precision: Precision,
+    y: Array,
+    x: Array,
+    through_tanh: Callable[[Precision, Array], Any] = gates.through_tanh,
+) -> Array:
     """Of x times a gate. The gate may be a difference from 1, whose error x then magnifies."""
     gate = np.where(x == 0, 0.5, y / x)
-    cancelling = gates.capped(x) * gates.beside_one(precision, gate)
+    of_gate = gates.beside_one(precision, gate) + through_tanh(precision, gate)
+    cancelling = gates.capped(x) * of_gate
     fit = 2 * gates.EXP_FIT * precision.work * (1 - gate) * np.abs(y)
     return np.asarray(relative(5, library=8)(precision, y) + fit + cancelling)
 
@@ -98,13 +105,13 @@ hswish = Op(
 
 
 def _sigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
-    return gates.gate_error(precision, y, y * (1 - y))
+    return gates.gate_error(precision, y, y * (1 - y)) + gates.through_tanh(precision, y)
 
 
 def _tanh_error(precision: Precision, y: Array, x: Array) -> Either:
     # Forms such as 2·sigmoid(2x) − 1 cancel near 0.
     error = relative(2, library=16)(precision, y) + gates.beside_one(precision, np.abs(y))
-    return Either(error, gates.tanh_fit(precision, x))
+    return Either(error + precision.tanh * np.abs(y), gates.tanh_fit(precision, x))
 
 
 def _logsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -135,11 +142,17 @@ def _mish(x: Array, *, follow: Choices) -> Array:
     return _gated(x, gates.mish_gate(x), follow)
 
 
+def _mish_error(precision: Precision, y: Array, x: Array) -> Array:
+    return _gated_error(precision, y, x, lambda precision, gate: precision.tanh * gate)
+
+
 def _gelu(x: Array, *, approximate: str, follow: Choices) -> Array:
     return _gated(x, gates.gelu_gate(x, approximate), follow)
 
 
 def _gelu_error(precision: Precision, y: Array, x: Array, *, approximate: str) -> Array:
+    if approximate == "none":  # there is no tanh in it, and the other form must not pass for it
+        precision = replace(precision, tanh=0.0)
     # The usual short fit of erf is off by a few more roundings of 1.
     return np.asarray(_gated_error(precision, y, x) + 4 * precision.work * gates.capped(x, 6))
 
@@ -162,7 +175,7 @@ def _swiglu_error(precision: Precision, out: Array, x: Array, y: Array) -> Array
 
 
 silu = Op("silu", _silu, _gated_error, _WIDE_X, conventions=_LIMITS, aliases=("swish",))
-mish = Op("mish", _mish, _gated_error, _WIDE_X, conventions=_LIMITS)
+mish = Op("mish", _mish, _mish_error, _WIDE_X, conventions=_LIMITS)
 gelu = Op(
     "gelu",
     _gelu,

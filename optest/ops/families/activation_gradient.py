@@ -204,6 +204,7 @@ def _softplus_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -
     # Autodiff of logaddexp gives exp(x − y), where y is rounded at its own size.
     from_output = 2 * precision.unit * gates.capped(x) * gate
     slope = gates.gate_error(precision, gate, gate) + from_output + activation.softplus_shortcut(x)
+    slope += gates.through_tanh(precision, gate)
     return _of_several_terms(slope * np.abs(dy), dx, dy)
 
 
@@ -215,12 +216,13 @@ softplus_grad = gradient_of(
 def _gated_gradient(
     forward: Op,
     parts: Callable[..., tuple[Array, Array, Array]],
-    misfit: Callable[[Precision, Array], Any] = lambda precision, x: 0,
+    misfit: Callable[..., Any],
 ) -> Op:
     """Of x·g(x), whose slope is g + x·g′.
 
     `parts(x, **attrs)` gives g, g′, and the factor by which the slope magnifies an error in g,
-    from which kernels work out g′. `misfit` is how far off a fit of g that libraries ship is.
+    from which kernels work out g′. `misfit(precision, x, g, **attrs)` is how far off a fit of g
+    that libraries or hardware ship is.
     """
 
     def bounded(x: Array) -> Array:
@@ -241,7 +243,7 @@ def _gated_gradient(
         # Autodiff of tanh forms dy + dy·t, which costs a whole rounding as soon as t is not ±1.
         cancelling = (2 + magnified) * (
             gates.beside_one(precision, 4 * np.minimum(gate, 1 - gate))
-            + misfit(precision, bounded(x))
+            + misfit(precision, bounded(x), gate, **attrs)
         )
         fit = gates.EXP_FIT * precision.work * rise * (1 + np.abs(bounded(x)))
         return _of_several_terms((terms + fit + cancelling) * np.abs(dy), dx, dy)
@@ -260,9 +262,14 @@ def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
     return np.tanh(inner), gates.sigmoid(x) / np.cosh(inner) ** 2, 2 * gates.capped(x)
 
 
-def _mish_misfit(precision: Precision, x: Array) -> Array:
-    inner = gates.softplus(x)
-    return np.asarray(np.abs(gates.tanh_fit(precision, inner) - np.tanh(inner)))
+def _mish_misfit(precision: Precision, x: Array, gate: Array) -> Array:
+    fitted = gates.tanh_fit(precision, gates.softplus(x))
+    return np.asarray(np.abs(fitted - gate) + precision.tanh * gate)
+
+
+def _tanh_misfit(precision: Precision, x: Array, gate: Array, *, approximate: str = "tanh") -> Any:
+    # 1 − tanh² has twice the error of the tanh, and so four times that of the gate.
+    return 2 * gates.through_tanh(precision, gate) if approximate == "tanh" else 0
 
 
 def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
@@ -274,9 +281,9 @@ def _gelu_parts(x: Array, *, approximate: str) -> tuple[Array, Array, Array]:
     return gate, rise, size * gates.gelu_argument_slope(size)
 
 
-silu_grad = _gated_gradient(activation.silu, _silu_parts)
+silu_grad = _gated_gradient(activation.silu, _silu_parts, _tanh_misfit)
 mish_grad = _gated_gradient(activation.mish, _mish_parts, _mish_misfit)
-gelu_grad = _gated_gradient(activation.gelu, _gelu_parts)
+gelu_grad = _gated_gradient(activation.gelu, _gelu_parts, _tanh_misfit)
 
 
 def _summed_axes(x: Array, w: Array) -> tuple[int, ...]:

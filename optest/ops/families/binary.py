@@ -169,7 +169,7 @@ def _remainder_error(precision: Precision, out: Array, x: Array, y: Array) -> Ei
     share = out / y
     other = np.where(share < doubt, out + y, np.where(1 - share <= doubt, out - y, out))
     # x − floor(x/y)·y cancels, and where the quotient is in doubt by whole steps, x is lost.
-    product = precision.unit * np.maximum(np.abs(x - out), np.abs(x - other))
+    product = precision.common * np.maximum(np.abs(x - out), np.abs(x - other))
     lost = np.where(np.isinf(quotient), 1, np.where(doubt > 0.5, doubt + 1, 0)) * np.abs(y)
     return Either(product + lost + precision.unit * np.abs(out), other)
 

@@ -59,7 +59,7 @@ def _scatter_add_error(
 
     fractional = gathered(lambda terms: terms != np.rint(terms)) > 0
     # Under `storage`, the sum of src may be stored before x is added.
-    stored = (precision.unit - precision.work) * np.abs(y - x)
+    stored = precision.narrow * np.abs(y - x)
     count, magnitude = gathered(np.ones_like), gathered(np.abs)
     return Terms(precision, count, magnitude, y, np.abs(y), fractional, stored)
 

@@ -131,8 +131,7 @@ def _pull_back_error(
     inherited = level_error + z_error * slope + (np.abs(z) + z_error) * slope_error
     inherited += precision.tiny * (3 + np.abs(z))
     dx = (inherited * (1 + stretch) + (stretch + 5 * precision.unit) * terms) / standard.spread
-    dweight = precision.sum(dy * z, _leading(z), roundings=1)
-    return dx, dweight.plus((np.abs(dy) * z_error).sum(_leading(z), keepdims=True))
+    return dx, precision.weighted_sum(z, z_error, dy, _leading(z))
 
 
 def _layer_norm_grad(x: Array, weight: Array, dy: Array, *, eps: float) -> tuple[Array, ...]:

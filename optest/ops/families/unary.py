@@ -34,8 +34,22 @@ def _unary(
 
 
 def _wave_error(precision: Precision, y: Array, x: Array) -> Array:
-    # A GPU's own sine and cosine are right only to a few roundings of 1.
-    return np.asarray(_LIBRARY(precision, y) + 8 * precision.work)
+    return np.asarray(_LIBRARY(precision, y) + _hardware_wave_error(precision, x))
+
+
+def _hardware_wave_error(precision: Precision, x: Array) -> Array:
+    """A GPU's own sine and cosine are right to a few roundings of 1, after they round x / 2π."""
+    reduction = precision.fast_math * 3 * precision.work * np.abs(x)
+    return np.asarray(8 * precision.work + np.minimum(reduction, 2))
+
+
+def _tan_error(precision: Precision, y: Array, x: Array) -> Array:
+    if not precision.fast_math:
+        return _COMPOSED(precision, y)
+    # The quotient of those two, whose cosine can be lost altogether.
+    each = _hardware_wave_error(precision, x)
+    cosine = np.maximum(np.abs(np.cos(x)) - each, precision.work**2)
+    return np.asarray(_COMPOSED(precision, y) + each * (1 + np.abs(y)) / cosine)
 
 
 def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -44,8 +58,9 @@ def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
 
 
 def _growth_error(precision: Precision, y: Array, x: Array) -> Array:
-    # exp2(x·log2 e) rounds the constant and the product, and exp magnifies both by |x|.
-    return np.asarray(_LIBRARY(precision, y) + 2 * precision.unit * np.abs(x) * np.abs(y))
+    # exp2(x·log2 e) rounds the constant and the product, and exp magnifies both by |x|. That is why
+    # even kernels that keep 16-bit intermediates form the product in the working type.
+    return np.asarray(_LIBRARY(precision, y) + 2 * precision.work * np.abs(x) * np.abs(y))
 
 
 def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -121,7 +136,7 @@ log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE)
 log2 = _unary("log2", np.log2, _log_error, _POSITIVE)
 sin = _unary("sin", np.sin, _wave_error, _ANGLES)
 cos = _unary("cos", np.cos, _wave_error, _ANGLES)
-tan = _unary("tan", np.tan, _COMPOSED, _ANGLES)
+tan = _unary("tan", np.tan, _tan_error, _ANGLES)
 asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin")
 acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos")
 atan = _unary("atan", np.arctan, _COMPOSED, pointwise(kinks=(0, 1, -1), sigma=3), "arctan")

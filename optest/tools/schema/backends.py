@@ -18,6 +18,10 @@ from optest.tools.schema.parts import (
 
 _TEXTS = one_or_more(TEXT)
 _NULL = {"type": "null"}
+_PRECISION = either(
+    {"enum": list(PRECISIONS)},
+    {"type": "string", "pattern": "^({0})( *[+] *({0}))+$".format("|".join(PRECISIONS))},
+)
 _LAUNCH = {
     "grid": ("Launches a CUDA or Triton kernel with this grid.", _TEXTS),
     "block": ("The threads of a CUDA block.", _TEXTS),
@@ -48,7 +52,7 @@ _KEYS: dict[str, tuple[str, Schema]] = {
     "align": ("The alignment that it needs, in bytes.", COUNT),
     "overread": ("Bytes that it may read past an input's end.", COUNT),
     "success": ("The statuses that it returns when all went well.", _TEXTS),
-    "precision": ("How narrow its intermediates may be.", {"enum": list(PRECISIONS)}),
+    "precision": ("How narrow its intermediates may be.", one_or_more(_PRECISION)),
     "tolerance": ("In place of `auto`. Reports show it.", ref("tolerance")),
     "arrays": ("What a Python function is handed.", {"enum": list(ARRAYS)}),
     "options": ("Further keyword arguments, such as num_warps.", by_name(TEXT)),

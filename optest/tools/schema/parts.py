@@ -77,6 +77,7 @@ def _tolerance() -> Schema:
         "atol": ("Allowed error on top of that.", NUMBER),
         "equal_nan": ("Whether NaN may meet NaN.", FLAG),
         "ulp": ("Allowed error, in units in the last place.", NUMBER),
+        "auto": ("Adds rtol and atol to the derived bound.", either(FLAG, ref("tolerance"))),
     }
     by_dtype_or_output = {"additionalProperties": ref("tolerance")}
     return either({"enum": ["auto", "exact"]}, record(rule) | by_dtype_or_output)

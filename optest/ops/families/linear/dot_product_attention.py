@@ -1,9 +1,6 @@
 """Scaled dot-product attention and its gradient."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +10,14 @@ from optest.model.programs import Attrs, Shape
 from optest.ops import attrs
 from optest.ops import row_samples as rows
 from optest.ops.attrs import Attr
-from optest.ops.bounds import Precision, Terms
 from optest.ops.conventions import Choices, Convention
-from optest.ops.families.linear.sums import scaled_sum
+from optest.ops.families.linear.attention_bands import bands, gradients, joined
+from optest.ops.families.linear.attention_bounds import attention_error, attention_grad_error
 from optest.ops.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.record import Input, Op, Output, gradient_of
 from optest.ops.samples import UPSTREAM, Recipe, Recipes, ordinary
 
 NO_KEYS = Convention("a query with no key to attend to", ("no_keys_zero", "no_keys_nan"))
-_BAND_SCORES = 1 << 18
 
 
 class Attending(Geometry):
@@ -68,147 +64,12 @@ def _check_rank(name: str, shape: Shape) -> None:
         raise ValueError(f"{name} must be [batch, heads, length, width], but is {list(shape)}")
 
 
-@dataclass(frozen=True)
-class _Band:
-    """Some queries, few enough that their scores take little memory."""
-
-    rows: tuple[Any, ...]
-    q: Array
-    """Already scaled."""
-    k: Array
-    visible: Array
-    scale: float
-    scores: Array
-    peak: Array
-    p: Array
-
-
-def _stacked(queries: Array, k: Array) -> Array:
-    """The heads that share keys, end to end as one long head."""
-    batch, heads, length, width = queries.shape
-    return queries.reshape(batch, k.shape[1], heads // k.shape[1] * length, width)
-
-
-def _bands(q: Array, k: Array, *, causal: bool, scale: float | None) -> Iterator[_Band]:
-    scale = 1 / math.sqrt(q.shape[3]) if scale is None else scale
-    queries, step = _stacked(q, k), 1 + _BAND_SCORES // max(math.prod(k.shape[:3]), 1)
-    places = np.arange(queries.shape[2])[:, None] % max(q.shape[2], 1)
-    for start in range(0, max(len(places), 1), step):
-        band = (..., slice(start, start + step), slice(None))
-        visible = np.arange(k.shape[2]) <= places[band] if causal else np.array(True)
-        scaled = scale * queries[band]
-        scores = np.where(visible, scaled @ k.mT, -np.inf)
-        peak = scores.max(-1, keepdims=True, initial=-np.inf)
-        weights = np.exp(scores - peak)
-        p = np.where(peak == -np.inf, 0, weights / weights.sum(-1, keepdims=True))
-        yield _Band(band, scaled, k, visible, scale, scores, peak, p)
-
-
-def _joined(bands: Sequence[Array], shape: Shape) -> Array:
-    return np.concatenate(bands, axis=2).reshape(shape)
-
-
 def _attention(q: Array, k: Array, v: Array, *, follow: Choices, **settings: Any) -> Array:
     parts = [
         follow.patch(NO_KEYS, band.peak == -np.inf, band.p @ v, no_keys_nan=np.nan)
-        for band in _bands(q, k, **settings)
+        for band in bands(q, k, **settings)
     ]
-    return _joined(parts, (*q.shape[:3], v.shape[3]))
-
-
-def _attention_grad(
-    q: Array, k: Array, v: Array, dout: Array, **settings: Any
-) -> tuple[Array, ...]:
-    dq, dk, dv = [], np.zeros_like(k), np.zeros_like(v)
-    for band in _bands(q, k, **settings):
-        upstream = _stacked(dout, k)[band.rows]
-        dp = upstream @ v.mT
-        dscores = band.p * (dp - (band.p * dp).sum(-1, keepdims=True))
-        dq.append(band.scale * dscores @ k)
-        dk += dscores.mT @ band.q
-        dv += band.p.mT @ upstream
-    return _joined(dq, q.shape), dk, dv
-
-
-def _product_error(precision: Precision, a: Array, b: Array, roundings: int) -> Terms:
-    each = roundings * precision.unit + 2 * precision.operand
-    return scaled_sum(precision, a @ b, np.abs(a) @ np.abs(b), a.shape[-1], each)
-
-
-def _probability_error(precision: Precision, band: _Band) -> Array:
-    keys, live = band.k.shape[2], np.isfinite(band.scores - band.peak)
-    gap = np.where(live, band.peak - band.scores, np.inf)
-    # The scale may go into q, into both factors or into the score, which may then be stored.
-    scores = _product_error(precision, band.q, band.k.mT, 2)
-    off = scores.bound() + 3 * precision.unit * np.abs(scores.total)
-    # A scaled factor may underflow.
-    off += precision.tiny * (np.abs(band.q).sum(-1)[..., None] + np.abs(band.k).sum(-1)[:, :, None])
-    # As in softmax: the subtraction, exp or exp2, and the forms that subtract a logsumexp.
-    size = np.abs(band.peak) + math.log(keys + 1)
-    off = np.where(
-        live, off + precision.unit * (gap + 1) + precision.work * (2 * (gap + size) + 8), 0
-    )
-    # This is p·off while that is small, and holds too where the error could change the winner.
-    highest = np.exp(np.minimum(off + (band.p * off).sum(-1, keepdims=True) - gap, 700))
-    own = np.minimum(highest * band.p.max(-1, keepdims=True, initial=0), 1) * -np.expm1(-off)
-    # The denominator has those errors too, and may be a running sum, rescaled at each step.
-    shared = own.sum(-1, keepdims=True) + 2 * keys * precision.work + 3 * precision.unit
-    error: Array = np.minimum(own + band.p * shared, 1) + live * precision.tiny
-    return error
-
-
-def _attention_error(
-    precision: Precision, out: Array, q: Array, k: Array, v: Array, **settings: Any
-) -> Array:
-    parts = [
-        _probability_error(precision, band) @ np.abs(v)
-        + _product_error(precision, band.p, v, 1).bound()
-        for band in _bands(q, k, **settings)
-    ]
-    return _joined(parts, out.shape)
-
-
-def _score_gradient(
-    precision: Precision, band: _Band, p_error: Array, v: Array, upstream: Array
-) -> tuple[Array, Array]:
-    """The gradient of the scores, and its error."""
-    dp = _product_error(precision, upstream, v.mT, 2)
-    dp_error, out = dp.bound(), _product_error(precision, band.p, v, 1)
-    mean = (band.p * dp.total).sum(-1, keepdims=True)
-    # The mean is Σ p·dp, or, in a flash kernel, Σ dout·out with the output as it was saved.
-    saved = precision.dtype.unit_roundoff * np.abs(out.total) + precision.dtype.smallest_subnormal
-    mean_error = (p_error * np.abs(dp.total) + band.p * dp_error).sum(-1, keepdims=True)
-    mean_error += (np.abs(upstream) * (out.bound() + saved)).sum(-1, keepdims=True)
-    rounding = 2 * precision.unit * (np.abs(dp.total) + np.abs(mean))
-    error = p_error * np.abs(dp.total - mean) + (band.p + p_error) * (
-        dp_error + mean_error + rounding
-    )
-    # The gradient may underflow before or after it is scaled.
-    underflow = precision.tiny * (2 + 1 / (abs(band.scale) or 1))
-    return band.p * (dp.total - mean), error + band.visible * underflow
-
-
-def _attention_grad_error(
-    precision: Precision,
-    gradients: tuple[Array, ...],
-    q: Array,
-    k: Array,
-    v: Array,
-    dout: Array,
-    **settings: Any,
-) -> tuple[Array, Terms, Terms]:
-    def product(a: Array, a_error: Array, b: Array, roundings: int = 4) -> Terms:
-        # The product and a result that is stored for each head; except in dv, the scale too.
-        return _product_error(precision, a, b, roundings).plus(a_error @ np.abs(b))
-
-    dq, dk, dv = list[Array](), list[Terms](), list[Terms]()
-    for band in _bands(q, k, **settings):
-        upstream, p_error = _stacked(dout, k)[band.rows], _probability_error(precision, band)
-        dscores, error = _score_gradient(precision, band, p_error, v, upstream)
-        dq.append(product(dscores, error, band.scale * k).bound())
-        dk = [reduce(Terms.then, [*dk, product(dscores.mT, error.mT, band.q)])]
-        dv = [reduce(Terms.then, [*dv, product(band.p.mT, p_error.mT, upstream, 2)])]
-    return _joined(dq, q.shape), dk[0], dv[0]
+    return joined(parts, (*q.shape[:3], v.shape[3]))
 
 
 def _by_token(*patterns: rows.Pattern) -> Recipe:
@@ -278,7 +139,7 @@ def _scale(value: Any) -> float | None:
 attention = Op(
     "attention",
     _attention,
-    _attention_error,
+    attention_error,
     (Input("q", _QUERIES), Input("k", _KEYS), Input("v", _VALUES)),
     (Output("out"),),
     (Attr("causal", attrs.flag, False, {"is_causal": attrs.flag}), Attr("scale", _scale, None)),
@@ -292,6 +153,4 @@ _FINITE = {
     name: {**recipes, "nonfinite": ordinary}
     for name, recipes in (("v", _VALUES), ("dout", UPSTREAM))
 }
-attention_grad = gradient_of(
-    attention, "q k v dout", _attention_grad, _attention_grad_error, data=_FINITE
-)
+attention_grad = gradient_of(attention, "q k v dout", gradients, attention_grad_error, data=_FINITE)

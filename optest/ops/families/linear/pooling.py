@@ -62,16 +62,21 @@ def _max_pool2d(x: Array, **window: Any) -> Array:
     return _pooled(x, np.maximum, lowest, window)
 
 
-def _avg_pool2d(x: Array, *, count_include_pad: bool, **window: Any) -> Array:
+def _divisors(x: Array, *, count_include_pad: bool, **window: Any) -> Array:
     counts = []
     for slide in _slides(x.shape, window):
         # What ceil_mode lets hang over the padding is never counted.
         margin = slide.padding * count_include_pad
         starts = np.arange(slide.places) * slide.stride - slide.padding
         counts.append(np.minimum(starts + slide.kernel, slide.size + margin) - starts.clip(-margin))
-    y: Array = _pooled(x, np.add, 0, window) / np.outer(*counts)
+    return np.asarray(np.outer(*counts))
+
+
+def _avg_pool2d(x: Array, *, count_include_pad: bool, **window: Any) -> Array:
+    divisors = _divisors(x, count_include_pad=count_include_pad, **window)
+    y: Array = _pooled(x, np.add, 0, window) / divisors
     if not np.isfinite(y).all():  # perhaps only the sum is too large
-        scaled = _pooled(x / 2.0**64, np.add, 0, window) / np.outer(*counts)
+        scaled = _pooled(x / 2.0**64, np.add, 0, window) / divisors
         return np.where(np.isfinite(y), y, scaled * 2.0**64)
     return y
 
@@ -80,7 +85,11 @@ def _avg_pool2d_error(precision: Precision, y: Array, x: Array, **window: Any) -
     # The divisor's reciprocal, and the product with it of the sum or of each term. A pool that
     # takes one axis after the other does both twice.
     count = math.prod(pair(window["kernel"]))
-    return scaled_sum(precision, y, _avg_pool2d(np.abs(x), **window), count, 4 * precision.unit)
+    terms = scaled_sum(precision, y, _avg_pool2d(np.abs(x), **window), count, 4 * precision.unit)
+    if not precision.independent:
+        return terms
+    squares = _avg_pool2d(x * x, **window) / _divisors(x, **window)
+    return terms.plus(0, precision.cancelling(terms.magnitude, squares, 4))
 
 
 def _by_plane(*patterns: rows.Pattern) -> Recipe:

@@ -101,7 +101,8 @@ def _product(a: Array, b: Array) -> Array:
 
 
 def _matmul_error(precision: Precision, out: Array, a: Array, b: Array) -> Terms:
-    return precision.contraction(_product, a, b, out, a.shape[-1])
+    by_lines = b.ndim > 1 and a.shape[:-1] == out.shape[:-1]
+    return precision.contraction(_product, a, b, out, a.shape[-1], by_lines=by_lines)
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias:
     product = y - bias
     terms = _matmul_error(precision, product, x, weight.T).then(precision.sum(bias, ()))
     # Under `storage`, the product may be stored before the bias is added.
-    return terms.plus((precision.unit - precision.work) * np.abs(product))
+    return terms.plus(precision.narrow * np.abs(product))
 
 
 matmul = Op(
