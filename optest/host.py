@@ -1,7 +1,6 @@
 """Everything that is specific to Linux, each piece with a portable fallback."""
 
 import ctypes
-import fcntl
 import mmap
 import os
 import signal
@@ -19,8 +18,9 @@ _PR_SET_PDEATHSIG = 1
 _SA_SIGINFO = 4
 _ADDRESS_FAULTS = (1, 2)
 """SEGV_MAPERR and SEGV_ACCERR."""
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB = -1, -3, -6
 _MAP_FIXED = 0x10
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _MADV_POPULATE_WRITE, _MADV_COLLAPSE = 23, 25
 HUGE_PAGE = 2 << 20
 
@@ -34,7 +34,9 @@ def anonymous_file() -> int:
     """Open a nameless file to share between processes. Containers cap /dev/shm, but not this."""
     if sys.platform == "linux":
         return os.memfd_create("optest")
-    return scratch_file()
+    descriptor, path = tempfile.mkstemp(prefix="optest-")
+    os.unlink(path)
+    return descriptor
 
 
 def map_shared(descriptor: int, size: int) -> memoryview:
@@ -67,14 +69,6 @@ def _address(view: memoryview) -> ctypes.c_void_p:
     return ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(view)))
 
 
-def scratch_file() -> int:
-    """Open a nameless file on disk, to which every write appends."""
-    descriptor, path = tempfile.mkstemp(prefix="optest-")
-    os.unlink(path)
-    fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)
-    return descriptor
-
-
 def die_with_parent(parent: int) -> None:
     """End this process when its parent ends, even if the parent is killed outright."""
     if sys.platform == "linux":
@@ -83,6 +77,29 @@ def die_with_parent(parent: int) -> None:
         threading.Thread(target=_watch_parent, args=(parent,), daemon=True).start()
     if os.getppid() != parent:
         os._exit(1)
+
+
+@contextmanager
+def taking_children_along() -> Iterator[None]:
+    """In this block, a parent's death ends all that this process has started as well.
+
+    Python must be free to run a signal handler throughout.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+
+    def die(number: int, frame: object) -> None:
+        kill_descendants(os.getpid())
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    earlier = signal.signal(signal.SIGUSR2, die)
+    libc().prctl(_PR_SET_PDEATHSIG, int(signal.SIGUSR2))
+    try:
+        yield
+    finally:
+        libc().prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        signal.signal(signal.SIGUSR2, earlier)
 
 
 def _watch_parent(parent: int) -> None:
@@ -96,6 +113,19 @@ def keep_freed_memory() -> None:
     if hasattr(libc(), "mallopt"):
         libc().mallopt(_M_MMAP_THRESHOLD, 16 << 20)
         libc().mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+
+
+@contextmanager
+def filling_new_memory(byte: int) -> Iterator[None]:
+    """In this block, glibc's malloc fills what it hands out, but for small reused blocks."""
+    if not hasattr(libc(), "mallopt"):
+        yield
+        return
+    libc().mallopt(_M_PERTURB, 0x100 | byte ^ 0xFF)
+    try:
+        yield
+    finally:
+        libc().mallopt(_M_PERTURB, 0)
 
 
 @cache

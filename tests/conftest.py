@@ -9,6 +9,13 @@ def pytest_sessionstart():
     compileall.compile_dir(ROOT / "optest", quiet=2)
 
 
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` must start on a borrowed machine, which lacks what the other files import."""
+    if config.option.markexpr == "gpu" and collection_path.match("test_*.py"):
+        return "pytest.mark.gpu" not in collection_path.read_text() or None
+    return None
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

@@ -10,9 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from optest.backends.contract import Skip
+from optest.backends.device_clock import DeviceClock
 from optest.data.dtypes import DTYPES, Array, DType
-from optest.model.programs import Tensor
+from optest.model.programs import Step, Tensor
 from optest.syntax.problems import usage_error
+
+_CACHES_WRITTEN = 2
+"""To flush the L2 cache, this many times its size is written."""
 
 
 def require(module: str, install: str) -> Any:
@@ -60,6 +64,9 @@ class NumpyArrays:
         if layout != "contiguous" and not self.has_strides:
             raise Skip(f"{self.name} arrays cannot be {layout}")
 
+    def adapt_to(self, step: Step) -> None:
+        """Before one of the user's kernels is given its inputs."""
+
     def from_host(self, array: Array) -> Any:
         """Keeps the strides and the misalignment."""
         return array
@@ -91,14 +98,6 @@ class NumpyArrays:
                 host[...] = self.to_host(copy)
 
 
-def _between_events(start: Any, end: Any, call: Callable[[], Any], count: int) -> None:
-    start.record()
-    for _ in range(count):
-        call()
-    end.record()
-    end.synchronize()
-
-
 class CupyArrays(NumpyArrays):
     name = "cupy"
     shares_host_memory = False
@@ -127,7 +126,10 @@ class CupyArrays(NumpyArrays):
         return {"cupy": self.module.__version__, "device": self.properties["name"].decode()}
 
     def holds(self, dtype: DType) -> bool:
-        return dtype.in_numpy
+        """CuPy takes bfloat16 from ml_dtypes, and needs a fix in NumPy for it."""
+        version = np.lib.NumpyVersion
+        is_new = version(self.module.__version__).major >= 14 and version(np.__version__) >= "2.1.2"
+        return dtype.in_numpy or (dtype.name == "bfloat16" and is_new)
 
     def from_host(self, array: Array) -> Any:
         if not array.size:
@@ -143,9 +145,11 @@ class CupyArrays(NumpyArrays):
         self.module.cuda.runtime.deviceSynchronize()
 
     def timed(self, call: Callable[[], Any], count: int) -> float:
-        start, end = self.module.cuda.Event(), self.module.cuda.Event()
-        _between_events(start, end, call, count)
-        return float(self.module.cuda.get_elapsed_time(start, end)) / 1e3
+        cuda, size = self.module.cuda, _CACHES_WRITTEN * self.properties["l2CacheSize"]
+        filler = self.module.cuda.alloc(size)
+        events, wait = (cuda.Event(), cuda.Event()), cuda.runtime.deviceSynchronize
+        clock = DeviceClock(*events, cuda.get_elapsed_time, wait, lambda: filler.memset(0, size))
+        return clock.timed(call, count)
 
 
 class TorchArrays(NumpyArrays):
@@ -195,9 +199,12 @@ class TorchArrays(NumpyArrays):
     def timed(self, call: Callable[[], Any], count: int) -> float:
         if self.clock == "host":
             return super().timed(call, count)
-        start, end = (self.module.cuda.Event(enable_timing=True) for _ in range(2))
-        _between_events(start, end, call, count)
-        return float(start.elapsed_time(end)) / 1e3
+        torch, cuda = self.module, self.module.cuda
+        size = _CACHES_WRITTEN * cuda.get_device_properties(self.device).L2_cache_size
+        filler = torch.empty(size, dtype=torch.uint8, device=self.device)
+        start, end = (cuda.Event(enable_timing=True) for _ in range(2))
+        clock = DeviceClock(start, end, cuda.Event.elapsed_time, cuda.synchronize, filler.zero_)
+        return clock.timed(call, count)
 
 
 class JaxArrays(NumpyArrays):
@@ -206,7 +213,7 @@ class JaxArrays(NumpyArrays):
 
     def __init__(self, device: str | None = None) -> None:
         self.module = jax = require("jax", "JAX (pip install jax)")
-        jax.config.update("jax_enable_x64", True)
+        self._users_x64: bool | None = None
         platform, _, index = (device or "").lower().partition(":")
         try:
             self.device = jax.devices(platform or None)[int(index or 0)]
@@ -215,6 +222,23 @@ class JaxArrays(NumpyArrays):
 
     def environment(self) -> dict[str, Any]:
         return {"jax": self.module.__version__, "device": self.device.device_kind}
+
+    def adapt_to(self, step: Step) -> None:
+        """64-bit types change what Python's numbers become, so they are on only where needed."""
+        if self._users_x64 is None:
+            self._users_x64 = bool(self.module.config.jax_enable_x64)
+        floats = (t.dtype for t in step.inputs.values() if DTYPES[t.dtype].is_float)
+        dtypes = (step.dtype, *floats, *(tensor.dtype for tensor in step.outputs.values()))
+        needed = any(DTYPES[name].itemsize == 8 for name in dtypes)
+        self.module.config.update("jax_enable_x64", self._users_x64 or needed)
+
+    def is_spoilt(self) -> bool:
+        """Only new work shows a sticky error, since there is no call that waits for a device."""
+        try:
+            (self.module.device_put(np.ones(1, np.float32), self.device) + 1).block_until_ready()
+        except Exception:
+            return True
+        return False
 
     def from_host(self, array: Array) -> Any:
         # A copy: JAX may alias host memory as a constant, but the next test reuses it.

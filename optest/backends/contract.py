@@ -11,16 +11,31 @@ from typing import Any
 
 from optest.data.dtypes import Array
 from optest.model.programs import Program
-from optest.model.results import Finding
+from optest.model.results import NOTHING_TO_BUILD, Finding, KernelId
 from optest.model.tolerances import Tolerances
 
 
 class Skip(Exception):
-    """The backend has no kernel for this test. The message is the reason."""
+    """The backend cannot run this test. The message is the reason."""
+
+    op: str | None = None
+    """The step that it concerns, in a program of several."""
+
+
+class RuledOut(Skip):
+    """There is no kernel for the test, or its author has declined the test on purpose."""
 
 
 class KernelError(Exception):
     """The kernel cannot be built or called. Shown without a traceback, and never a refusal."""
+
+
+class CannotRun(KernelError):
+    """The kernel's code was never reached, so the error says nothing about it."""
+
+
+class RunAgain(Exception):
+    """A guard got in the kernel's way, and is off from now on."""
 
 
 class Refusal(Exception):
@@ -70,6 +85,9 @@ class Declaration:
     notes: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     """What may explain wrong values. Shown only with those."""
+    assumes: tuple[str, ...] = ()
+    """Tests whose inputs break these are skipped."""
+    kernels: tuple[KernelId, ...] = ()
 
 
 class Kernel(ABC):
@@ -112,6 +130,8 @@ class Kernel(ABC):
 class Backend(ABC):
     name: str | None = None
     """For reports, where it is not what followed `-b`."""
+    is_users = False
+    """Its kernels are the user's own, so one that no test reaches is an untested one."""
 
     @abstractmethod
     def environment(self) -> dict[str, Any]:
@@ -123,7 +143,7 @@ class Backend(ABC):
 
     def build_only(self, program: Program, layout: str) -> None:
         """In place of `prepare`, under `Request.build_only`. Raises Skip or KernelError."""
-        raise Skip("there is nothing to build")
+        raise Skip(f"there is {NOTHING_TO_BUILD}")
 
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
         """The values that `bench` may try for each name."""

@@ -1,19 +1,23 @@
 """`kernels.py`: each function that is named like an op is its kernel."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from optest.backends.allocations import GuardedAllocations
+from optest.backends import asides
+from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays
-from optest.backends.contract import Declaration, Kernel, KernelError, Request, Skip
+from optest.backends.contract import Declaration, Kernel, KernelError, Request, RuledOut
 from optest.backends.outputs import unpack
 from optest.backends.stepwise import StepwiseBackend
+from optest.backends.triton_launches import watching_triton
 from optest.data.dtypes import Array
 from optest.model.files import import_file, locate
 from optest.model.programs import Step
-from optest.model.results import Finding
-from optest.model.tolerances import PRECISIONS, join_precisions
+from optest.model.results import Finding, KernelId
+from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
 
 
@@ -43,23 +47,38 @@ class FunctionKernel(Kernel):
         return [None if output is None else self.arrays.to_host(output) for output in outputs]
 
 
+def globals_of(function: object) -> dict[str, Any]:
+    return getattr(function, "__globals__", {})
+
+
+def declined(step: Step, error: NotImplementedError) -> RuledOut:
+    return RuledOut(str(error) or f"{step.op} raised NotImplementedError")
+
+
 class _UserKernel(FunctionKernel):
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        self.arrays.adapt_to(self.step)
         super().bind(inputs, outputs, run)
         self.allocations = GuardedAllocations(self.arrays, list(self.step.outputs.values()), run)
 
     def launch(self) -> None:
         try:
-            with self.allocations.active(getattr(self.function, "__globals__", {})):
+            with watching_triton(), self.allocations.active(globals_of(self.function)):
                 super().launch()
         except NotImplementedError as error:
-            raise Skip(str(error) or f"{self.step.op} raised NotImplementedError") from None
+            raise declined(self.step, error) from None
 
     def findings(self) -> list[Finding]:
+        outputs = unpack(self.result, list(self.step.outputs.values()))
+        self.allocations.account_for(outputs, self.inputs)
+        if not self.arrays.shares_host_memory:
+            asides.tell("guard_off", "no bands around inputs on a device; a backend file has them")
         return self.allocations.findings()
 
 
 class FunctionsBackend(StepwiseBackend):
+    is_users = True
+
     def __init__(self, request: Request) -> None:
         self.file = request.target
         try:
@@ -68,11 +87,14 @@ class FunctionsBackend(StepwiseBackend):
             raise error_in_code(self.file, error) from None
         library = self._choice("ARRAYS", self.members.get("ARRAYS", "numpy"), list(ARRAYS))
         self.arrays = ARRAYS[library](request.device)
-        self.declaration = Declaration(join_precisions(self._choices("PRECISION", PRECISIONS)))
+        self.declaration = Declaration(
+            join_precisions(self._choices("PRECISION", PRECISIONS)),
+            assumes=tuple(dict.fromkeys(self._choices("ASSUMES", ASSUMPTIONS))),
+        )
 
     def _choices(self, name: str, options: Sequence[str]) -> list[str]:
         given = self.members.get(name, ())
-        words = given if isinstance(given, list | tuple | set) else str(given).split("+")
+        words = given if isinstance(given, list | tuple | set) else re.split("[+,]", str(given))
         return [self._choice(name, word, options) for word in words]
 
     def _choice(self, name: str, given: object, options: Sequence[str]) -> str:
@@ -103,7 +125,7 @@ class FunctionsBackend(StepwiseBackend):
         except ValueError:  # a built-in with no signature to check
             pass
         kernel = _UserKernel(function, step, self.arrays)
-        kernel.declaration = self.declaration
+        kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
         return kernel
 
     def _function(self, op: str) -> Callable[..., Any]:
@@ -119,4 +141,4 @@ class FunctionsBackend(StepwiseBackend):
         for name, function in functions.items():
             if not name.startswith("_") and (spelt := find_op(name)) and spelt.name == op:
                 return function
-        raise Skip(f"{self.file} has no function {op}")
+        raise RuledOut(f"{self.file} has no function {op}")

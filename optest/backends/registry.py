@@ -9,6 +9,7 @@ from functools import cache
 from optest.backends.contract import Backend, Request
 from optest.backends.files.kinds import MODES
 from optest.model.files import locate
+from optest.model.results import KernelId
 from optest.model.tests import Test
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
@@ -101,10 +102,24 @@ def open_backend(request: Request) -> Backend:
     return backend
 
 
-def check_against_tests(requests: Sequence[Request], tests: Sequence[Test]) -> None:
-    """Raises InputError for what is wrong with a backend file only in the light of the tests."""
+def is_users(request: Request) -> bool:
+    return _kind(request.target) in BY_SUFFIX.values()
+
+
+def check_against_tests(
+    requests: Sequence[Request], tests: Sequence[Test]
+) -> dict[Request, list[KernelId]]:
+    """Gives what each backend file offers.
+
+    Raises InputError for what is wrong with one only in the light of the tests.
+    """
+    offers = {}
     for request in requests:
         if _kind(request.target) is _BACKEND_FILE:
             from optest.backends.files.misspelling import check_op_names
+            from optest.backends.files.reading import read_backend_file
 
-            check_op_names(request.target, {s.op for test in tests for s in test.program.steps})
+            file = read_backend_file(request.target)
+            check_op_names(file, {step.op for test in tests for step in test.program.steps})
+            offers[request] = file.offers()
+    return offers

@@ -1,11 +1,13 @@
 """Chains and gradients for backends that have one kernel for each op, and no autodiff."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
+from optest.backends import process_state
 from optest.backends.contract import Backend, Declaration, Kernel, Skip
 from optest.backends.outputs import check_form
 from optest.data.dtypes import DTYPES, Array
@@ -25,13 +27,21 @@ class StepwiseBackend(Backend):
         if not program.backward and len(steps) == 1:
             return self.prepare_step(steps[0], layout)
         given = {tensor.key for tensor in program.inputs}
-        kernels = [
-            self.prepare_step(
-                step, layout if any(t.key in given for t in step.inputs.values()) else "contiguous"
-            )
-            for step in steps
-        ]
+        kernels = []
+        for step in steps:
+            is_given = any(tensor.key in given for tensor in step.inputs.values())
+            with _concerning(step):
+                kernels.append(self.prepare_step(step, layout if is_given else "contiguous"))
         return _Chain(program, kernels)
+
+
+@contextmanager
+def _concerning(step: Step) -> Iterator[None]:
+    try:
+        yield
+    except Skip as skip:
+        skip.op = step.op
+        raise
 
 
 class _Chain(Kernel):
@@ -46,6 +56,8 @@ class _Chain(Kernel):
             Tolerances(tuple(entry for d in declared[::-1] for entry in d.tolerances.entries)),
             tuple(dict.fromkeys(note for d in declared for note in d.notes)),
             tuple(hint for d in declared for hint in d.hints),
+            tuple(dict.fromkeys(each for d in declared for each in d.assumes)),
+            tuple(dict.fromkeys(each for d in declared for each in d.kernels)),
         )
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
@@ -59,8 +71,9 @@ class _Chain(Kernel):
             inputs = [self._input(step, name) for name in step.inputs]
             own = zip(step.inputs.items(), inputs, strict=True)
             passed_on = {n: (a, a.tobytes()) for (n, t), a in own if t.key not in self.inputs}
-            kernel.bind(inputs, [self._poisoned(t) for t in step.outputs.values()], self.run)
-            kernel.launch()
+            with _concerning(step), process_state.restored():
+                kernel.bind(inputs, [self._poisoned(t) for t in step.outputs.values()], self.run)
+                kernel.launch()
             for tensor, array in zip(step.outputs.values(), kernel.collect(), strict=True):
                 check_form(array, tensor)
                 self.values[tensor.key] = None if array is None else np.array(array, order="C")
@@ -76,7 +89,8 @@ class _Chain(Kernel):
 
     def _input(self, step: Step, name: str) -> Array:
         if (array := self.values[step.inputs[name].key]) is None:
-            raise Skip(f"{step.op} needs {name}, which the forward kernel does not give")
+            with _concerning(step):
+                raise Skip(f"{step.op} needs {name}, which the forward kernel does not give")
         return array
 
     def _poisoned(self, tensor: Tensor) -> Array:

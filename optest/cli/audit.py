@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from optest.cli.options import selects_tests
-from optest.cli.report_files import check_writable, write_file
+from optest.cli.report_files import write_file
+from optest.cli.report_places import check_unread, check_writable, files_of
 from optest.report.terminal import Terminal
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
@@ -38,7 +39,9 @@ def audit(
       optest audit cases/ --op softmax --json audit.json
     """
     check_writable({"json": saved})
-    findings = audit_tests(selection.apply(load_cases(*targets)))
+    loaded = load_cases(*targets)
+    check_unread({"json": saved}, files_of(loaded))
+    findings = audit_tests(selection.apply(loaded))
     try:
         if saved is not None:
             write_file(saved, render_json(findings))

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from optest.cli.options import overrides_timeout, selects_backends, selects_tests
-from optest.cli.report_files import check_writable, write_file
+from optest.cli.options import NumberRange, overrides_timeout, selects_backends, selects_tests
+from optest.cli.report_files import write_file
+from optest.cli.report_places import check_unread, check_writable, files_of
 from optest.engine.jobs import Options
 from optest.report.terminal import Terminal
 from optest.report.wording import one_line
@@ -28,7 +29,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option(
     "--time",
     "seconds",
-    type=click.FloatRange(0, 3600),
+    type=NumberRange(0, 3600),
     default=0.2,
     metavar="SECONDS",
     help="How long to sample each kernel.",
@@ -39,7 +40,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--baseline", type=_FILE, metavar="FILE", help="Fail if slower than these timings.")
 @click.option(
     "--max-slowdown",
-    type=click.FloatRange(0, 1e9),
+    type=NumberRange(0, 1e9),
     default=10,
     metavar="PERCENT",
     help="What --baseline allows.",
@@ -66,6 +67,7 @@ def bench(
     check_writable({"json": saved})
     earlier = read_baseline(baseline) if baseline else None
     tests = selection.apply(load_cases(*targets))
+    check_unread({"json": saved}, [*backends, *files_of(tests)])
     options = Options(backends or ["numpy"], device, timeout=timeout, golden="live")
     benchmark = run_benchmark(tests, options, seconds=seconds, tune=tune, on_step=_announce)
     benchmark.environment["command"] = shlex.join(["optest", *sys.argv[1:]])

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from optest.cli.options import several
-from optest.cli.report_files import check_writable
+from optest.cli.options import NumberRange, several
+from optest.cli.report_places import check_place
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
 from optest.engine.jobs import Options
 from optest.engine.pool import Pool
 from optest.model.results import RED
-from optest.ops.registry import catalogue
+from optest.ops.registry import find_op
 from optest.report.console import print_failures
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, one_line
@@ -26,7 +26,7 @@ from optest.tools.fuzz.drawing import Space
 from optest.tools.fuzz.search import Failure, Fuzzer
 
 _USUAL_SECONDS = 10
-_SECONDS = click.FloatRange(0, 1e9, min_open=True)
+_SECONDS = NumberRange(0, 1e9, min_open=True)
 _MOST_REASONS = 5
 
 
@@ -52,7 +52,7 @@ _MOST_REASONS = 5
 @click.option("--timeout", type=_SECONDS, default=30, metavar="SECONDS", help="For each kernel.")
 @click.option(
     "--shrink-time",
-    type=click.FloatRange(0, 1e9),
+    type=NumberRange(0, 1e9),
     default=120,
     metavar="SECONDS",
     help="Stop shrinking after this long.",
@@ -91,7 +91,7 @@ def fuzz(
     path = output or Path(f"fuzz-{space.op.name}-{seed}.yaml")
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(Problem(str(path), 0, "a case file's name must end in .yaml"))
-    check_writable({"output": path.parent / "case"})
+    check_place(path)
     terminal = Terminal()
     with Pool(Options([backend], device, jobs=1, golden="live")) as pool:
         fuzzer = Fuzzer(pool, timeout)
@@ -116,7 +116,8 @@ def fuzz(
 def _space(
     spelling: str, dtypes: Sequence[str], layouts: Sequence[str], data: Sequence[str], most: int
 ) -> Space:
-    op, names = catalogue()[op_name(spelling, set())], list(map(dtype_name, dtypes))
+    op, names = find_op(op_name(spelling, set())), list(map(dtype_name, dtypes))
+    assert op is not None
     for name in names:
         if DTYPES[name].kind not in op.kinds:
             raise usage_error(f"{op.name} does not take {name}")

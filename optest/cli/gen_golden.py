@@ -4,15 +4,16 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
 from optest.cli.options import selects_tests, uses_store
-from optest.engine.goldens import FileOutcome, Mode, orphan_files, update_file
+from optest.engine.goldens import FileOutcome, Mode, sweep_folder, update_file
 from optest.golden.store import Store
 from optest.model.tests import Test
 from optest.report.terminal import Terminal
-from optest.report.wording import one_line
+from optest.report.wording import counted, one_line
 from optest.spec.ids import display_path
 from optest.spec.loading import case_files, load_cases
 from optest.spec.selection import Selection
@@ -44,19 +45,22 @@ def gen_golden(
     loaded = load_cases(*targets)
     chosen, in_files = _by_file(selection.apply(loaded)), _by_file(loaded)
     if any("::" in target for target in targets):  # orphans are judged by the whole file
-        in_files = _by_file(load_cases(*chosen))
+        in_files = _by_file(load_cases(*in_files))
+    sharing: dict[Path, list[Test]] = {}
+    for file, tests in in_files.items():
+        sharing.setdefault(store.path_for(file), []).extend(tests)
+    mode = Mode(check, force, prune)
     terminal, problems, totals = Terminal(), Problems(), Counter[str]()
     for file, tests in chosen.items():
         with problems.gathering():
-            outcome = update_file(store, tests, in_files[file], Mode(check, force, prune))
+            outcome = update_file(store, tests, sharing[store.path_for(file)], mode)
             totals.update(_print_outcome(terminal, outcome, check, prune))
-    for folder in filter(os.path.isdir, targets):
-        for path in orphan_files(store, folder, list(case_files(folder))):
-            if prune:
-                path.unlink(missing_ok=True)
-            totals.update(
-                _print_outcome(terminal, FileOutcome(path, orphans=["all"]), check, prune)
-            )
+    folders = list(filter(os.path.isdir, targets))
+    files = [*in_files, *(file for folder in folders for file in case_files(folder))]
+    for folder in folders:
+        with problems.gathering():
+            for outcome in sweep_folder(store, folder, files, mode):
+                totals.update(_print_outcome(terminal, outcome, check, prune))
     problems.raise_any()
     terminal.line(", ".join(f"{n:,} {what}" for what, n in totals.items() if n) or "no tests")
     sys.exit(1 if totals["out of date"] else 0 if totals.total() else 5)
@@ -83,6 +87,9 @@ def _print_outcome(
     for orphan in outcome.orphans:
         fate = "removed" if prune else "--prune removes it"
         terminal.line(f"{path}: orphan ({one_line(orphan)}); {fate}", "yellow")
+    if outcome.strays:
+        what = f"{counted(len(outcome.strays), 'golden')} of no known case file"
+        terminal.line(f"{path}: keeps {what}; --prune --force removes such", "yellow")
     return {
         "out of date" if check else "written": len(outcome.changes),
         "up to date": outcome.current,

@@ -1,5 +1,6 @@
 """`optest init`."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import click
 
 import optest
+from optest.model.files import replacing
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, one_line
 from optest.syntax.problems import InputError, Problem
@@ -37,7 +39,7 @@ def init(folder: Path) -> None:
             f"{one_line(str(folder / name))}: wrote {counted(sum(written), 'file')}{kept}"
         )
     # Half an example would describe the user's own file of the same name.
-    is_free = not any(path.exists() for path in example)
+    is_free = not any(_is_taken(p) and not _holds(p, content) for p, content in example.items())
     for path, content in example.items():
         outcome = "written" if is_free and _create(path, content) else "left as it is"
         terminal.line(f"{one_line(str(path))}: {outcome}")
@@ -59,13 +61,20 @@ def _copies(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
             yield target / path.relative_to(source), content
 
 
+def _is_taken(path: Path) -> bool:
+    return os.path.lexists(path) and (path.is_symlink() or not _holds(path, b""))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK) and path.read_bytes() == content
+
+
 def _create(path: Path, content: bytes) -> bool:
-    """False where something is there already."""
-    if path.exists() or path.is_symlink():
+    """False where something is there already. An empty file is what a full disk leaves."""
+    if _is_taken(path):
         return False
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
+        with replacing(path) as file:
             file.write(content)
     except OSError as error:
         raise InputError(Problem(str(path), 0, f"cannot be written: {error.strerror}")) from None

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from optest.backends.contract import Request
 from optest.backends.registry import name_with_mode
-from optest.cli.report_files import check_place, write_file
+from optest.cli.report_files import write_file
+from optest.cli.report_places import check_place
 from optest.model.results import RED, Report
 from optest.report.known import render_known
 from optest.spec.known import KnownFailures
@@ -35,10 +36,15 @@ class KnownFiles:
         report.warnings.extend(self._known.unmatched(list(with_modes.values()), targets))
         if self._to_write is None:
             return
+        # A run that tested nothing knows no failures, and must not forget those in the file.
+        broken = not self._adds and not all(result.excusable for result in report.results)
+        if report.idle_backends or (broken and self._to_write.exists()):
+            report.warnings.append(f"{self._to_write} was not written, since kernels did not run")
+            return
         rules = render_known(report, with_modes)
         if not self._adds:
             write_file(self._to_write, rules)
-        elif any(result.status in RED for result in report.results):
+        elif any(result.status in RED and result.excusable for result in report.results):
             # As a further document, so that the reasons and comments written by hand stay.
             earlier = read_file_text(str(self._to_write)).rstrip()
             write_file(self._to_write, f"{earlier}\n---\n".encode() + rules)

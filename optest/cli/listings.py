@@ -15,7 +15,7 @@ from optest.engine.pool import Pool
 from optest.ops.record import Op
 from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
-from optest.report.wording import counted
+from optest.report.wording import counted, one_line
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.syntax.problems import InputError, Problems, suggest, usage_error
@@ -63,6 +63,8 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
         pool.backends()
     problems.raise_any()
     check_against_tests(pool.requests, tests)
+    for warning in dict.fromkeys(f"{t.file}:{t.line}: {w}" for t in tests for w in t.warnings):
+        click.echo(f"warning: {one_line(warning)}", err=True)
     in_files = counted(len({test.file for test in tests}), "file")
     click.echo(f"{counted(len(tests), 'test')} in {in_files}, no problems")
     sys.exit(0 if tests else 5)

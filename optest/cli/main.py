@@ -1,5 +1,6 @@
 """The `optest` command, and how each way of going wrong becomes an exit code."""
 
+import errno
 import gc
 import importlib
 import io
@@ -7,6 +8,7 @@ import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -32,6 +34,7 @@ COMMANDS = {
 }
 """Imported on use, so that one command does not pay for the others."""
 _MOST_PROBLEMS = 200
+_OUTPUT_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF, errno.EPIPE)
 
 
 class _Commands(click.Group):
@@ -54,13 +57,32 @@ class _Commands(click.Group):
         gc.enable()
         return resolved
 
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        _fill_closed_streams()
+        try:
+            try:
+                return super().main(*arguments, **keywords)
+            finally:
+                sys.stdout.flush()
+        except OSError as error:
+            if error.filename is not None or error.errno not in _OUTPUT_ERRORS:
+                raise
+            _drop_output()
+            if error.errno == errno.EPIPE:
+                sys.exit(128 + signal.SIGPIPE)
+            with suppress(OSError):
+                os.write(2, f"error: cannot write the output: {error.strerror}\n".encode())
+            os.dup2(1, 2)
+            sys.exit(2)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         host.keep_freed_memory()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
+        for number in host.INTERRUPTS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -70,8 +92,23 @@ class _Commands(click.Group):
             click.echo("interrupted", err=True)
             ctx.exit(130)
         except BrokenPipeError:  # as in `optest list | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_output()
             ctx.exit(128 + signal.SIGPIPE)
+
+
+def _fill_closed_streams() -> None:
+    """Else the next file that is opened would take a closed stream's number, and its text."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.dup(descriptor), "w"))
+    os.close(descriptor)
+
+
+def _drop_output() -> None:
+    """Python would try again to write what is buffered, as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _import_numpy_single_threaded() -> None:

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +15,15 @@ from optest.spec.selection import Selection
 
 Command = Callable[..., Any]
 _COMPLETIONS = {"ops": completion.ops, "dtypes": completion.dtypes}
+
+
+class NumberRange(click.FloatRange):
+    """NaN is outside no range."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number", param, ctx)
+        return number
 
 
 def _decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
@@ -106,7 +116,7 @@ def sets_verbosity(command: Command) -> Command:
 
 overrides_timeout = click.option(
     "--timeout",
-    type=click.FloatRange(0, 1e9, min_open=True),
+    type=NumberRange(0, 1e9, min_open=True),
     metavar="SECONDS",
     help="For each kernel, in place of the cases' own.",
 )

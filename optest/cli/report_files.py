@@ -3,13 +3,13 @@
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
 from optest.cli.options import Command
+from optest.cli.report_places import ReportFiles, check_unread
 from optest.model.files import replacing
 from optest.model.results import Report
 from optest.report.console import print_report
@@ -22,7 +22,6 @@ FORMATS = {
     "markdown": ("optest.report.markdown:render_markdown", "Write a summary for a CI job."),
     "html": ("optest.report.html_report:render_html", "Write a self-contained page."),
 }
-ReportFiles = Mapping[str, Path | None]
 
 
 def writes_reports(command: Command) -> Command:
@@ -31,24 +30,6 @@ def writes_reports(command: Command) -> Command:
         path = click.Path(dir_okay=False, readable=False, path_type=Path)
         command = click.option(f"--{name}", type=path, metavar="FILE", help=help_text)(command)
     return command
-
-
-def check_writable(files: ReportFiles) -> None:
-    """Before a long run, not after it."""
-    for name, path in files.items():
-        if path is None:
-            continue
-        # A forgotten file name, most likely.
-        is_input = path.suffix == ".json" and name != "json" and path.exists()
-        if is_input or path.suffix.lower() in (".yaml", ".yml", ".py"):
-            raise InputError(Problem(str(path), 0, "a report would overwrite this source file"))
-        check_place(path)
-
-
-def check_place(path: Path) -> None:
-    existing = next(up for up in (path.absolute(), *path.absolute().parents) if up.exists())
-    if not os.access(existing, os.W_OK) or not (existing.is_dir() or path.exists()):
-        raise InputError(Problem(str(path), 0, "the report cannot be written there"))
 
 
 def conclude(report: Report, files: ReportFiles, terminal: Terminal, verbosity: int) -> NoReturn:
@@ -70,6 +51,7 @@ def write_reports(report: Report, files: ReportFiles) -> None:
     for name, path in files.items():
         if path is not None:
             with problems.gathering():
+                check_unread({name: path}, report.files_read)
                 write_file(path, pkgutil.resolve_name(FORMATS[name][0])(report))
     problems.raise_any()
 

@@ -12,6 +12,7 @@ from typing import Literal
 
 import click
 
+from optest import host
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import (
     overrides_timeout,
@@ -20,7 +21,9 @@ from optest.cli.options import (
     sets_verbosity,
     uses_store,
 )
-from optest.cli.report_files import check_writable, conclude, write_reports, writes_reports
+from optest.cli.report_files import conclude, write_reports, writes_reports
+from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
+from optest.cli.stale_reports import ReportingCommand
 from optest.engine.jobs import Options
 from optest.engine.pool import open_session
 from optest.golden.store import Store
@@ -43,7 +46,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
     return int(match[1]), int(match[2])
 
 
-@click.command()
+@click.command(cls=ReportingCommand)
 @selects_backends
 @selects_tests
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Draw new inputs with this seed.")
@@ -104,6 +107,7 @@ def run(
       optest run cases/ --op softmax -b kernels.py --junit report.xml
     """
     check_writable({**files, "dump": dump and dump / "tensors"})
+    check_distinct({**files, "write-known": Path(write_known) if write_known else None})
     if dump and scheduler:
         raise usage_error("--dump cannot reach a cluster's tensors", "rerun the failures here")
     if arch is not None and not re.fullmatch(r"sm_\d+[a-z]?", arch):
@@ -138,6 +142,7 @@ def run(
         targets = click.get_current_context().params["targets"] or failed.files or targets
     with open_session(options) as pool:
         loaded = load_cases(*targets, seed=options.seed)
+        check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         again = [test for test in tests if test.id in failed.ids] if failed else []
         tests, share = again or tests, None
@@ -148,7 +153,7 @@ def run(
         with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
             report = pool.run(tests, advance)
         if report.interrupted:  # a second Ctrl-C must not cost the reports
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in host.INTERRUPTS:
                 signal.signal(number, signal.SIG_IGN)
     report = replace(share.label(report) if share else report, max_skips=max_skips)
     report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))

@@ -12,6 +12,8 @@ INPUT_BAND = 0xFF
 """The byte around inputs: NaN in every float type, so that a stray read spoils the result."""
 OUTPUT_BANDS = (0xC3, 0x3C)
 """The byte around outputs in each run. Unlike the inputs', so that copying past both ends shows."""
+BYTE_POISONS = (0xFF, 0x5A)
+"""For memory whose dtype is not known: NaN and then a plain number, in every float type."""
 
 
 @cache
@@ -23,6 +25,11 @@ def poison_bits(dtype: DType, run: int) -> int:
         return int(narrow(np.array(-213.37), dtype).view(dtype.bits))
     quiet_nan = int(narrow(np.array(np.nan), dtype).view(dtype.bits))
     return quiet_nan | (0x5A5A5A5A5A5A5 >> (52 - dtype.fraction_bits)) | 1
+
+
+def is_poison(array: Array, dtype: DType, run: int) -> Array:
+    bits, filled = array.view(dtype.bits), bytes([BYTE_POISONS[run]]) * dtype.itemsize
+    return np.asarray((bits == poison_bits(dtype, run)) | (bits == int.from_bytes(filled)))
 
 
 def fill_poison(array: Array, dtype: DType, run: int) -> None:

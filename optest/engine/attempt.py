@@ -10,6 +10,7 @@ from optest.engine.arena import Arena, Slot, lay_out
 from optest.engine.protocol import Launch, Launched, Prepare, Stopped
 from optest.engine.worker import START_SECONDS, Worker
 from optest.golden.archive import Golden
+from optest.judge.assumptions import broken_assumption
 from optest.judge.masks import random_step
 from optest.judge.verdict import Trial
 from optest.model.results import Finding
@@ -70,7 +71,7 @@ class Attempt:
         try:
             self.worker.ready()
         except InputError as error:
-            self.stopped = Stopped("error", str(error))
+            self.stopped = Stopped("error", str(error), excusable=False)
         else:
             self.worker.send(Prepare(self.test.program, self.test.layout))
 
@@ -85,6 +86,10 @@ class Attempt:
     def run(self, inputs: SharedInputs) -> None:
         """Twice, each time into its own poisoned outputs, and a random op once more, reseeded."""
         program, self.inputs = self.test.program, inputs.arrays
+        if reason := broken_assumption(self.declaration.assumes, self.test, inputs.arrays):
+            self.stopped = Stopped("skip", reason)
+            return
+        self.worker.history.append(self.test)
         step, count = random_step(program), len(program.outputs)
         slots = lay_out([(tensor, "contiguous") for tensor in program.outputs] * (3 if step else 2))
         self.worker.outputs.reserve(slots)

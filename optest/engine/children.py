@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 WORKER = "optest.engine.worker_main"
 _MOST_JOBS_BY_DEFAULT = 8
 _POLL_SECONDS = 0.2
+_KEPT_BYTES = 8000
+_PIPE_BYTES = 1 << 20
+"""The most that a pipe can hold."""
 # The path comes along so that the child imports the same optest, however this one was found.
 _BOOTSTRAP = (
     "import gc, os, sys; sys.path[:] = os.environ.pop('OPTEST_PATH').split(os.pathsep); "
@@ -73,17 +76,18 @@ class Child:
     ) -> None:
         """Returns at once. The child runs `main(channel)` of the module."""
         self.environment = environment
-        self.log = host.scratch_file()
-        """All that the child prints."""
+        self._log, printed = os.pipe()
+        os.set_blocking(self._log, False)
+        self._tail, self._dropped = bytearray(), 0
         self._socket, theirs = socket.socketpair()
         path = os.pathsep.join(map(os.path.abspath, sys.path))
         arguments = [_BOOTSTRAP.format(module), str(os.getpid()), str(theirs.fileno())]
-        with theirs:
+        with theirs, open(printed, "wb"):
             self._process = _spawn(
                 [sys.executable, "-u", "-c", *arguments],
                 stdin=subprocess.DEVNULL,
-                stdout=self.log,
-                stderr=self.log,
+                stdout=printed,
+                stderr=printed,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
                 cwd=folder,
@@ -91,6 +95,7 @@ class Child:
             )
         self._poller = select.poll()
         self._poller.register(self._socket, select.POLLIN)
+        self._poller.register(self._log, select.POLLIN)
 
     def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
         with suppress(ConnectionError):  # the reply will say how it died
@@ -101,7 +106,7 @@ class Child:
     def reply(self, seconds: float = float("inf")) -> Any:
         """Raises ChildDied or TimeoutError."""
         deadline = time.monotonic() + seconds
-        while not self._poller.poll(1000 * max(0, min(_POLL_SECONDS, deadline - time.monotonic()))):
+        while not self._has_spoken(max(0, min(_POLL_SECONDS, deadline - time.monotonic()))):
             # A process that a kernel forked may hold the socket open after the child has died.
             if self._process.poll() is not None:
                 raise self._death()
@@ -112,6 +117,22 @@ class Child:
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
 
+    def _has_spoken(self, seconds: float) -> bool:
+        ready = dict(self._poller.poll(1000 * seconds))
+        if self._log in ready:
+            self._drain()
+        return self._socket.fileno() in ready
+
+    def _drain(self) -> None:
+        """Keeps only the end of what the child prints, so that it can fill no disk."""
+        with suppress(BlockingIOError):
+            if not (printed := os.read(self._log, _PIPE_BYTES)):
+                with suppress(KeyError):
+                    self._poller.unregister(self._log)
+            self._tail += printed
+            self._dropped += max(0, len(self._tail) - _KEPT_BYTES)
+            del self._tail[:-_KEPT_BYTES]
+
     def _death(self) -> ChildDied:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
@@ -121,14 +142,12 @@ class Child:
         name = next((s.name for s in signal.Signals if s == -code), f"signal {-code}")
         return ChildDied(f"killed by {name} ({signal.strsignal(-code)})")
 
-    def take_log(self, most: int = 8000) -> str:
+    def take_log(self) -> str:
         """The end of what was printed since the last call."""
-        if not (size := os.fstat(self.log).st_size):
-            return ""
-        skipped = max(0, size - most)
-        text = os.pread(self.log, most, skipped).decode(errors="replace")
-        os.ftruncate(self.log, 0)
-        return f"[{skipped:,} bytes left out]\n{text}" if skipped else text
+        self._drain()
+        text, dropped = self._tail.decode(errors="replace"), self._dropped
+        self._tail, self._dropped = bytearray(), 0
+        return f"[{dropped:,} bytes left out]\n{text}" if dropped else text
 
     def kill(self, grace: float = 0) -> None:
         """End it and its own children, after `grace` seconds to tidy up. Safe from any thread."""
@@ -136,16 +155,15 @@ class Child:
             self._process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(grace)
+        if self._process.returncode is None:  # else its number may be another's by now
+            host.kill_descendants(self._process.pid)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
-    def kill_descendants(self) -> None:
-        host.kill_descendants(self._process.pid)
-
     def close(self) -> None:
         self._socket.close()
-        os.close(self.log)
+        os.close(self._log)
 
 
 def connect() -> socket.socket:

@@ -14,7 +14,7 @@ from optest.backends.arrays import require
 from optest.engine import outpost
 from optest.engine.dispatch import batches
 from optest.engine.jobs import Job, Options, bare_result
-from optest.engine.luggage import pack
+from optest.engine.luggage import Luggage, pack
 from optest.engine.runner import Environments
 from optest.engine.session import Finished, Session
 from optest.model.results import RED
@@ -49,13 +49,24 @@ class Cluster(Session):
     def __exit__(self, *exception: object) -> None:
         with suppress(Exception):  # the scheduler may be what went wrong
             self._client.run(outpost.dismiss, self._run_id, on_error="ignore")
-        self._client.close()
+        with suppress(Exception):
+            self._client.close(timeout=_CONNECT_SECONDS)
 
     def _open(self, jobs: Sequence[Job]) -> Environments:
         luggage = pack([job.test for job in jobs], self.requests)
+        try:
+            return self._survey(luggage)
+        except InputError:
+            raise
+        except Exception as error:
+            raise usage_error(f"the cluster was lost: {error}") from None
+
+    def _survey(self, luggage: Luggage) -> Environments:
         orders = pickle.dumps(outpost.Orders(self._run_id, __version__, self.options, luggage))
         # A task and not scattered data, so that it outlives the loss of any worker.
-        self._orders = self._client.submit(pickle.loads, orders, key=f"orders-{self._run_id}")
+        self._orders = self._client.submit(
+            pickle.loads, orders, key=outpost.orders_key(self._run_id)
+        )
         self._surveys = {}
         self._on_gpu = False
         fit = self._fit_workers(patiently=True)
@@ -67,6 +78,8 @@ class Cluster(Session):
         """Threads by address. With `patiently`, every worker's answer is awaited."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
+            if self._client.status != "running":
+                raise ConnectionError("its scheduler no longer answers")
             threads: dict[str, int] = self._client.nthreads()
             for address in threads.keys() - self._surveys.keys():
                 self._surveys[address] = self._submit(address, outpost.survey)
@@ -92,17 +105,21 @@ class Cluster(Session):
         )
 
     def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished:
+        unfinished = set(range(len(jobs)))
+        try:
+            for index, results in self._deal(jobs, names):
+                unfinished.discard(index)
+                yield index, results
+        except Exception as error:  # Dask has no one type for this. Keep what has finished.
+            yield from _errors(jobs, sorted(unfinished), names, f"the cluster was lost: {error}")
+
+    def _deal(self, jobs: Sequence[Job], names: list[str]) -> Finished:
         waiting = batches(jobs, self.options, sum(self._fit_workers().values()))
         running: dict[Any, tuple[str, range]] = {}
         tries: dict[int, int] = {}
         stopping = False
         while waiting or running:
-            try:
-                fit = self._fit_workers()
-            except (InputError, OSError) as error:  # keep what has finished, and fail the rest
-                for batch in [*waiting, *(batch for _, batch in running.values())]:
-                    yield from _errors(jobs, batch, names, f"the cluster was lost: {error}")
-                return
+            fit = self._fit_workers()
             for address, threads in fit.items():
                 while waiting and sum(at == address for at, _ in running.values()) < 2 * threads:
                     batch = waiting.popleft()
@@ -154,6 +171,6 @@ def _has_gpu(backends: Environments) -> bool:
     return not all(device.startswith("cpu") for device in devices)  # as in CPUExecutionProvider
 
 
-def _errors(jobs: Sequence[Job], batch: range, names: Sequence[str], cause: str) -> Finished:
-    for index in batch:
-        yield index, [bare_result(jobs[index], name, "error", cause) for name in names]
+def _errors(jobs: Sequence[Job], lost: Sequence[int], names: Sequence[str], cause: str) -> Finished:
+    for index in lost:
+        yield index, [bare_result(jobs[index], n, "error", cause, excusable=False) for n in names]

@@ -61,7 +61,7 @@ class Options:
             for each in parsed
         ]
 
-    def rerun_command(self, test: Test, request: Request) -> str:
+    def rerun_command(self, test: Test, request: Request, after: Sequence[Test] = ()) -> str:
         flags = {
             "--device": self.device,
             "--arch": self.arch,
@@ -74,7 +74,9 @@ class Options:
         given = [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
         given += [word for file in self.known for word in ("--known", file)]
         given += ["--build-only"] * self.build_only
-        return shlex.join(["optest", "run", test.id, "-b", str(request), *given])
+        given += ["-j", "1"] * bool(after)
+        ids = (each.id for each in (*after, test))
+        return shlex.join(["optest", "run", *ids, "-b", str(request), *given])
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,17 @@
 """What runs inside a Dask worker: it keeps a runner process for each of its threads."""
 
+import asyncio
 import itertools
 import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from optest import __version__
 from optest.engine.jobs import Job, Options
@@ -16,6 +20,8 @@ from optest.engine.runner import Environments
 from optest.engine.runner_process import RunnerProcess
 from optest.model.results import Result
 from optest.syntax.problems import InputError
+
+_WATCH_SECONDS, _PATIENCE_SECONDS = 2, 30
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,21 @@ _lock = threading.Lock()
 _numbers = itertools.count()
 
 
+def orders_key(run: str) -> str:
+    return f"orders-{run}"
+
+
+def _watch(worker: Any, run: str) -> None:
+    """A client that is killed dismisses no one, but the scheduler then forgets its orders."""
+    while run not in _ended:
+        time.sleep(_WATCH_SECONDS)
+        with suppress(Exception):  # a worker that loses its scheduler closes by itself
+            question = worker.scheduler.get_task_status(keys=[orders_key(run)])
+            answer = asyncio.run_coroutine_threadsafe(question, worker.loop.asyncio_loop)
+            if answer.result(_PATIENCE_SECONDS)[orders_key(run)] in (None, "released", "forgotten"):
+                dismiss(run)
+
+
 def _borrow(orders: Orders) -> tuple[_Outpost, RunnerProcess]:
     from distributed import get_worker
 
@@ -53,6 +74,7 @@ def _borrow(orders: Orders) -> tuple[_Outpost, RunnerProcess]:
             # Dask clears its own folder after a worker that was killed.
             root = Path(tempfile.mkdtemp(prefix="optest-", dir=get_worker().local_directory))
             _outposts[orders.run] = _Outpost(root, *orders.luggage.unpack(root))
+            threading.Thread(target=_watch, args=(get_worker(), orders.run), daemon=True).start()
         outpost = _outposts[orders.run]
         if outpost.idle:
             return outpost, outpost.idle.pop()

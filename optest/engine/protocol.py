@@ -69,3 +69,14 @@ class Stopped:
     refused: bool = False
     """The kernel itself declined the input, which is what `expect: {error: true}` asks for."""
     spoilt: bool = False
+    excusable: bool = True
+    """False where the kernel's code was never reached."""
+    blocked: str | None = None
+    """For a skip that the user did not ask for: the op whose kernel it leaves untested."""
+
+
+@dataclass(frozen=True)
+class Read:
+    """Sent unasked, like an `Aside`: files, each with a digest where it is code."""
+
+    files: dict[str, str]

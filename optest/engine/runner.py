@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from optest.backends.registry import name_with_mode
 from optest.data.dtypes import load_dtypes
+from optest.engine.aftereffects import Aftereffects
 from optest.engine.arena import Arena
 from optest.engine.attempt import Attempt, SharedInputs
 from optest.engine.children import thread_limits
@@ -22,6 +24,7 @@ from optest.syntax.problems import CaseError, InputError, Problem, Problems
 
 Environments = dict[str, dict[str, Any]]
 """Each backend's environment, by its name in reports."""
+_KERNELS_FAULT = RED - {"xpass"}
 
 
 class Runner:
@@ -30,6 +33,7 @@ class Runner:
         self.options = options
         requests, limits = options.requests(number), thread_limits(options.workers)
         self.inputs = Arena()
+        self._aftereffects = Aftereffects()
         self.workers = [Worker(request, self.inputs, limits) for request in requests]
         for worker in self.workers:
             worker.start()
@@ -52,10 +56,43 @@ class Runner:
 
     def run(self, job: Job, names: Sequence[str]) -> list[Result]:
         """A result for each backend, under these names."""
+        histories = [(worker.history, len(worker.history)) for worker in self.workers]
+        results = self._run_on(self.workers, job, names, self.options.dump)
+        for index, (result, (history, count)) in enumerate(zip(results, histories, strict=True)):
+            worker = self.workers[index]
+            if result.status in _KERNELS_FAULT and result.excusable:
+                result = self._traced(job, worker, result, history[:count])
+            results[index] = (
+                replace(result, files=files) if (files := worker.take_files()) else result
+            )
+        return results
+
+    def _traced(self, job: Job, worker: Worker, result: Result, earlier: list[Test]) -> Result:
+        """The red result, saying so if it takes the tests before it to be red."""
+
+        def replay(tests: Sequence[Test]) -> bool:
+            worker.stop()
+            worker.take_log()
+            for each in (*map(Job, tests), job):
+                (again,) = self._run_on([worker], each, [result.backend], None)
+            return again.status in _KERNELS_FAULT
+
+        if (effect := self._aftereffects.trace(result, earlier, replay)) is None:
+            return result
+        return replace(
+            result,
+            message=f"{result.message}; {effect.words}",
+            after=[test.id for test in effect.culprits],
+            rerun=self.options.rerun_command(job.test, worker.request, effect.culprits),
+        )
+
+    def _run_on(
+        self, workers: Sequence[Worker], job: Job, names: Sequence[str], dump: Path | None
+    ) -> list[Result]:
         test = job.test
         if self.options.timeout is not None:
             test = replace(test, timeout=self.options.timeout)
-        attempts = [Attempt(test, worker) for worker in self.workers]
+        attempts = [Attempt(test, worker) for worker in workers]
         for attempt, name in zip(attempts, names, strict=True):
             backend = name_with_mode(name, attempt.worker.request)
             if rule := next((rule for rule in test.skip if rule.matches(test, backend)), None):
@@ -65,7 +102,7 @@ class Runner:
         except (InputError, CaseError, MemoryError, OSError) as error:
             verdicts, obstacle = [None] * len(attempts), _explain(test, error)
         results = [
-            dumped(self._result(job, attempt, verdict, name, obstacle), attempt, self.options.dump)
+            dumped(self._result(job, attempt, verdict, name, obstacle), attempt, dump)
             for attempt, verdict, name in zip(attempts, verdicts, names, strict=True)
         ]
         for attempt in attempts:
@@ -112,11 +149,16 @@ class Runner:
         hints = [*(declared.hints if is_mismatch else ()), *verdict.hints]
         ending = _ending(test, attempt.stopped, findings, hints)
         if obstacle is not None and ending.status != "skip":
-            ending = Stopped("error", obstacle)  # not the kernel's fault, so no rule may excuse it
-        elif ending.status != "skip":
+            ending = Stopped("error", obstacle, excusable=False)
+        if ending.status != "skip" and ending.excusable:
             ending = _under_xfail(test, name_with_mode(name, attempt.worker.request), ending)
         own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
         log, red = attempt.worker.take_log(), ending.status in RED
+        asides = attempt.worker.take_asides()
+
+        def said(kind: str) -> list[str]:
+            return [aside.text for aside in asides if aside.kind == kind]
+
         return bare_result(
             job,
             name,
@@ -125,13 +167,18 @@ class Runner:
             convention=verdict.convention,
             precision=declared.precision,
             backend_tolerance="; ".join(sorted(own - {"auto"})) or None,
-            notes=list(declared.notes),
+            notes=[*declared.notes, *said("note")],
             seconds=attempt.seconds,
             findings=findings,
-            warnings=verdict.warnings,
+            warnings=[*test.warnings, *said("warning"), *verdict.warnings],
             outputs=verdict.outputs,
             log=log if red else "",
             rerun=self.options.rerun_command(test, attempt.worker.request) if red else "",
+            kernels=list(declared.kernels),
+            blocked=ending.blocked,
+            assumes=list(declared.assumes),
+            guards_off=said("guard_off"),
+            excusable=ending.excusable,
         )
 
     def abandon(self) -> None:

@@ -1,5 +1,6 @@
 """What every way of running tests shares: the jobs go in, and a report comes out in their order."""
 
+import os
 import platform
 import time
 from abc import ABC, abstractmethod
@@ -10,10 +11,11 @@ from typing import Self
 import numpy as np
 
 from optest import __version__
-from optest.backends.registry import check_against_tests
+from optest.backends.contract import Request
+from optest.backends.registry import check_against_tests, is_users
 from optest.engine.jobs import Job, Options, plan_jobs
 from optest.engine.runner import Environments
-from optest.model.results import Report, Result
+from optest.model.results import KernelId, Report, Result
 from optest.model.tests import Test
 
 Finished = Generator[tuple[int, list[Result]], None, None]
@@ -53,11 +55,12 @@ class Session(ABC):
         """After Ctrl-C, the report holds what had finished."""
         done: dict[int, list[Result]] = {}
         backends: Environments = {}
+        offers: dict[Request, list[KernelId]] = {}
         interrupted = False
         try:
             jobs = plan_jobs(tests, self.options)
             backends = self._open(jobs)
-            check_against_tests(self.requests, tests)
+            offers = check_against_tests(self.requests, tests)
             with closing(self._run(jobs, list(backends))) as finished:
                 for index, results in finished:
                     done[index] = results
@@ -65,8 +68,10 @@ class Session(ABC):
                         on_job(results)
         except KeyboardInterrupt:
             interrupted = True
+        results = [result for index in sorted(done) for result in done[index]]
+        requests = dict(zip(backends, self.requests, strict=False))
         return Report(
-            results=[result for index in sorted(done) for result in done[index]],
+            results=results,
             backends=list(backends),
             environment={
                 "optest": __version__,
@@ -79,4 +84,18 @@ class Session(ABC):
             seconds=time.perf_counter() - self._started,
             interrupted=interrupted,
             not_run=len(tests) - len(done),
+            entries={name: offers[each] for name, each in requests.items() if each in offers},
+            sources={
+                name: _sources(each, [result for result in results if result.backend == name])
+                for name, each in requests.items()
+                if is_users(each)
+            },
+            files_read=[path for result in results for path in result.files],
         )
+
+
+def _sources(request: Request, results: Sequence[Result]) -> dict[str, str]:
+    """Paths count from the backend's file, so that the checkout's place has no say."""
+    folder = os.path.dirname(os.path.abspath(request.target))
+    files = (item for result in results for item in result.files.items())
+    return {os.path.relpath(path, folder): digest for path, digest in sorted(files) if digest}

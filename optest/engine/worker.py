@@ -4,14 +4,17 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from optest.backends.asides import Aside
 from optest.backends.contract import Request
 from optest.engine.arena import Arena
 from optest.engine.children import Child, ChildDied, new_worker
-from optest.engine.protocol import Ready, Stopped
+from optest.engine.protocol import Read, Ready, Stopped
+from optest.model.tests import Test
 from optest.syntax.problems import InputError, usage_error
 
 START_SECONDS = 600.0
@@ -29,6 +32,10 @@ class Worker:
         self._child: Child | None = None
         self._ready: Ready | None = None
         self._last_words = ""
+        self._asides: dict[Aside, None] = {}
+        self._files: dict[str, str] = {}
+        self.history: list[Test] = []
+        """The tests that its present process has been given."""
         self._lock = threading.Lock()
         self._abandoned = False
 
@@ -66,15 +73,39 @@ class Worker:
         """The answer to the last message, or `Stopped` after a crash or a timeout."""
         assert self._child is not None
         try:
-            reply = self._child.reply(seconds)
+            reply = self._answer(self._child, seconds)
         except ChildDied as death:
             reply = Stopped("crash", str(death), spoilt=True)
         except TimeoutError:
-            self._child.kill_descendants()
             reply = Stopped("timeout", f"no result after {seconds:g} s", spoilt=True)
         if isinstance(reply, Stopped) and reply.spoilt:
             self.stop()
         return reply
+
+    def _answer(self, child: Child, seconds: float) -> Any:
+        """Takes in what comes before the answer. A pause stops the clock."""
+        deadline, pauses, paused_at = time.monotonic() + seconds, 0, 0.0
+        while True:
+            message = child.reply(START_SECONDS if pauses else deadline - time.monotonic())
+            if isinstance(message, Read):
+                self._files |= {k: v for k, v in message.files.items() if v or k not in self._files}
+            elif not isinstance(message, Aside):
+                return message
+            elif message.kind == "pause":
+                paused_at, pauses = paused_at if pauses else time.monotonic(), pauses + 1
+            elif message.kind == "resume":
+                pauses -= 1
+                deadline += 0 if pauses else time.monotonic() - paused_at
+            else:
+                self._asides[message] = None
+
+    def take_asides(self) -> list[Aside]:
+        asides, self._asides = list(self._asides), {}
+        return asides
+
+    def take_files(self) -> dict[str, str]:
+        files, self._files = self._files, {}
+        return files
 
     def take_log(self) -> str:
         """The end of what was printed since the last call."""
@@ -94,6 +125,7 @@ class Worker:
                 self._last_words += self._child.take_log()
                 self._child.close()
             self._child = self._ready = None
+            self.history = []
 
     def abandon(self) -> None:
         """End the process for good. Unlike the other methods, this is safe from any thread."""

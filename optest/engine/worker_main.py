@@ -4,23 +4,27 @@ import faulthandler
 import os
 import resource
 import socket
+import threading
 import time
 import traceback
 from pathlib import Path
 
-from optest.backends import last_words
+from optest.backends import asides, last_words, process_state
 from optest.backends.contract import (
     Backend,
+    CannotRun,
     Crash,
     Declaration,
     Kernel,
     KernelError,
     Refusal,
+    RuledOut,
+    RunAgain,
     Skip,
     WrongOutput,
 )
 from optest.backends.outputs import check_form
-from optest.backends.registry import open_backend
+from optest.backends.registry import is_users, open_backend
 from optest.data.dtypes import load_dtypes
 from optest.engine.arena import Arena
 from optest.engine.channel import receive, send
@@ -29,17 +33,21 @@ from optest.engine.protocol import (
     Launched,
     ListTunables,
     Prepare,
+    Read,
     Ready,
     Sample,
     Sampled,
     Stopped,
 )
+from optest.model import readings, user_imports
 from optest.model.programs import Program
 from optest.model.results import BUILT
 from optest.syntax.problems import InputError, usage_error
 
 _SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, RecursionError)
 """These mean broken code or a starved machine, not a kernel that refuses its input."""
+_BUILD_ERRORS = {"CompilationError", "CompileException", "NVRTCError", "PTXASError", "TypingError"}
+"""Of Triton, CuPy and Numba, which compile a kernel when it is first called."""
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -56,6 +64,8 @@ class _Server:
 
     def answer(self, message: Prepare | Launch | Sample | ListTunables) -> object:
         self.launching = False
+        if isinstance(message, Prepare | ListTunables):
+            self.program = message.program
         try:
             if isinstance(message, Sample):
                 return Sampled(self.kernel.timed(message.launches), self.kernel.clock)
@@ -64,15 +74,22 @@ class _Server:
             if isinstance(message, Prepare) and self.build_only:
                 self.backend.build_only(message.program, message.layout)
                 return Stopped("skip", BUILT)
-            return self._prepare(message) if isinstance(message, Prepare) else self._launch(message)
+            if isinstance(message, Prepare):
+                return self._prepare(message)
+            try:
+                return self._launch(message)
+            except RunAgain:
+                return self._launch(message)
         except Skip as skip:
-            return Stopped("skip", str(skip))
+            is_blocked = self.backend.is_users and not isinstance(skip, RuledOut)
+            op = skip.op or self.program.steps[0].op
+            return Stopped("skip", str(skip), blocked=op if is_blocked else None)
         except WrongOutput as wrong:
             return Launched(0.0, None, [wrong.finding])
         except (KernelError, InputError, Refusal) as error:
-            return Stopped(
-                "error", str(error), isinstance(error, Refusal), self.backend.is_spoilt()
-            )
+            reached = not isinstance(message, Prepare) and not isinstance(error, CannotRun)
+            refused, spoilt = isinstance(error, Refusal), self.backend.is_spoilt()
+            return Stopped("error", str(error), refused, spoilt, excusable=reached or refused)
         except Crash as crash:
             return Stopped("crash", str(crash), spoilt=True)
         except SystemExit as leaving:
@@ -80,14 +97,13 @@ class _Server:
         except BaseException as error:
             _print_traceback(error)
             spoilt = self.backend.is_spoilt()
-            refused = self.launching and not spoilt and not isinstance(error, _SLIPS)
-            return Stopped(
-                "error", f"{type(error).__name__}: {error}".rstrip(": "), refused, spoilt
-            )
+            unbuilt = self.backend.is_users and (isinstance(message, Prepare) or _is_unbuilt(error))
+            refused = self.launching and not (spoilt or unbuilt or isinstance(error, _SLIPS))
+            cause = f"{type(error).__name__}: {error}".rstrip(": ")
+            return Stopped("error", cause, refused, spoilt, excusable=not unbuilt)
 
     def _prepare(self, message: Prepare) -> Declaration:
         vars(self).pop("kernel", None)  # its memory goes before the next one's is taken
-        self.program = message.program
         load_dtypes(self.program.dtypes)
         self.kernel = self.backend.prepare(message.program, message.layout)
         return self.kernel.declaration
@@ -98,7 +114,8 @@ class _Server:
         targets = [self.outputs.array(slot) for slot in message.outputs]
         self.kernel.bind([self.inputs.array(slot) for slot in message.inputs], targets, message.run)
         self.launching, started = True, time.perf_counter()
-        self.kernel.launch()
+        with process_state.restored():
+            self.kernel.launch()
         self.launching, seconds = False, time.perf_counter() - started
         arrays = self.kernel.collect()
         for array, target, tensor in zip(arrays, targets, self.program.outputs, strict=True):
@@ -106,6 +123,18 @@ class _Server:
             if array is not None and array is not target:
                 target[...] = array
         return Launched(seconds, [array is not None for array in arrays], self.kernel.findings())
+
+
+def _is_unbuilt(error: BaseException) -> bool:
+    """Whether the error, or one that it wraps, says that the kernel's code is not even whole."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    if "CompileTimeAssertionFailure" in names:  # how a Triton kernel declines a size
+        return False
+    if names & _BUILD_ERRORS or isinstance(error, NameError | ImportError | SyntaxError):
+        return True
+    if str(error).startswith("Error building extension"):
+        return True
+    return error.__cause__ is not None and _is_unbuilt(error.__cause__)
 
 
 def _print_traceback(error: BaseException) -> None:
@@ -122,9 +151,23 @@ def main(channel: socket.socket) -> None:
         os.set_inheritable(descriptor, False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     faulthandler.enable(all_threads=False)
+    # Or JAX would take three quarters of a GPU that the other workers need too.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     request, own_pid = receive(link), os.getpid()
+    sending = threading.RLock()
+
+    def say(message: object) -> None:
+        with sending:
+            if os.getpid() == own_pid:
+                send(link, message)
+
+    if is_users(request):
+        user_imports.watch()
+        readings.note_every_open()
+        readings.note(request.target, code=True)
     try:
         backend = open_backend(request)
+        process_state.keep()
         send(link, Ready(backend.name or str(request), backend.environment()))
     except InputError as error:
         send(link, error)
@@ -132,14 +175,19 @@ def main(channel: socket.socket) -> None:
     except Exception as error:
         send(link, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
         return
-    last_words.listeners.append(lambda finding: send(link, Launched(0.0, None, [finding])))
+    last_words.listeners.append(lambda finding: say(Launched(0.0, None, [finding])))
+    asides.listeners.append(say)
     server = _Server(backend, Arena(inputs), Arena(outputs))
     server.build_only = request.build_only
     try:
         while True:
-            reply = server.answer(receive(link))
+            message = receive(link)
+            with process_state.restored():
+                reply = server.answer(message)
             if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
                 os._exit(0)
-            send(link, reply)
+            if backend.is_users and (files := readings.take()):
+                say(Read(files))
+            say(reply)
     except (EOFError, ConnectionError):
         return

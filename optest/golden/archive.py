@@ -17,12 +17,14 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
-from optest.model.files import replacing
+from optest.data.npy import DAMAGE
+from optest.model.files import ordinary, replacing
 from optest.syntax.problems import InputError, Problem
 
 FORMAT_VERSION = 1
+USUAL_OWNER = ""
+"""Stands for the case file at the same place under the `cases` beside `golden`."""
 _SIDES = ("inputs", "outputs")
-_DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Golden:
     fingerprint: str
     inputs: dict[str, Array]
     outputs: dict[str, Array]
+    owners: frozenset[str] = frozenset([USUAL_OWNER])
+    """The case files that use it, as paths from the golden file's folder."""
 
 
 class DamagedGoldenError(InputError):
@@ -46,7 +50,7 @@ def damaged(path: Path, cause: str) -> DamagedGoldenError:
 def read_archive(path: Path) -> dict[str, Golden]:
     """By fingerprint. Empty where there is no such file."""
     try:
-        content = path.read_bytes()
+        content = ordinary(path).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
@@ -58,7 +62,7 @@ def read_archive(path: Path) -> dict[str, Golden]:
                 raise InputError(Problem(str(path), 0, cause, "upgrade optest"))
             index = json.loads(str(_member(archive, "index")))
             return {entry["fingerprint"]: _golden(archive, entry) for entry in index}
-    except (*_DAMAGE, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
+    except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise damaged(path, str(error) or type(error).__name__) from None
 
 
@@ -80,7 +84,8 @@ def _golden(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Golden:
             if array.dtype != (dtype.numpy if dtype.in_numpy else dtype.bits):
                 raise ValueError(f"{name} is {array.dtype}, not {dtype_name}")
             tensors[name] = array.view(dtype.numpy)
-    return Golden(entry["id"], entry["fingerprint"], *sides)
+    owners = frozenset(map(str, entry.get("owners", [USUAL_OWNER])))
+    return Golden(entry["id"], entry["fingerprint"], sides[0], sides[1], owners)
 
 
 def write_archive(path: Path, goldens: Iterable[Golden]) -> None:
@@ -95,6 +100,8 @@ def write_archive(path: Path, goldens: Iterable[Golden]) -> None:
                 dtype = DTYPES[array.dtype.name]
                 stored = array if dtype.in_numpy else array.view(dtype.bits)
                 arrays[f"{golden.fingerprint}/{side}/{name}"] = np.asarray(stored, order="C")
+        if golden.owners != {USUAL_OWNER}:
+            entry["owners"] = sorted(golden.owners)
         index.append(entry)
     header = {
         "format_version": np.array(FORMAT_VERSION, "<i8"),

@@ -41,8 +41,8 @@ def _planned(planned: Planned) -> list[Any]:
             source = ["data", name]
         case Values(flat):
             source = ["values", flat]
-        case DataFile(_, digest):
-            source = ["file", digest]
+        case DataFile(_, digest, bits):
+            source = ["bits" if bits else "file", digest]
         case Computed(expression):
             source = ["expr", expression]
     return [planned.name, planned.shape, planned.dtype, source]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
-from optest.data.poison import poison_bits
+from optest.data.poison import is_poison
 from optest.model.programs import Tensor
 from optest.model.results import Finding
 
@@ -29,8 +29,8 @@ def _counted(marked: Array, tensor: Tensor) -> str:
 def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
     """For outputs that differ between the runs, as they must where a poison is left."""
     dtype = DTYPES[tensor.dtype]
-    poisoned = first.view(dtype.bits) == poison_bits(dtype, 0)
-    untouched = poisoned & (second.view(dtype.bits) == poison_bits(dtype, 1))
+    poisoned = is_poison(first, dtype, 0)
+    untouched = poisoned & is_poison(second, dtype, 1)
     if dtype.is_float:
         with np.errstate(invalid="ignore"):
             # Some hardware drops a NaN's mark, but then the whole first run is NaN.

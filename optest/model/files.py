@@ -1,6 +1,8 @@
 """The one way in which jobs reach the user's files, and the one way in which files are written."""
 
+import errno
 import os
+import stat
 import sys
 import types
 from collections.abc import Iterator
@@ -23,12 +25,20 @@ def locate(path: str) -> Path:
     return Path(path).absolute()
 
 
+def ordinary(path: Path) -> Path:
+    """Raises OSError for a pipe or a device, on which a read could wait for ever."""
+    if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+        raise OSError(errno.EINVAL, "it is a pipe, socket or device, not a file", str(path))
+    return path
+
+
 def content_digest(path: str, *, text: bool = False) -> str:
     """With `text`, line endings make no difference, since git may change them."""
+    file_path = ordinary(locate(path))
     if text:
-        return xxhash.xxh3_128_hexdigest(locate(path).read_bytes().replace(b"\r\n", b"\n"))
+        return xxhash.xxh3_128_hexdigest(file_path.read_bytes().replace(b"\r\n", b"\n"))
     digest = xxhash.xxh3_128()
-    with locate(path).open("rb") as file:
+    with file_path.open("rb") as file:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()
@@ -44,7 +54,7 @@ def import_file(path: str) -> types.ModuleType:
         sys.path.append(str(file.parent))
     sys.modules[name] = module
     # Compiled from source each time: a .pyc misses an edit of the same size in the same second.
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(compile(ordinary(file).read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
 
 

@@ -11,6 +11,10 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 RED: frozenset[Status] = frozenset({"fail", "error", "crash", "timeout", "xpass"})
 BUILT = "built, but not run"
 """Why a test is skipped under `--build-only`."""
+NOTHING_TO_BUILD = "nothing to build"
+"""How the reason ends there for a kernel that is not compiled."""
+UNREPORTED = {"reported": False}
+"""Marks a field that stays inside the run."""
 
 FindingKind = Literal[
     "mismatch",
@@ -87,6 +91,18 @@ class OutputResult:
 
 
 @dataclass(frozen=True)
+class KernelId:
+    """One of the user's kernels, in one dtype."""
+
+    op: str
+    dtype: str
+    """Empty for an entry that declares none."""
+    entry: int = 0
+    """Counted from 1 in a backend file, as its line is."""
+    line: int = 0
+
+
+@dataclass(frozen=True)
 class Result:
     id: str
     file: str
@@ -116,6 +132,22 @@ class Result:
     rerun: str = ""
     dump: str = ""
     """The case file that `--dump` saved, with the tensors beside it."""
+    kernels: list[KernelId] = field(default_factory=list)
+    """Those of the user's that the test reached."""
+    blocked: str | None = None
+    """For a skip: the op whose kernel `when` or a limit of optest's kept from this test."""
+    assumes: list[str] = field(default_factory=list)
+    guards_off: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    """The tests that must run before it in one process, for it to be red."""
+    excusable: bool = True
+    """False where the kernel was never run, so that no `xfail` rule applies."""
+    files: dict[str, str] = field(default_factory=dict, metadata=UNREPORTED)
+    """What its worker has read since the test before, with a digest for each file of code."""
+
+    @property
+    def was_only_built(self) -> bool:
+        return self.status == "skip" and self.message.endswith((BUILT, NOTHING_TO_BUILD))
 
 
 @dataclass(frozen=True)
@@ -145,6 +177,11 @@ class Report:
     """About the run as a whole."""
     max_skips: int | None = None
     shard: Shard | None = None
+    entries: dict[str, list[KernelId]] = field(default_factory=dict)
+    """What each backend file offers."""
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each of the user's backends, a digest of each file of its code."""
+    files_read: list[str] = field(default_factory=list, metadata=UNREPORTED)
 
     @property
     def summary(self) -> dict[Status, int]:
@@ -160,6 +197,19 @@ class Report:
         return [backend for backend in self.backends if backend not in busy]
 
     @property
+    def untested(self) -> dict[tuple[str, str], list[Result]]:
+        """By backend and op, the skips that kept all tests from a kernel of the user's."""
+        if self.shard or self.not_run:  # the other tests may reach it
+            return {}
+        ran = {(r.backend, k.op) for r in self.results if r.status != "skip" for k in r.kernels}
+        ran |= {(r.backend, r.op) for r in self.results if r.status != "skip"}
+        found: dict[tuple[str, str], list[Result]] = {}
+        for result in self.results:
+            if result.blocked and (result.backend, result.blocked) not in ran:
+                found.setdefault((result.backend, result.blocked), []).append(result)
+        return found
+
+    @property
     def skipped_too_many(self) -> bool:
         return self.max_skips is not None and self.summary.get("skip", 0) > self.max_skips
 
@@ -169,4 +219,8 @@ class Report:
             return 130
         if any(result.status in RED for result in self.results):
             return 1
-        return 5 if self.idle_backends else int(self.skipped_too_many)
+        if self.idle_backends:
+            return 5
+        if self.skipped_too_many:
+            return 1
+        return 5 if self.untested or any(r.was_only_built for r in self.results) else 0

@@ -35,6 +35,8 @@ class Values:
 class DataFile:
     path: str
     digest: str
+    bits: bool | None = field(default=None, repr=False)
+    """Whether the file's integers are the dtype's bits. None where the case does not say."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Planned:
     shape: Shape
     dtype: str
     source: Source
+    warning: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,11 @@ class Test:
     xfail: tuple[Rule, ...] = ()
     timeout: float = 120.0
     deterministic: bool = False
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is doubtful in the case as it is written."""
+        return [each.warning for each in (*self.inputs, *self.expected) if each.warning]
 
     @property
     def local_id(self) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+ASSUMPTIONS = ("finite", "nonempty", "moderate")
+"""What a kernel may take for granted of its inputs."""
 PRECISIONS = ("working", "storage", "tf32", "tf32x3", "fp8_accumulate", "fast_math")
 
 

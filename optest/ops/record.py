@@ -67,6 +67,8 @@ class Op:
     """The op drops elements at random with probability `p`. The reference takes the kernel's
     choice, the output `mask`, as one more input: kept where it is above one half."""
     aliases: tuple[str, ...] = ()
+    masks: bool = False
+    """−inf in an input leaves that element out, as in a softmax."""
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -132,4 +134,5 @@ def gradient_of(
         conventions=conventions,
         wrt=differentiated,
         aliases=tuple(alias + "_grad" for alias in forward.aliases),
+        masks=forward.masks,
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
+from optest.model import user_imports
 from optest.model.files import import_file
 from optest.model.programs import Attrs, Shape, UserOp
 from optest.ops.attrs import NO_DEFAULT, Attr, anything
@@ -39,6 +40,7 @@ class UnknownShapes(Geometry):
 @cache
 def user_module(file: str, digest: str) -> types.ModuleType:
     try:
+        user_imports.watch()
         return import_file(file)
     except (Exception, SystemExit) as error:
         raise error_in_code(file, error) from None

@@ -36,9 +36,13 @@ class Hooks:
             raise pytest.UsageError(str(error)) from None
         self._remarks = Counter[str]()
         self._has_run: dict[str, bool] = {}
+        self._reached: set[tuple[str, str]] = set()
+        self._blocked: set[tuple[str, str]] = set()
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
         if file_path.suffix.lower() not in SUFFIXES or file_path.name.startswith((".", "~$")):
+            return None
+        if not file_path.is_file():
             return None
         # A project holds other YAML too, which must not be reported as broken cases.
         folders = Path(os.path.relpath(file_path, parent.config.rootpath.parent)).parts
@@ -54,16 +58,24 @@ class Hooks:
             ran = not report.skipped or hasattr(report, "wasxfail")
             self._has_run[backend] = ran or self._has_run.get(backend, False)
             self._remarks.update(f"{backend}: {text}" for n, text in said if n == "optest_remark")
+            self._reached |= {(backend, op) for name, op in said if name == "optest_reached"}
+            self._blocked |= {(backend, op) for name, op in said if name == "optest_blocked"}
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._pools.close()
         is_controller = not hasattr(session.config, "workerinput")
-        if is_controller and session.exitstatus == 0 and not all(self._has_run.values()):
+        untested = self._blocked - self._reached or not all(self._has_run.values())
+        if is_controller and session.exitstatus == 0 and untested:
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         lines = [f"{remark} ({count:,}×)" for remark, count in self._remarks.items()]
         lines += [f"nothing ran on {backend}" for backend, ran in self._has_run.items() if not ran]
+        lines += [
+            f"the kernel for {op} on {backend} was never tested"
+            for backend, op in sorted(self._blocked - self._reached)
+            if self._has_run[backend]
+        ]
         if lines:
             terminalreporter.section("optest")
             terminalreporter.write_line("\n".join(lines))

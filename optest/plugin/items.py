@@ -86,6 +86,10 @@ class CaseItem(pytest.Item):
         self.user_properties.append(("optest_backend", one_line(result.backend)))
         said = [*remarks(result), *result.warnings]
         self.user_properties += [("optest_remark", one_line(text)) for text in said]
+        if result.status != "skip":
+            self.user_properties += [("optest_reached", kernel.op) for kernel in result.kernels]
+        elif result.blocked:
+            self.user_properties.append(("optest_blocked", result.blocked))
         self.add_report_section("call", "kernel output", printable(result.log))
         if result.status == "skip":
             pytest.skip(one_line(result.message))

@@ -8,19 +8,22 @@ from optest.model.results import RED, Report, Result
 from optest.report.facts import alerts
 from optest.report.wording import counted, failure_lines, printable, remarks
 
-_MOST = 50
+_MOST = 10
+"""GitHub drops a step's further errors."""
 _LONGEST = 3_000
 
 
 def annotations(report: Report, workspace: str | None) -> Iterator[str]:
     """One for each case and backend. GitHub counts paths from the `workspace`."""
-    for alert in alerts(report):
-        yield f"::error title=optest::{_data(alert)}"
+    if said := alerts(report):
+        yield "::error title=optest::" + _data("\n".join(said)[:_LONGEST])
     cases: dict[tuple[str, int, str], list[Result]] = {}
     for result in report.results:
         if result.status in RED:
             cases.setdefault((result.file, result.line, result.backend), []).append(result)
-    for result, *others in list(cases.values())[:_MOST]:
+    room = _MOST - bool(said)
+    shown = list(cases.values())[: room - (len(cases) > room)]
+    for result, *others in shown:
         lines = [result.id, "\n".join(failure_lines(result))[:_LONGEST], *remarks(result)]
         lines.append(f"rerun: {result.rerun}")
         if others:
@@ -32,6 +35,8 @@ def annotations(report: Report, workspace: str | None) -> Iterator[str]:
         }
         listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
         yield f"::error {listed}::" + _data("\n".join(lines))
+    if rest := len(cases) - len(shown):
+        yield f"::error title=optest::and {counted(rest, 'more failing case')}; see the log"
 
 
 def _from(workspace: str | None, file: str) -> str:

@@ -1,7 +1,7 @@
 """What every report says beside its results: where it ran, and what qualifies its verdicts."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from optest.model.results import Report, Result
@@ -38,6 +38,12 @@ def alerts(report: Report) -> list[str]:
     """Why a run is not green, other than its failures."""
     idle = () if report.interrupted else report.idle_backends
     found = [f"nothing ran on {backend}" for backend in idle]
+    for (backend, op), skips in report.untested.items():
+        if backend not in idle:
+            reason, _ = Counter(skip.message for skip in skips).most_common(1)[0]
+            found.append(f"the kernel for {op} on {backend} was never tested: {reason}")
+    if built := sum(result.was_only_built for result in report.results):
+        found.append(f"{counted(built, 'test')} did not run, because of --build-only")
     if report.skipped_too_many:
         found.append(
             f"{report.summary['skip']:,} skipped, more than --max-skips {report.max_skips}"
@@ -53,12 +59,31 @@ def grouped_remarks(report: Report) -> dict[str, list[str]]:
         said = [f"skip: {result.message}"] if result.status == "skip" else remarks(result)
         for remark in said:
             notes.setdefault((result.backend, remark), Counter())[result.op] += 1
-    kinds = {"warning": report.warnings + weak, "skip": [], "convention": [], "note": []}
+    kinds = {"warning": report.warnings + weak, "skip": [], "convention": []}
+    kinds["note"] = list(_unused_entries(report))
     for (backend, remark), ops in notes.items():
         where = f" of {', '.join(ops)}" if len(ops) <= 3 else ""
         kind = next((kind for kind in ("skip", "convention") if remark.startswith(kind)), "note")
         kinds[kind].append(f"{backend}: {remark} ({counted(ops.total(), 'test')}{where})")
     return kinds
+
+
+def _unused_entries(report: Report) -> Iterator[str]:
+    """A line for each backend file. A shard leaves that to the merge."""
+    for backend, offers in () if report.shard or report.not_run else report.entries.items():
+        results = (r for r in report.results if r.backend == backend and r.status != "skip")
+        used = {(kernel.entry, kernel.dtype) for result in results for kernel in result.kernels}
+        busy = {entry for entry, _ in used}
+        idle: dict[tuple[int, str], list[str]] = {}
+        for offer in offers:
+            key = (offer.entry, f"{offer.op} at line {offer.line}")
+            if offer.entry not in busy:
+                idle[key] = []
+            elif offer.dtype and (offer.entry, offer.dtype) not in used:
+                idle.setdefault(key, []).append(offer.dtype)
+        named = [name + f" in {', '.join(ds)}" * bool(ds) for (_, name), ds in idle.items()]
+        if named:
+            yield f"{backend}: no test ran {'; '.join(named)}"
 
 
 def by_cause(red: list[Result]) -> list[list[Result]]:

@@ -5,7 +5,7 @@ import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from optest.model.results import Element, Report
+from optest.model.results import UNREPORTED, Element, Report
 
 VERSION = 1
 
@@ -22,6 +22,8 @@ def render_json(report: Report) -> bytes:
         "warnings": report.warnings,
         "max_skips": report.max_skips,
         "shard": report.shard,
+        "entries": report.entries,
+        "sources": report.sources,
     }
     head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")
     # A line for each result: quick to write, and easy to grep and to diff.
@@ -41,4 +43,5 @@ def _plain(value: Any, *, spell: bool = False) -> Any:
     if isinstance(value, str | int) or not is_dataclass(value):
         return value
     spell = isinstance(value, Element)
-    return {field.name: _plain(getattr(value, field.name), spell=spell) for field in fields(value)}
+    names = (field.name for field in fields(value) if field.metadata != UNREPORTED)
+    return {name: _plain(getattr(value, name), spell=spell) for name in names}

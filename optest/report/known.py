@@ -19,7 +19,7 @@ _LONGEST_REASON = 160
 def render_known(report: Report, with_modes: Mapping[str, str]) -> bytes:
     """`with_modes` gives each backend's name as rules see it."""
     all_files = {result.file for result in report.results}
-    red = [result for result in report.results if result.status in RED]
+    red = [result for result in report.results if result.status in RED and result.excusable]
     files = {file: _own_tail(file, all_files) for file in {result.file for result in red}}
     backends = {name: _backend_glob(full, with_modes.values()) for name, full in with_modes.items()}
     rules: dict[tuple[str, str, bool], dict[str, Any]] = {}
@@ -43,7 +43,8 @@ def _reason(result: Result) -> str:
 def _is_sure(result: Result) -> bool:
     """Whether the test is bound to go wrong again."""
     kinds = [finding.kind for finding in result.findings]
-    return result.status not in ("xpass", "timeout") and "nondeterministic" not in kinds
+    comes_and_goes = "nondeterministic" in kinds or bool(result.after)
+    return result.status not in ("xpass", "timeout") and not comes_and_goes
 
 
 def _own_tail(path: str, among: Collection[str]) -> str:

@@ -34,6 +34,7 @@ def _setting(report: Report, name: str) -> str:
 def _whole_run(group: Sequence[Named]) -> Report:
     shards = [(file, report, report.shard) for file, report in group if report.shard]
     _check_complete([(file, shard) for file, _, shard in shards], group[0][1].backends)
+    _check_same_kernels(group)
     placed: list[tuple[int, Result]] = []
     for _, report, shard in shards:
         places = dict(zip(dict.fromkeys(r.id for r in report.results), shard.places, strict=True))
@@ -65,6 +66,22 @@ def _check_complete(shards: Sequence[tuple[str, Shard]], backends: Sequence[str]
         raise usage_error(f"missing shard {', '.join(missing)}{more} on {', '.join(backends)}")
 
 
+def _check_same_kernels(group: Sequence[Named]) -> None:
+    """Shards read different files, so only one that two of them have read can disagree."""
+    seen: dict[tuple[str, str], tuple[object, str]] = {}
+    for file, report in group:
+        for backend in report.backends:
+            facts, library = backend_facts(report.environment).get(backend), backend.split(":")[0]
+            versions: dict[str, object] = dict(report.sources.get(backend, {}))
+            if isinstance(facts, dict) and library in facts:
+                versions[f"the version of {library}"] = facts[library]
+            for name, version in versions.items():
+                earlier, other = seen.setdefault((backend, name), (version, file))
+                if version != earlier:
+                    cause = f"this shard tested other kernels than {other}: {name} differs"
+                    raise InputError(Problem(file, 0, cause, "run all shards on the same code"))
+
+
 def _side_by_side(runs: Sequence[Named]) -> Report:
     reports = [_with_settings_in_names(report, [r for _, r in runs]) for _, report in runs]
     seen: dict[tuple[str, str], str] = {}
@@ -91,7 +108,13 @@ def _with_settings_in_names(report: Report, everyone: Sequence[Report]) -> Repor
         ]
         names[backend] = f"{backend} ({', '.join(labels)})" if labels else backend
     results = [replace(result, backend=names[result.backend]) for result in report.results]
-    return replace(report, results=results, backends=list(names.values()))
+    return replace(
+        report,
+        results=results,
+        backends=list(names.values()),
+        entries={names.get(name, name): each for name, each in report.entries.items()},
+        sources={names.get(name, name): each for name, each in report.sources.items()},
+    )
 
 
 def _joined(reports: Sequence[Report], results: list[Result], max_skips: int | None) -> Report:
@@ -100,6 +123,9 @@ def _joined(reports: Sequence[Report], results: list[Result], max_skips: int | N
         key: value for key, value in runs[0].items() if all(run.get(key) == value for run in runs)
     }
     environment["backends"] = {k: v for run in runs for k, v in backend_facts(run).items()}
+    sources: dict[str, dict[str, str]] = {}
+    for backend, digests in (item for report in reports for item in report.sources.items()):
+        sources.setdefault(backend, {}).update(digests)
     return Report(
         results=results,
         backends=list(dict.fromkeys(name for report in reports for name in report.backends)),
@@ -109,4 +135,6 @@ def _joined(reports: Sequence[Report], results: list[Result], max_skips: int | N
         not_run=sum(report.not_run for report in reports),
         warnings=list(dict.fromkeys(text for report in reports for text in report.warnings)),
         max_skips=max_skips,
+        entries={name: each for report in reports for name, each in report.entries.items()},
+        sources=sources,
     )

@@ -71,6 +71,9 @@ def remarks(result: Result) -> list[str]:
         found.append(f"precision {result.precision}")
     if result.backend_tolerance:
         found.append(f"the backend's tolerance {result.backend_tolerance}")
+    if result.assumes:
+        found.append(f"assumes {', '.join(result.assumes)}")
+    found += [f"guard off: {guard}" for guard in result.guards_off]
     if result.golden == "stale":
         found.append("stale golden (run `optest gen-golden`)")
     return found

@@ -98,6 +98,8 @@ def _is_another_kind(document: Node) -> bool:
 
 def _load_file(file: str, seed: int | None, problems: Problems, *, named: bool) -> list[Test]:
     with problems.gathering():
+        if not named and os.path.exists(file) and not os.path.isfile(file):
+            raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
         documents = read_documents(file, problems)
         if documents and all(map(_is_another_kind, documents)):
             return []

@@ -17,11 +17,18 @@ from optest.model.files import content_digest
 from optest.model.programs import Shape
 from optest.model.tests import Computed, DataFile, Generated, Planned, Source, Values
 from optest.spec.chain import beside
-from optest.spec.data_files import check_file, shape_in_file
+from optest.spec.data_files import check_file, doubt_about, shape_in_file
 from optest.syntax import expressions
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, one_or_many, unknown_key
 from optest.syntax.problems import Problems, error_at
-from optest.syntax.scalars import read_choice, read_element, read_shape, read_text
+from optest.syntax.scalars import (
+    MAX_RANK,
+    read_choice,
+    read_element,
+    read_flag,
+    read_shape,
+    read_text,
+)
 
 SOURCE_KEYS = ("gen", "values", "file", "expr")
 _COMMON_KEYS = ("shape", "dtype")
@@ -55,7 +62,8 @@ class Declared:
                     cause = f"{self.name}: {dtype} cannot hold {value}"
                     raise error_at(node, cause, "change the value or the dtype")
             source = Values(tuple(map(float if kind.is_float else int, source.flat)))
-        return Planned(self.name, shape, dtype, source)
+        warning = doubt_about(source, kind) if isinstance(source, DataFile) else ""
+        return Planned(self.name, shape, dtype, source, warning)
 
 
 def read_declared(name: str, node: Node) -> Declared:
@@ -79,15 +87,17 @@ def read_declared(name: str, node: Node) -> Declared:
         if "gen" in given:
             source = _read_generator(node)
         else:
-            node.check_keys((*SOURCE_KEYS, *_COMMON_KEYS), problems)
+            node.check_keys((*SOURCE_KEYS, *_COMMON_KEYS, *["bits"] * ("file" in given)), problems)
         if kinds == ["values"]:
             own_shape = _flatten(given["values"], elements)
             source = Values(_read_elements(elements, has_shape=shape is not None))
         elif kinds == ["file"]:
-            source, own_shape = _read_file(given["file"])
+            source, own_shape = _read_file(given["file"], given.get("bits"))
         elif kinds == ["expr"]:
             source = _read_expression(given["expr"])
     problems.raise_any()
+    if own_shape is not None and len(own_shape) > MAX_RANK:
+        raise error_at(node, f"{name} has {len(own_shape)} axes, over the limit of {MAX_RANK}")
     if shape is not None and own_shape not in (None, shape, (math.prod(shape),)):
         cause = f"{name} has the shape {list(shape)}, but its values make {list(own_shape or ())}"
         raise error_at(given["shape"], cause, "check for a missing value or a decimal comma")
@@ -169,12 +179,13 @@ def _read_elements(nodes: list[Node], *, has_shape: bool) -> tuple[bool | int | 
     return tuple(values)
 
 
-def _read_file(node: Node) -> tuple[DataFile, Shape | None]:
+def _read_file(node: Node, bits: Node | None) -> tuple[DataFile, Shape | None]:
     path = beside(node, read_text(node, "`file`"))
+    as_bits = None if bits is None else read_flag(bits, "`bits`")
     try:
         if not path.lower().endswith((".npy", ".bin", ".raw")):
             raise ValueError(f"{path} must be a .npy file or a raw .bin file")
-        return DataFile(path, content_digest(path)), shape_in_file(path)
+        return DataFile(path, content_digest(path), as_bits), shape_in_file(path)
     except OSError as error:
         fix = "the path counts from the case file"
         raise error_at(node, f"cannot read {path}: {error.strerror}", fix) from None

@@ -86,6 +86,19 @@ def test_nvrtc_shows_the_compilers_words_for_the_chosen_arch(project):
     assert finished.out.count("a.cu(3): catastrophic error: #error directive: too new") == 1
 
 
+@needs("cupy", "nvidia")
+@pytest.mark.parametrize("flags", ["-arch=sm_90a", "-gencode arch=compute_90,code=sm_90"])
+def test_nvrtc_builds_for_the_target_in_flags_unless_one_is_forced(project, flags):
+    project.write("cases/a.yaml", "{op: relu, shape: [5]}")
+    entry = "type: cuda, op: relu, source: a.cu, grid: 1, block: 1, call: 'relu(x, y)'"
+    project.write("a.yaml", f"{{{entry}, flags: '{flags}'}}")
+    kernel = "__global__ void relu(float* x, float* y) {}\n"
+    project.write("a.cu", f"{kernel}#if __CUDA_ARCH__ != 900\n#error not Hopper\n#endif\n")
+    arguments = ("-b", "a.yaml", "--build-only")
+    assert project.run(*arguments, env=cuda.WITHOUT_NVCC).code == 0
+    assert "not Hopper" in project.run(*arguments, "--arch", "sm_80", env=cuda.WITHOUT_NVCC).out
+
+
 @needs(programs=["cc"])
 def test_c_is_built_and_not_run(project):
     project.write("cases/a.yaml", "{op: relu, shape: [5]}")

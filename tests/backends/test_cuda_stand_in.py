@@ -40,12 +40,24 @@ def test_workers_take_the_gpus_in_turn(project, stand_in):
     assert sorted(event["device"] for event in stand_in.events("device")) == [0, 1]
 
 
-def test_bench_reads_the_devices_clock(project, stand_in):
-    project.write("cases/a.yaml", "{op: relu, shape: [4]}")
-    project.optest("bench", "-b", cuda.EXAMPLE, "--time", "0", "--json", "a.json", env=stand_in.env)
+@needs("nvidia")
+def test_bench_times_work_on_any_stream_with_a_cold_cache(project, stand_in):
+    project.write(
+        "cases/a.yaml",
+        "{op: relu, shape: [4], expect: {y: [0, 0, 0, 0]}, inputs: {x: [0, 0, 0, 0]}}",
+    )
+    project.write("a.cu", "__global__ void relu(float* x, float* y) {}")
+    project.write(
+        "a.yaml",
+        "{type: cuda, op: relu, source: a.cu, grid: 1, block: 1, zero: y, call: 'relu(x, y)'}",
+    )
+    env = stand_in.env | cuda.WITHOUT_NVCC
+    project.optest("bench", "-b", "a.yaml", "--time", "0", "--json", "a.json", env=env)
     (entry,) = json.loads((project.folder / "a.json").read_text())["benchmarks"]
-    timing = entry["timing"]
-    assert (timing["clock"], timing["median"] * timing["launches_per_sample"]) == ("device", 1)
+    assert (entry["timing"]["clock"], entry["timing"]["median"]) == ("device", 1)
+    flushes = stand_in.events("flushed")
+    assert flushes == [{"flushed": 100}] * len(flushes)
+    assert len(flushes) >= entry["timing"]["samples"] * entry["timing"]["launches_per_sample"]
 
 
 @needs("nvidia")

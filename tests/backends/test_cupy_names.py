@@ -110,11 +110,21 @@ def test_backend_files(name):
 def test_cupy_arrays():
     import cupy
 
-    from optest.backends import arrays
+    from optest.backends import arrays, device_clock
 
-    source = inspect.getsource(arrays.CupyArrays) + inspect.getsource(arrays._between_events)
+    source = inspect.getsource(arrays.CupyArrays) + inspect.getsource(device_clock)
     roots = {"self.module": cupy, "runtime": cupy.cuda.runtime}
-    roots |= {"start": cupy.cuda.Event, "end": cupy.cuda.Event}
+    roots |= {"self.start": cupy.cuda.Event, "self.end": cupy.cuda.Event}
+    roots |= {"cuda": cupy.cuda, "filler": cupy.cuda.MemoryPointer}
     found = list(uses(ast.parse(source), roots))
     assert len(found) > 10
+    assert missing(found) == []
+
+
+def test_the_guard_for_allocations():
+    import cupy
+
+    roots = {"cupy": cupy, "cuda": cupy.cuda, "memory": cupy.cuda.MemoryPointer}
+    found = list(uses(ast.parse((BACKENDS / "allocations" / "of_cupy.py").read_text()), roots))
+    assert len(found) > 8
     assert missing(found) == []

@@ -11,8 +11,10 @@ from harness import ROOT, needs
 STARTER = ROOT / "cases" / "starter"
 KNOWN = ROOT / "examples" / "known-failures"
 COMPILED = ("torch:compile", "jax:jit", "mindspore:graph", "mindspore:fused")
+# The known failures are those of the CPU's kernels.
+ON_THE_CPU = ("--device", "cpu", "-j", 1)
 # JAX truly fails the case that is left out: its autodiff sums the gradient too coarsely.
-SELECTED = ("-k", "not shared_slope/float16/x=1x64x112x112", "-j", 1)
+SELECTED = ("-k", "not shared_slope/float16/x=1x64x112x112", *ON_THE_CPU)
 MODES = [
     pytest.param(f"{name}:{mode}", marks=needs(name))
     for name, modes in {
@@ -52,7 +54,7 @@ def test_the_starter_files_pass_and_leave_nothing_behind(project, tmp_path_facto
 
 def with_known_failures(project, backend, *selection):
     known = KNOWN / f"{backend.partition(':')[0]}.yaml"
-    options = ("-b", backend, "--known", known, "-q", "-j", 1, *selection)
+    options = ("-b", backend, "--known", known, "-q", *ON_THE_CPU, *selection)
     run = project.run(ROOT / "cases", *options, env=LISTED_KERNELS)
     assert run.code == 0, run.text
     assert run.report["warnings"] == []
@@ -93,7 +95,7 @@ def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backe
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
-    options = ("-b", backend, "-j", 1, *(() if has_avx512() else ("--exclude-tag", "avx512")))
+    options = ("-b", backend, *ON_THE_CPU, *(() if has_avx512() else ("--exclude-tag", "avx512")))
     run = project.run(KNOWN / "smallest" / f"{backend}.yaml", *options, env=LISTED_KERNELS)
     red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
     # These depend on the number of threads, and on what fresh memory holds.
@@ -114,7 +116,7 @@ def test_a_missing_dtype_is_a_skip_and_a_bad_input_is_a_refusal(project, backend
           - {name: bad, op: matmul, shape: {a: [2, 3], b: [4, 5]}, expect: {error: true}}
         """,
     )
-    run = project.run("cases.yaml", "-b", backend, "-j", 1)
+    run = project.run("cases.yaml", "-b", backend, *ON_THE_CPU)
     assert run.one("strided")["status"] == ("pass" if backend == "torch" else "skip")
     assert run.one("bad")["status"] == "pass"
     if backend != "jax":

@@ -37,6 +37,8 @@ def floor_divide(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
 
 
 def remainder(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype.kind != "f":  # CuPy's fmod takes integers through double
+        return xp.remainder(x, y)
     rest = xp.fmod(x, y)
     return xp.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 

@@ -30,6 +30,7 @@ def open_built_in(request: Request) -> FileBackend:
     mode = None if request.mode == "gpu" else request.mode
     backend = FileBackend(replace(request, target=str(_BUILT_IN), mode=mode))
     backend.file = replace(backend.file, path=request.target)  # for the reasons of skips
+    backend.is_users = False
     return backend
 
 
@@ -100,14 +101,14 @@ class _Gpu(Driver):
         self.linkers: dict[Entry, CudaLinker] = {}
         self.nvrtc: Nvrtc | None = None
         self.compilers: dict[str, str] = {}
-        nvcc = find_nvcc()
+        nvcc, forced = find_nvcc(), request.arch is not None
         for group in _built_alike(entries):
             if nvcc is not None:
-                toolchain = Nvcc(group[0], nvcc, self.arch, forced=request.arch is not None)
+                toolchain = Nvcc(group[0], nvcc, self.arch, forced=forced)
                 self.linkers |= dict.fromkeys(group, CudaLinker(group, toolchain))
                 self.compilers["nvcc"] = nvcc_version(nvcc)
             elif self.nvrtc is None:
-                self.nvrtc = Nvrtc(self.arch, Path(request.scratch))
+                self.nvrtc = Nvrtc(self.arch, Path(request.scratch), forced=forced)
                 self.compilers["nvrtc"] = self.nvrtc.version
 
     def environment(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """An entry's `flags` are nvcc's. The emulator and NVRTC take the ones that mean something there."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from optest.backends.files.entries import Entry
@@ -16,6 +17,7 @@ _SHORT_NAMES = {
     "--generate-code": "-gencode",
 }
 _TARGETS = ("-arch", "-code", "-gencode")
+_TARGET = re.compile(r"(?:sm|compute)_(\d+)([a-z]?)")
 _ARITHMETIC = ("-use_fast_math", "-ftz", "-prec-div", "-prec-sqrt", "-fmad", "-maxrregcount")
 _WITH_A_VALUE = {*_SHORT_NAMES.values(), *_ARITHMETIC[1:], "-std", "-ccbin", "-compiler-bindir"}
 _WITH_A_VALUE |= {"-Xcompiler", "-compiler-options", "-Xptxas", "-Xlinker", "-Xcudafe"}
@@ -68,9 +70,22 @@ def for_emulator(entry: Entry) -> list[str]:
     return [*(word for pair in _for_preprocessor(entry) for word in pair), *newer]
 
 
-def for_nvrtc(entry: Entry) -> list[str]:
+def _own_target(entry: Entry, arch: str) -> str:
+    """NVRTC builds for one: of those in `flags`, the newest that runs on `arch`, if any does."""
+    values = " ".join(value for name, value, _ in _options(entry.flags) if name in _TARGETS)
+    named = [(int(number), suffix) for number, suffix in _TARGET.findall(values)]
+    device = int(re.sub(r"\D", "", arch))
+    if not named:
+        return arch
+    number, suffix = max([each for each in named if each[0] <= device] or named)
+    # nvcc adds PTX for an older family, which the driver compiles for the device.
+    return arch if number // 10 < device // 10 and not suffix else f"sm_{number}{suffix}"
+
+
+def for_nvrtc(entry: Entry, arch: str, *, forced: bool) -> list[str]:
     kept = [(n, value) for n, value, _ in _options(entry.flags) if n in ("-std", *_ARITHMETIC)]
     return [
         *(name + "=" * (name == "-include") + value for name, value in _for_preprocessor(entry)),
         *(f"-{name}={value}".rstrip("=") for name, value in kept),
+        f"-arch={arch if forced else _own_target(entry, arch)}",
     ]

@@ -37,7 +37,7 @@ class Cubin:
 
 
 class Nvrtc:
-    def __init__(self, arch: str, folder: Path) -> None:
+    def __init__(self, arch: str, folder: Path, *, forced: bool) -> None:
         """Raises InputError."""
         self.nvrtc = require("cupy_backends.cuda.libs.nvrtc", _INSTALL)
         try:
@@ -45,7 +45,8 @@ class Nvrtc:
         except Exception:
             raise usage_error("there is neither nvcc nor NVRTC", f"install {_INSTALL}") from None
         headers = require("cuda.pathfinder", _INSTALL).find_nvidia_header_directory("cudart")
-        self.options = [f"-arch={arch}", *([f"-I{headers}"] if headers else [])]
+        self.options = [f"-I{headers}"] if headers else []
+        self.arch, self.forced = arch, forced
         self.folder = folder
         self._known: dict[tuple[object, ...], Cubin | KernelError] = {}
 
@@ -92,7 +93,8 @@ class Nvrtc:
         try:
             for kernel in dict.fromkeys(kernels):
                 nvrtc.addNameExpression(program, kernel)
-            nvrtc.compileProgram(program, (*flags.for_nvrtc(entry), *self.options, *options))
+            own = flags.for_nvrtc(entry, self.arch, forced=self.forced)
+            nvrtc.compileProgram(program, (*own, *self.options, *options))
             yield program
         except nvrtc.NVRTCError as error:
             words = nvrtc.getProgramLog(program).strip("\0\n") or str(error)

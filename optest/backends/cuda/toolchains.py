@@ -19,6 +19,7 @@ from optest.backends.files.toolchain import (
     find_compiler,
     output_of,
 )
+from optest.model import readings
 
 _VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 _DEPENDENCY = re.compile(r"^ +(.+?)(?: \\)?$", re.MULTILINE)
@@ -56,13 +57,16 @@ class Nvcc(Toolchain):
         """Every file that it includes. `nvcc -E` would leave out what only the host sees."""
         with self._files([unit]) as files:
             listed = _DEPENDENCY.findall(self.step(["-MM", *files], []))
-        paths = (self.entry.folder / name.replace("\\ ", " ") for name in listed)
-        return unit + "".join(os.fsdecode(p.read_bytes()) for p in paths if _UNIT not in p.name)
+        paths = [self.entry.folder / n.replace("\\ ", " ") for n in listed if _UNIT not in n]
+        for path in paths:
+            readings.note(path, code=True)
+        return unit + "".join(os.fsdecode(path.read_bytes()) for path in paths)
 
-    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> None:
+    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> list[str] | None:
         with self._files(units) as files:
             paths = [str(self.entry.folder / other) for other in others]
-            self.step([*files, *paths], ["-shared", "-o", str(library), *self.rpath(others)])
+            linking = ["-shared", "-o", str(library), *self.rpath(others)]
+            return self.link([*files, *paths], linking, library)
 
     def identity(self) -> Iterator[str]:
         yield nvcc_version(self.compiler[0])
@@ -90,9 +94,11 @@ class Emulated(Toolchain):
         with self._errors():
             return self.emulator.translate(unit)
 
-    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> None:
+    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> list[str]:
+        """It links with nothing of the user's."""
         with self._errors():
             self.emulator.build(list(map(self.emulator.translate, units)), library)
+        return []
 
     def identity(self) -> Iterator[str]:
         yield from (compiler_version(self.compiler), *self.emulator.command([], ""))

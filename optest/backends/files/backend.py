@@ -3,6 +3,7 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from optest.backends.contract import Kernel, Request, Skip
@@ -14,6 +15,7 @@ from optest.backends.files.reading import read_backend_file
 from optest.backends.files.values import macro_text
 from optest.backends.stepwise import StepwiseBackend
 from optest.model.programs import Program, Step
+from optest.model.results import NOTHING_TO_BUILD
 from optest.syntax.problems import InputError, Problem, Problems
 
 
@@ -33,13 +35,15 @@ class Driver(ABC):
 
     def build(self, plan: Plan) -> object:
         """As much of `kernel` as needs no device."""
-        raise Skip(f"type {plan.entry.type} has nothing to build")
+        raise Skip(f"type {plan.entry.type} has {NOTHING_TO_BUILD}")
 
     def is_spoilt(self) -> bool:
         return False
 
 
 class FileBackend(StepwiseBackend):
+    is_users = True
+
     def __init__(self, request: Request) -> None:
         self.file = read_backend_file(request.target)
         self.name = self.file.name
@@ -63,7 +67,7 @@ class FileBackend(StepwiseBackend):
         return any(driver.is_spoilt() for driver in self.drivers.values())
 
     def plan(self, step: Step, layout: str) -> Plan:
-        return find_plan(self.file, step, layout, self.tuning)
+        return find_plan(self.file, _with_distinct_names(step), layout, self.tuning)
 
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
         tuned = (self.plan(step, layout).entry.tune for step in program.steps)
@@ -75,4 +79,22 @@ class FileBackend(StepwiseBackend):
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)
-        return self.drivers[plan.entry.type].kernel(plan)
+        kernel = self.drivers[plan.entry.type].kernel(plan)
+        own = self.file.identify(plan.entry, step.dtype)
+        kernel.declaration = replace(kernel.declaration, kernels=(own,) * self.is_users)
+        return kernel
+
+
+def _with_distinct_names(step: Step) -> Step:
+    """In a call, the name of an input or attr of the user's own op means that, not an output."""
+    taken = {*step.inputs, *step.attrs}
+    if taken.isdisjoint(step.outputs):
+        return step
+    outputs = {}
+    for name, tensor in step.outputs.items():
+        if name in taken:
+            name = "out" if name == "y" else f"{name}_out"
+            while name in taken or name in step.outputs:
+                name += "_"
+        outputs[name] = tensor
+    return replace(step, outputs=outputs)

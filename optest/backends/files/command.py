@@ -4,8 +4,6 @@ import json
 import math
 import os
 import shutil
-import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,15 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from optest.backends.contract import Crash, Kernel, Refusal, Request, WrongOutput
+from optest.backends.contract import CannotRun, Kernel, Request, WrongOutput
 from optest.backends.files.backend import Driver
 from optest.backends.files.calls import PLACEHOLDER, read_expression
-from optest.backends.files.entries import Entry, Text, kernel_error
+from optest.backends.files.entries import Entry, Text
+from optest.backends.files.exits import run_command
 from optest.backends.files.plan import Buffer, Plan
 from optest.backends.files.staging import Staging, span
 from optest.backends.files.values import Pointer, Scope, macro_text
 from optest.backends.outputs import check_form
 from optest.data.dtypes import DTYPES, Array
+from optest.data.npy import DAMAGE
+from optest.model import readings
 from optest.model.programs import Tensor
 from optest.model.results import Finding, FindingKind
 from optest.syntax.problems import Problems, error_at
@@ -32,6 +33,9 @@ class CommandDriver(Driver):
         self.scratch = Path(request.scratch)
         problems = Problems()
         for entry in entries:
+            for word in entry.command:
+                if os.path.isfile(entry.folder / word.text):
+                    readings.note(entry.folder / word.text, code=True)
             program = entry.command[0]
             path = entry.folder / program.text
             if "{" in program.text or shutil.which(path if "/" in program.text else program.text):
@@ -116,15 +120,10 @@ class _CommandKernel(Kernel):
     def launch(self) -> None:
         entry, program = self.plan.entry, self.words[0]
         try:
-            code = subprocess.call(self.words, cwd=entry.folder, stdin=subprocess.DEVNULL)
+            run_command(self.words, entry.folder, entry.success or (0,))
         except OSError as error:
-            raise kernel_error(
-                entry.command[0], f"cannot run {program}: {error.strerror}"
-            ) from None
-        if code < 0:
-            raise Crash(f"{program} was killed by signal {-code} ({signal.strsignal(-code)})")
-        if code not in (entry.success or (0,)):
-            raise Refusal(f"{program} ended with exit code {code}")
+            cause = f"cannot run {program}: {error.strerror}"
+            raise CannotRun(str(error_at(entry.command[0], cause))) from None
 
     def collect(self) -> Sequence[Array | None]:
         absent = []
@@ -158,7 +157,7 @@ class _CommandKernel(Kernel):
             return np.fromfile(path, dtype.bits).view(dtype.numpy).reshape(buffer.shape)
         try:
             array: Array = np.lib.format.open_memmap(path, "r")
-        except (ValueError, EOFError, OverflowError, SyntaxError) as error:
+        except DAMAGE as error:
             what = f"is not a whole .npy file ({error}); for bare elements, set `files: raw`"
             raise self._wrong("unwritten", buffer, what) from None
         array = array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -10,6 +10,7 @@ from typing import Any
 from optest.backends.contract import KernelError
 from optest.backends.files.kinds import KINDS
 from optest.model.files import locate
+from optest.model.results import KernelId
 from optest.model.tolerances import Tolerances
 from optest.syntax.problems import Located, Problem
 
@@ -96,6 +97,7 @@ class Entry:
     overread: int = 0
     success: tuple[int, ...] | None = None
     precision: str = "working"
+    assumes: tuple[str, ...] = ()
     tolerance: Tolerances = field(default_factory=Tolerances)
     arrays: str | None = None
     options: Mapping[str, Text] = field(default_factory=dict)
@@ -132,3 +134,11 @@ class BackendFile:
     path: str
     name: str | None
     entries: tuple[Entry, ...]
+
+    def identify(self, entry: Entry, dtype: str) -> KernelId:
+        return KernelId(entry.op, dtype, self.entries.index(entry) + 1, entry.line)
+
+    def offers(self) -> list[KernelId]:
+        return [
+            self.identify(each, dtype) for each in self.entries for dtype in each.dtypes or [""]
+        ]

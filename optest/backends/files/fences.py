@@ -15,7 +15,7 @@ from time import perf_counter
 import numpy as np
 
 from optest import host
-from optest.backends import last_words
+from optest.backends import asides, last_words
 from optest.backends.contract import Kernel
 from optest.backends.files.plan import Buffer, Plan
 from optest.backends.files.staging import Staging, view_of
@@ -79,6 +79,8 @@ class Fences:
         self.run = run
         self.paged = paged
         self._plots: dict[str, _Plot] = {}
+        if not paged:
+            asides.tell("guard_off", "no faulting pages on a device, so a stray read may pass")
 
     def provide(self, buffer: Buffer, ready: Array | None) -> Array:
         plot = (None if ready is None else self._in_place(buffer, ready)) or self._new(buffer)

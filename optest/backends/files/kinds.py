@@ -18,7 +18,7 @@ class Kind:
 
 COMMON_KEYS = (
     *("type", "op", "dtypes", "when", "call", "description", "scratch", "zero", "inplace"),
-    *("bind", "format", "success", "precision", "tolerance", "tune"),
+    *("bind", "format", "success", "precision", "tolerance", "tune", "assumes"),
 )
 MEMORY_KEYS = ("layouts", "align", "overread")
 COMPILED_KEYS = ("source", "library", "include", "flags", "defines", *MEMORY_KEYS)

@@ -16,18 +16,21 @@ from pathlib import Path
 from optest.backends.contract import KernelError, Skip
 from optest.backends.files.cache import cached_build
 from optest.backends.files.entries import Entry, kernel_error
+from optest.backends.files.link_inputs import assembler_reads_files
 from optest.backends.files.marshalling import natural_type
 from optest.backends.files.plan import Launch, Plan
 from optest.backends.files.prototypes import Prototype, read_prototypes
 from optest.backends.files.toolchain import CompileError, Toolchain
 from optest.backends.files.values import Argument, Number, Pointer, Struct
 from optest.data.dtypes import DTYPES
+from optest.model import readings
 from optest.model.files import content_digest
 from optest.syntax.problems import Located, error_at
 
 _NARROW_TYPES = Path(__file__).with_name("narrow_types.h")
 _FOR_THE_LINKER = (".s", ".S", ".o", ".a", ".so")
 _EXPORTED = '__attribute__((visibility("default"), used))'
+_LINE_MARKER = re.compile(r'\n# 1 "([^<"].*)" 1\b')
 _STRICT = {
     "c": ("conversion", "incompatible-pointer-types", "implicit-function-declaration"),
     "cpp": ("conversion",),
@@ -60,6 +63,7 @@ def in_libraries(entry: Entry) -> list[Function]:
     """For an entry with no source. Raises InputError."""
     libraries = []
     for name in entry.library:
+        readings.note(entry.folder / name, code=True)
         try:
             libraries.append(ctypes.CDLL(str(entry.folder / name)))
         except OSError as error:
@@ -219,16 +223,23 @@ class Linker:
         """The preprocessed text stands for every header and macro that had any effect."""
         texts = list(map(self.toolchain.preprocess, units))
 
-        def build(folder: Path) -> None:
-            self.toolchain.build(units, self.others, folder / "kernel.so")
+        included = {name for text in texts for name in _LINE_MARKER.findall(text)}
+        for name in {*included, *self.sources} - {self.entry.file}:
+            readings.note(self.entry.folder / name, code=True)
+
+        def build(folder: Path) -> list[str] | None:
+            read = self.toolchain.build(units, self.others, folder / "kernel.so")
             if list(map(self.toolchain.preprocess, units)) != texts:
                 raise kernel_error(self.entry.at("source"), "the source changed while it was built")
             pointers = [(f"optest_entry_{n}", each.call.name) for n, each in enumerate(launches)]
             prototypes = read_prototypes(folder / "kernel.so", pointers)
             (folder / "prototypes.pickle").write_bytes(pickle.dumps(prototypes))
+            assembled = (*texts, *self.toolchain.assembly(self.others))
+            return None if assembler_reads_files(assembled) else read
 
         described_by = content_digest(str(Path(__file__).with_name("prototypes.py")))
-        return cached_build([described_by, *texts, *self.toolchain.ingredients(self.others)], build)
+        ingredients = [described_by, *texts, *self.toolchain.ingredients(self.others)]
+        return cached_build(ingredients, build, self.entry.folder)
 
     def _load(self, folder: Path, count: int) -> list[Function]:
         try:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from optest.backends.contract import KernelError, Skip
+from optest.backends.contract import KernelError, RuledOut, Skip
 from optest.backends.files.entries import BackendFile, Entry, Tuning
 from optest.backends.files.fitting import check_fit, signature_of
 from optest.backends.files.plan import Outline, Plan
@@ -34,8 +34,11 @@ def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Pla
         except Skip as skip:
             reasons.append(f"{entry.file}:{entry.line} {skip}")
     shown = (reasons := others or unmet)[:_MOST_REASONS] + ["..."] * (len(reasons) > _MOST_REASONS)
+    if shown:
+        raise Skip("; ".join(shown))
     lacking = f"{step.dtype} kernel" if entries else "kernel"
-    raise Skip("; ".join(shown) or f"{file.path} has no {lacking} for {step.op}")
+    on_purpose = all(entry.dtypes for entry in entries)
+    raise (RuledOut if on_purpose else Skip)(f"{file.path} has no {lacking} for {step.op}")
 
 
 def _dtypes(entry: Entry) -> Sequence[str]:

@@ -3,13 +3,13 @@
 import difflib
 from collections.abc import Collection
 
-from optest.backends.files.reading import read_backend_file
+from optest.backends.files.entries import BackendFile
 from optest.syntax.problems import Problems, error_at
 
 
-def check_op_names(path: str, tested: Collection[str]) -> None:
+def check_op_names(file: BackendFile, tested: Collection[str]) -> None:
     """Raises InputError for an op that no test has, where one much like it has no kernel."""
-    entries, problems = read_backend_file(path).entries, Problems()
+    entries, problems = file.entries, Problems()
     without_kernel = set(tested) - {entry.op for entry in entries}
     for entry in entries:
         close = difflib.get_close_matches(entry.op.lower(), without_kernel, n=1, cutoff=0.8)

@@ -27,7 +27,7 @@ from optest.backends.files.values import (
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import Placement, place
 from optest.model.programs import Shape, Step
-from optest.ops.registry import catalogue
+from optest.ops.registry import op_of
 from optest.syntax.problems import InputError
 
 
@@ -150,7 +150,9 @@ class Plan:
                 self._names.setdefault(name, text.text)
         self.buffers = self._buffers(outline)
         self.launches = tuple(map(self._launch, entry.calls))
-        self.declaration = Declaration(entry.precision, entry.tolerance, hints=_hints(outline))
+        self.declaration = Declaration(
+            entry.precision, entry.tolerance, hints=_hints(outline), assumes=entry.assumes
+        )
 
     def _as_c(self, text: Text) -> str:
         if text.mentions(self._varying):
@@ -257,7 +259,7 @@ def _hints(outline: Outline) -> tuple[str, ...]:
         return ()
     texts = [*entry.arguments(), *entry.geometry(), *entry.settings(), *entry.bind.values()]
     texts += filter(None, [entry.when])
-    defaults = {attr.name: attr.default for attr in catalogue()[step.op].attrs}
+    defaults = {attr.name: attr.default for attr in op_of(step).attrs}
     defaults["keepdims"] = step.attrs.get("keepdims")  # it changes no value
     unused = [
         name

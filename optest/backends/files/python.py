@@ -1,36 +1,36 @@
 """`type: python`: a function, or a Triton kernel, on NumPy, torch, CuPy or JAX arrays."""
 
-import importlib
 import inspect
 import math
 import os
-import pkgutil
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial, reduce
+from importlib import import_module
 from typing import Any
 
-from optest.backends.allocations import GuardedAllocations
+from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays, require
-from optest.backends.contract import Kernel, Request, Skip
+from optest.backends.contract import Kernel, Request
 from optest.backends.files.backend import Driver
 from optest.backends.files.entries import Call, Entry, kernel_error
 from optest.backends.files.fences import FencedKernel, Fences
 from optest.backends.files.fitting import passed_names
 from optest.backends.files.plan import Launch, Plan
 from optest.backends.files.values import Number, Pointer, Struct
+from optest.backends.functions import declined, globals_of
 from optest.backends.outputs import check_form, unpack
-from optest.data.dtypes import DTYPES, Array
-from optest.model.files import import_file
+from optest.backends.triton_launches import too_many_programs, watching_triton
+from optest.data.dtypes import Array
+from optest.model import readings
+from optest.model.files import import_file, locate
 from optest.model.programs import Tensor
 from optest.model.results import Finding
 from optest.syntax.problems import Problems, error_at, error_in_code, suggest
 
 _TRITON_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-_INTERPRETED = "run by Triton's interpreter, not on a GPU"
 _MOST_INTERPRETED = 5000
-"""Each takes milliseconds, so that a larger grid would pass for a hang."""
+"""Programs, for a `grid` that the backend file states."""
 _LIBRARY_ALIGNMENT = 64
 """What a function may expect of a contiguous array, since the libraries allocate so."""
 _import_once = cache(import_file)
@@ -66,16 +66,10 @@ class PythonDriver(Driver):
         arrays = self.libraries[_library(plan.entry)]
         tensors = [Tensor(0, b.name, b.shape, b.dtype) for b in plan.buffers.values()]
         arrays.check(tensors, plan.layout)
-        kernel = _PythonKernel(plan, self.functions[plan.entry], arrays)
-        # Triton imports its interpreter only for a kernel that is to run there.
-        if arrays.name == "torch" and "triton.runtime.interpreter" in sys.modules:
-            if lacking := [t.dtype for t in tensors if not DTYPES[t.dtype].in_numpy]:
-                raise Skip(f"Triton's interpreter has no {lacking[0]} arithmetic; it needs a GPU")
-            if sum(math.prod(each.grid or ()) for each in plan.launches) > _MOST_INTERPRETED:
-                raise Skip(f"over {_MOST_INTERPRETED:,} programs are too slow without a GPU")
-            notes = (*plan.declaration.notes, _INTERPRETED)
-            kernel.declaration = replace(plan.declaration, notes=notes)
-        return kernel
+        programs = sum(math.prod(each.grid) for each in plan.launches if each.grid)
+        if arrays.shares_host_memory and programs > _MOST_INTERPRETED:
+            raise too_many_programs(_MOST_INTERPRETED)
+        return _PythonKernel(plan, self.functions[plan.entry], arrays)
 
 
 def _library(entry: Entry) -> str:
@@ -84,12 +78,21 @@ def _library(entry: Entry) -> str:
 
 def _module(entry: Entry, source: str) -> Any:
     path = os.path.join(os.path.dirname(entry.file), source)
+    if source.endswith(".py"):
+        readings.note(locate(path), code=True)
     try:
-        return _import_once(path) if source.endswith(".py") else importlib.import_module(source)
+        return _import_once(path) if source.endswith(".py") else import_module(source)
     except (Exception, SystemExit) as error:
         if source.endswith(".py"):
             raise error_in_code(os.path.normpath(path), error) from None
         raise error_at(entry.at("source"), f"cannot import {source}: {error}") from None
+
+
+def _member(owner: Any, name: str) -> Any:
+    """A package has a submodule as an attribute only once that has been imported."""
+    if not hasattr(owner, name) and hasattr(owner, "__path__"):
+        return import_module(f"{owner.__name__}.{name}")
+    return getattr(owner, name)
 
 
 def _find(entry: Entry, call: Call) -> Any:
@@ -100,7 +103,7 @@ def _find(entry: Entry, call: Call) -> Any:
     first, *rest = call.name.split(".")
     try:
         home = next((module for module in modules if hasattr(module, first)), None)
-        found = reduce(getattr, [first, *rest], home) if home else pkgutil.resolve_name(call.name)
+        found = reduce(_member, rest, getattr(home, first) if home else import_module(first))
     except (AttributeError, ImportError, ValueError) as error:
         names = [name for module in modules for name, f in vars(module).items() if callable(f)]
         fix = str(error) if rest else suggest(first, names) or "name its file under `source`"
@@ -164,6 +167,7 @@ class _PythonKernel(FencedKernel):
         return Fences(self.plan, run, paged=self.arrays.shares_host_memory, align=align)
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        self.arrays.adapt_to(self.plan.step)
         super().bind(inputs, outputs, run)
         self.allocations = GuardedAllocations(self.arrays, self.returned, run)
         self.copies: list[tuple[Array, Any]] = []
@@ -217,10 +221,10 @@ class _PythonKernel(FencedKernel):
 
     def call(self) -> None:
         try:
-            with self.allocations.active(getattr(self.functions[-1], "__globals__", {})):
+            with watching_triton(), self.allocations.active(globals_of(self.functions[-1])):
                 self.arrays.finish(self._call_all())
         except NotImplementedError as error:
-            raise Skip(str(error) or f"{self.plan.step.op} raised NotImplementedError") from None
+            raise declined(self.plan.step, error) from None
 
     def timed(self, count: int) -> float:
         return self.arrays.timed(self._call_all, count)
@@ -229,9 +233,9 @@ class _PythonKernel(FencedKernel):
         self.arrays.write_back([flat for flat, _ in self.copies], [copy for _, copy in self.copies])
         absent = [tensor.name for tensor in self.returned]
         if not all(tensor.optional for tensor in self.returned):
-            for tensor, value in zip(
-                self.returned, unpack(self.result, self.returned), strict=True
-            ):
+            values = unpack(self.result, self.returned)
+            self.allocations.account_for(values, list(self.tensors.values()))
+            for tensor, value in zip(self.returned, values, strict=True):
                 array = None if value is None else self.arrays.to_host(value)
                 check_form(array, tensor)
                 if array is not None:

@@ -18,7 +18,7 @@ from optest.backends.files.values import OWN_DTYPE
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_precision, read_tolerances
 from optest.model.files import locate
-from optest.model.tolerances import join_precisions
+from optest.model.tolerances import ASSUMPTIONS, join_precisions
 from optest.ops.registry import find_op
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, describe, one_or_many
@@ -340,6 +340,9 @@ _READERS: dict[str, Callable[[Node, str], Any]] = {
     "overread": _bytes,
     "success": partial(_each, _status),
     "precision": lambda node, _: read_precision(node),
+    "assumes": lambda node, _: tuple(
+        read_choice(item, "assumption", ASSUMPTIONS) for item in one_or_many(node)
+    ),
     "tolerance": lambda node, _: read_tolerances(node),
     "arrays": lambda node, _: read_choice(node, "array library", ARRAYS),
     "options": partial(_by_name, _setting),

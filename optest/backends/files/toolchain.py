@@ -12,6 +12,13 @@ from optest import host
 from optest.backends.compilers import run_compiler
 from optest.backends.contract import KernelError
 from optest.backends.files.entries import Entry
+from optest.backends.files.link_inputs import (
+    SEARCH_VARIABLES,
+    asking_flags,
+    files_in_flags,
+    linker_inputs,
+)
+from optest.model import readings
 from optest.model.files import content_digest
 from optest.syntax.problems import error_at
 
@@ -74,8 +81,8 @@ class Toolchain:
     def check_syntax(self, unit: str) -> None:
         self.step([], ["-fsyntax-only", "-x", self.language, "-"], unit)
 
-    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> None:
-        """`others` are files for the linker: libraries, objects and assembly."""
+    def build(self, units: Sequence[str], others: Sequence[str], library: Path) -> list[str] | None:
+        """`others` are libraries, objects and assembly. Gives what `linker_inputs` does."""
         objects = [library.with_name(f"unit{index}.o") for index in range(len(units))]
         for unit, path in zip(units, objects, strict=True):
             self.step([], ["-c", "-o", str(path), "-x", self.language, "-"], unit)
@@ -88,9 +95,25 @@ class Toolchain:
             *self.rpath(others),
             "-lm",
         ]
-        self.step([*map(str, (*objects, *paths))], linking)
+        read = self.link([*map(str, (*objects, *paths))], linking, library)
         for path in objects:
             path.unlink()
+        return read
+
+    def link(self, before: Sequence[str], after: Sequence[str], library: Path) -> list[str] | None:
+        listing, home = library.with_name("inputs.d"), self.entry.folder
+        command = [*self.compiler, *before, *self.flags, *after, *asking_flags(listing)]
+        if (done := run_compiler(command, home)).returncode:
+            self.step(before, after)  # for the error alone, or for a linker that cannot be asked
+            listing.unlink(missing_ok=True)
+        return linker_inputs(listing, done.stdout + done.stderr, home)
+
+    def assembly(self, others: Sequence[str]) -> Iterator[str]:
+        for name in others:
+            if name.endswith(".S"):
+                yield self.step([name], ["-E"])
+            elif name.endswith(".s"):
+                yield os.fsdecode((self.entry.folder / name).read_bytes())
 
     def rpath(self, others: Sequence[str]) -> list[str]:
         """Flags by which the libraries are found again when the build is loaded."""
@@ -113,16 +136,13 @@ class Toolchain:
         yield output_of(command, self.entry.folder)
 
     def ingredients(self, others: Sequence[str]) -> Iterator[str]:
-        """All that a build depends on besides its preprocessed text."""
+        """All that a build depends on besides its preprocessed text and the linker's inputs."""
         folder, status = self.entry.folder, os.stat(self.compiler[0])
         yield from (*self.compiler, f"{status.st_size} {status.st_mtime_ns}", *self.flags)
         yield from self.identity()
         yield from map(str, self._library_folders())
-        files = [folder / name for name in (*others, *self.flags) if len(name) < 255]
-        for name in self._values("-l"):
-            files += (each / f"lib{name}.a" for each in self._library_folders())
-        for file in filter(Path.is_file, files):
+        yield from (os.environ.get(name, "") for name in SEARCH_VARIABLES)
+        for file in (*(folder / name for name in others), *files_in_flags(self.flags, folder)):
+            readings.note(file, code=True)
             yield from (str(file), content_digest(str(file)))
-        for name in others:
-            if name.endswith(".S"):
-                yield self.step([name], ["-E"])
+        yield from self.assembly(others)

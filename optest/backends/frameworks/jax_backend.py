@@ -21,6 +21,7 @@ class JaxBackend(FrameworkBackend):
         super().__init__(request)
         self.arrays = JaxArrays(request.device)
         self.jax = self.arrays.module
+        self.jax.config.update("jax_enable_x64", True)
         # Otherwise GPUs and TPUs would multiply float32 matrices in a narrower type.
         self.jax.config.update("jax_default_matmul_precision", "highest")
         from optest.backends.frameworks.jax_kernels import KERNELS

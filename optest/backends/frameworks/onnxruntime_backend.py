@@ -18,6 +18,7 @@ _INSTALL = "ONNX Runtime (pip install onnx onnxruntime)"
 _NO_KERNEL = re.compile(
     r"Could not find an implementation for \w+"
     r"|\w+ data type is not supported with \w+"
+    r"|assigned to the default CPU EP(?=, but fallback to CPU EP has been explicitly disabled)"
     r"|scale must be greater than 0 if specified"
     r"|Type '[\w()]+' of input parameter \([\w]+\) of operator \(\w+\)(?= in node .* is invalid)"
 )
@@ -41,7 +42,10 @@ class OnnxRuntimeArrays(NumpyArrays):
         if wanted not in providers:
             fix = f"this build has the providers {', '.join(providers)}"
             raise usage_error(f"ONNX Runtime cannot use the device '{device}'", fix)
-        self.provider = (providers[wanted], {"device_id": index} if index else {})
+        options = {"device_id": index} if index else {}
+        if wanted == "cuda":  # it would multiply float32 in TF32
+            options["use_tf32"] = "0"
+        self.provider = (providers[wanted], options)
         self.dtypes = {
             self.onnx.helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype
             for dtype in DTYPES.values()
@@ -49,6 +53,13 @@ class OnnxRuntimeArrays(NumpyArrays):
 
     def environment(self) -> dict[str, Any]:
         return {"onnxruntime": self.module.__version__, "device": self.provider[0]}
+
+    def finish(self, result: Any) -> None:
+        """A run waits by itself. With no result, a copy to the GPU shows a sticky error."""
+        name, options = self.provider
+        if result is None and name.startswith(("CUDA", "Tensorrt", "NvTensorRT")):
+            index = int(options.get("device_id", 0))
+            self.module.OrtValue.ortvalue_from_numpy(np.ones(1, np.float32), "cuda", index).numpy()
 
     # Tensors cross as bits, since the runtime's bridge to NumPy lacks bfloat16 and fp8.
     def from_host(self, array: Array) -> Any:

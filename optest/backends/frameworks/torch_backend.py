@@ -29,9 +29,12 @@ _IN_STEPS = {
     *("dropout", "dropout_grad", "batch_norm"),
 }
 """PyTorch runs these in several steps, each of which rounds to the tensor's dtype."""
+_IN_STEPS_ON_CUDA = {"softmax_grad", "tanh_grad"}
 
 
-def _rounds_between(step: Step, layout: str) -> bool:
+def _rounds_between(step: Step, layout: str, device: str) -> bool:
+    if device == "cuda" and step.op in _IN_STEPS_ON_CUDA:
+        return True
     if step.op == "linear":  # a batch that it cannot flatten gets its bias in a second step
         return len(step.inputs["x"].shape) > 2 and layout not in ("contiguous", "offset")
     if step.op == "softmax":  # off the last axis, it stores each exp before it divides
@@ -40,6 +43,8 @@ def _rounds_between(step: Step, layout: str) -> bool:
 
 
 class TorchBackend(FrameworkBackend):
+    arrays: TorchArrays
+
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.compiles = request.mode == "compile"
@@ -49,13 +54,17 @@ class TorchBackend(FrameworkBackend):
         self.torch = self.arrays.module
         # Otherwise cuDNN would run float32 convolutions in TF32.
         self.torch.backends.cudnn.allow_tf32 = False
+        # And cuBLAS would add the parts of a split product in half precision.
+        self.torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+        self.torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         from optest.backends.frameworks.torch_kernels import KERNELS
 
         self.kernels = KERNELS
 
     def precision(self, program: Program, layout: str) -> str:
         composed = any(isinstance(self.kernels[step.op], Composed) for step in program.forward)
-        in_steps = any(_rounds_between(step, layout) for step in program.steps)
+        device = self.arrays.device.type
+        in_steps = any(_rounds_between(step, layout, device) for step in program.steps)
         return "storage" if composed or in_steps else "working"
 
     def lack(self, error: Exception) -> str | None:

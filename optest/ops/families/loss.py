@@ -216,6 +216,7 @@ cross_entropy = Op(
     geometry=Classifying(),
     conventions=(*logits.ROW_CONVENTIONS, ZERO_TIMES_NONFINITE),
     aliases=("cross_entropy_loss", "softmax_cross_entropy_loss"),
+    masks=True,
 )
 
 _AS_ONE_ROW = samples.squared(lambda site: None)

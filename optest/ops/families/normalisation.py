@@ -215,6 +215,7 @@ def _over_logits(name: str, reference: Any, error: Any) -> Op:
         attrs=(Attr("axis", attrs.integer, -1, {"dim": attrs.integer}),),
         geometry=Rowwise(),
         conventions=logits.ROW_CONVENTIONS,
+        masks=True,
     )
 
 

@@ -191,7 +191,12 @@ prod = _reduction(
 max_, argmax = _selections("max", np.max, np.argmax, 1)
 min_, argmin = _selections("min", np.min, np.argmin, -1)
 logsumexp = _reduction(
-    "logsumexp", _logsumexp, _logsumexp_error, samples.logits(), aliases=("reduce_logsumexp",)
+    "logsumexp",
+    _logsumexp,
+    _logsumexp_error,
+    samples.logits(),
+    aliases=("reduce_logsumexp",),
+    masks=True,
 )
 l2_norm = _reduction(
     "l2_norm", _l2_norm, _l2_norm_error, samples.squared(), aliases=("reduce_l2", "vector_norm")

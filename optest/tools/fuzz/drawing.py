@@ -10,7 +10,7 @@ from optest.data.layouts import LAYOUTS
 from optest.model.programs import Attrs
 from optest.ops.geometry import Shapes
 from optest.ops.record import Op
-from optest.ops.registry import catalogue
+from optest.ops.registry import gradient_op
 from optest.syntax.problems import usage_error
 from optest.tools.fuzz.attr_values import draw_attrs
 from optest.tools.fuzz.draft import Draft
@@ -41,7 +41,7 @@ class Space:
         # Most libraries fail on `extreme`.
         data = random.choice(self.data or [name for name in op.data_names if name != "extreme"])
         layout = random.choice(self.layouts or ("contiguous",) * 3 + LAYOUTS)
-        backward = dtype.is_float and op.name + "_grad" in catalogue() and random.random() < 0.25
+        backward = dtype.is_float and gradient_op(op.name) is not None and random.random() < 0.25
         # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
         backward = backward and data != "nonfinite"
         for _ in range(_MOST_TRIES):

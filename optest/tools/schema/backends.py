@@ -3,7 +3,7 @@
 from optest.backends.arrays import ARRAYS
 from optest.backends.files.kinds import KINDS
 from optest.backends.files.reading import KEY_SPELLINGS
-from optest.model.tolerances import PRECISIONS
+from optest.model.tolerances import ASSUMPTIONS, PRECISIONS
 from optest.tools.schema.parts import (
     COUNT,
     TEXT,
@@ -53,6 +53,7 @@ _KEYS: dict[str, tuple[str, Schema]] = {
     "overread": ("Bytes that it may read past an input's end.", COUNT),
     "success": ("The statuses that it returns when all went well.", _TEXTS),
     "precision": ("How narrow its intermediates may be.", one_or_more(_PRECISION)),
+    "assumes": ("Tests that break these are skipped.", one_or_more({"enum": list(ASSUMPTIONS)})),
     "tolerance": ("In place of `auto`. Reports show it.", ref("tolerance")),
     "arrays": ("What a Python function is handed.", {"enum": list(ARRAYS)}),
     "options": ("Further keyword arguments, such as num_warps.", by_name(TEXT)),

@@ -102,6 +102,7 @@ def _tensor() -> Schema:
             "gen": ("A generator, with its parameters.", {"enum": [*GENERATORS, *SPELLINGS]}),
             "values": ("Nested, or flat with `shape`; or those of `choice`.", ref("values")),
             "file": ("A .npy file, or a raw .bin with `shape`.", TEXT),
+            "bits": ("Whether the file's integers are the dtype's bits.", {"type": "boolean"}),
             "expr": ("An expression of earlier inputs and ops.", TEXT),
             "shape": ("In place of the case's.", ref("shape")),
             "dtype": ("In place of the test's.", ref("dtype")),

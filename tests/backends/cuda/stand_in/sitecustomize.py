@@ -13,6 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 STARTED = time.monotonic()
+CLOCK = SimpleNamespace(milliseconds=0, queued=0)
+"""A bare kernel takes a second on a stream of its own, and a wait for the device a millisecond."""
 
 
 def log(**facts):
@@ -34,8 +36,17 @@ class Memory:
         out[...] = self.bytes
 
 
+class Event:
+    def record(self):
+        self.at = CLOCK.milliseconds
+
+    def synchronize(self):
+        pass
+
+
 def synchronize():
     """A kernel's fault stays in its library, as it would stay in the context."""
+    CLOCK.milliseconds, CLOCK.queued = CLOCK.milliseconds + CLOCK.queued + 1, 0
     for path in set(re.findall(r"/.*/kernel\.so", Path("/proc/self/maps").read_text())):
         if ctypes.CDLL(path).optest_finish():
             raise RuntimeError("a sticky error")
@@ -51,6 +62,7 @@ class RawKernel:
         assert shared_mem <= self.max_dynamic_shared_size_bytes
         assert all(type(each) is tuple for each in (grid, block, args))
         assert all(argument.size == 1 for argument in args)
+        CLOCK.queued += 1000
         values = [argument.tobytes().hex() for argument in args]
         log(kernel=self.name, grid=grid, block=block, shared=shared_mem, arguments=values)
 
@@ -85,13 +97,19 @@ def pretend():
     put(
         cupy.cuda,
         Device=lambda index: SimpleNamespace(use=lambda: use(index)),
-        Event=lambda: SimpleNamespace(record=lambda: None, synchronize=lambda: None),
-        get_elapsed_time=lambda start, end: 1000.0,
+        Event=Event,
+        get_elapsed_time=lambda start, end: end.at - start.at,
+        alloc=lambda size: SimpleNamespace(memset=lambda value, count: log(flushed=count)),
     )
     put(
         cupy.cuda.runtime,
         getDeviceCount=lambda: 2,
-        getDeviceProperties=lambda index: {"name": b"stand-in", "major": 9, "minor": 0},
+        getDeviceProperties=lambda index: {
+            "name": b"stand-in",
+            "major": 9,
+            "minor": 0,
+            "l2CacheSize": 50,
+        },
         deviceSynchronize=synchronize,
     )
 

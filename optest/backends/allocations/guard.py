@@ -1,0 +1,82 @@
+"""All the guards around one launch of a Python kernel."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from optest import host
+from optest.backends import asides
+from optest.backends.allocations.blocks import Blocks
+from optest.backends.allocations.of_cupy import guarding_cupy
+from optest.backends.allocations.of_numpy import NumpyGuard
+from optest.backends.allocations.of_torch import guarding_torch
+from optest.backends.arrays import NumpyArrays
+from optest.data.poison import BYTE_POISONS
+from optest.model.programs import Tensor
+from optest.model.results import Finding
+
+_CACHED_BYTES, _CACHED_BLOCKS = 1100, 16
+"""NumPy and glibc each keep a few small blocks of each size, and hand them out as they are."""
+
+
+class GuardedAllocations:
+    def __init__(self, arrays: NumpyArrays, outputs: Sequence[Tensor], run: int) -> None:
+        self.arrays = arrays
+        self.blocks = Blocks(outputs, run)
+        self.numpy = NumpyGuard(self.blocks)
+
+    @contextmanager
+    def active(self, user_globals: dict[str, Any]) -> Iterator[None]:
+        with ExitStack() as guards:
+            if self.arrays.name != "jax":
+                self._enter(guards, user_globals)
+            yield
+
+    def _enter(self, guards: ExitStack, user_globals: dict[str, Any]) -> None:
+        if torch := sys.modules.get("torch"):
+            guards.enter_context(guarding_torch(torch, self.blocks))
+        if self.arrays.name == "cupy":
+            guards.enter_context(guarding_cupy(self.arrays.module, self.blocks))
+        if self.arrays.shares_host_memory:  # for all other allocators, such as an extension's
+            byte = BYTE_POISONS[self.blocks.run]
+            for size in (size for size in self.blocks.sizes if size <= _CACHED_BYTES):
+                [np.full(size, byte, np.uint8) for _ in range(_CACHED_BLOCKS)]
+            guards.enter_context(host.filling_new_memory(byte))
+        if self.arrays.name == "numpy":
+            guards.enter_context(self.numpy.active(user_globals))
+
+    def account_for(self, outputs: Sequence[Any], given: Sequence[Any]) -> None:
+        """Says so where an output has no bands. One that is a view of what was `given` has."""
+        if self.arrays.name == "jax":
+            asides.tell("guard_off", "no poison or bands in outputs that JAX allocates")
+            return
+        spans = list(filter(None, map(_span, given)))
+        for output in outputs:
+            if (span := _span(output)) is None or self.blocks.covers(span.start):
+                continue
+            if isinstance(output, np.ndarray) and self.numpy.check_owner(output):
+                continue
+            if not any(span.start in each for each in spans):
+                lacking = "bands around" if self.arrays.shares_host_memory else "poison or bands in"
+                whose = "that came from a library's arithmetic, an extension or an earlier call"
+                asides.tell("guard_off", f"no {lacking} outputs {whose}")
+
+    def findings(self) -> list[Finding]:
+        return self.blocks.findings()
+
+
+def _span(array: Any) -> range | None:
+    """The addresses of an array of any of the three libraries. None where it has no memory."""
+    if isinstance(array, np.ndarray):
+        start, strides = array.ctypes.data, array.strides
+    elif hasattr(array, "data_ptr"):
+        start, strides = array.data_ptr(), tuple(n * array.itemsize for n in array.stride())
+    elif hasattr(getattr(array, "data", None), "ptr"):
+        start, strides = array.data.ptr, array.strides
+    else:
+        return None
+    last = sum((size - 1) * abs(stride) for size, stride in zip(array.shape, strides, strict=True))
+    return None if 0 in array.shape else range(start, start + last + 1)

@@ -1,0 +1,70 @@
+"""Whether a test's inputs keep to what a kernel `assumes`."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from optest.data.dtypes import DTYPES, Array
+from optest.data.rounding import widen
+from optest.model.tests import Test
+from optest.ops.registry import op_of
+
+_LARGEST = 1e4
+_MOST_DEVIATIONS = 100
+_VERY_NEGATIVE = -100
+_SHORTEST_ROW = 4
+"""Fewer values than this lie close together by chance."""
+_CHUNK = 1 << 20
+
+
+def broken_assumption(assumes: Sequence[str], test: Test, inputs: Sequence[Array]) -> str | None:
+    """The reason to skip the test, if there is one."""
+    for name in assumes:
+        with np.errstate(all="ignore"):
+            if breach := next(_BREACHES[name](test, inputs), None):
+                return f"assumes {name}, and {breach}"
+    return None
+
+
+def _rows(array: Array) -> Iterator[Array]:
+    rows = array.reshape(-1, array.shape[-1] if array.ndim else 1) if array.size else array[:0]
+    step = max(1, _CHUNK // max(1, rows.shape[-1]))
+    for start in range(0, len(rows) if array.size else 0, step):
+        yield widen(rows[start : start + step]).astype(np.float64, copy=False)
+
+
+def _values(test: Test, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
+    """Indices and masks are no values."""
+    for tensor, array in zip(test.program.inputs, inputs, strict=True):
+        if DTYPES[tensor.dtype].is_float or tensor.dtype == test.dtype:
+            yield from ((tensor.name, rows) for rows in _rows(array))
+
+
+def _not_finite(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
+    masks = op_of(test.program.forward[0]).masks
+    for name, rows in _values(test, inputs):
+        if not (rows < np.inf if masks else np.isfinite(rows)).all():
+            yield f"{name} holds NaN or infinity"
+
+
+def _empty(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
+    tensors = (*test.program.inputs, *test.program.outputs)
+    return (f"{tensor.name} is empty" for tensor in tensors if not tensor.size)
+
+
+def _extreme(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
+    main = op_of(test.program.forward[0]).main_input
+    for name, rows in _values(test, inputs):
+        if (np.isfinite(rows) & (np.abs(rows) > _LARGEST)).any():
+            yield f"{name} holds a magnitude over {_LARGEST:,.0f}"
+        if name == main and rows.shape[-1] >= _SHORTEST_ROW:
+            far = np.abs(rows.mean(-1)) > _MOST_DEVIATIONS * rows.std(-1)
+            if (far & (rows.max(-1) >= _VERY_NEGATIVE)).any():
+                yield f"a row of {name} has an offset over {_MOST_DEVIATIONS}σ"
+
+
+_BREACHES: dict[str, Callable[[Test, Sequence[Array]], Iterator[str]]] = {
+    "finite": _not_finite,
+    "nonempty": _empty,
+    "moderate": _extreme,
+}
