@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,20 @@ def needs(*modules, programs=()):
     missing += [name for name in programs if shutil.which(name) is None]
     skipped = bool(missing) and os.environ.get("OPTEST_FULL") != "1"
     return pytest.mark.skipif(skipped, reason=f"needs {', '.join(missing)}")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(pid):
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout
+    return not state.strip() or state.strip().startswith("Z")
 
 
 def refuse_constant(word):

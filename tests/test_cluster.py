@@ -1,13 +1,15 @@
 """Against a real Dask scheduler and two workers, on loopback."""
 
+import json
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from harness import ROOT, environment, needs
+from harness import COMMAND, ROOT, environment, eventually, is_gone, needs
 
 from optest.engine.cluster import _has_gpu
 
@@ -36,10 +38,9 @@ KERNELS = """
     """
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory, shared_project):
+@contextmanager
+def started(home, project):
     """The workers start in a folder of their own, and kernels refuse to load from the project's."""
-    home = tmp_path_factory.mktemp("cluster")
 
     def start(*arguments, **variables):
         command = [
@@ -52,7 +53,7 @@ def cluster(tmp_path_factory, shared_project):
             "--no-dashboard",
         ]
         command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
-        env = environment(FORBIDDEN=str(shared_project.folder), TMPDIR=str(home), **variables)
+        env = environment(FORBIDDEN=str(project.folder), TMPDIR=str(home), **variables)
         return subprocess.Popen(command, cwd=home, env=env, stderr=subprocess.DEVNULL)
 
     from distributed import Client
@@ -67,11 +68,17 @@ def cluster(tmp_path_factory, shared_project):
         with Client(scheduler_file=str(home / "scheduler.json"), timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, home, processes[2]
+        yield address, home, processes[2], processes[0]
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, shared_project):
+    with started(tmp_path_factory.mktemp("cluster"), shared_project) as parts:
+        yield parts[:3]
 
 
 @pytest.fixture
@@ -136,3 +143,34 @@ def test_a_worker_killed_midway_loses_no_test(cluster, suite):
     finished = suite.run("many.yaml", "-b", "kernels/mine.py", "--scheduler", address)
     assert victim.wait(30) == -signal.SIGKILL
     assert finished.report["summary"] == {"pass": 300}
+
+
+def test_a_killed_client_leaves_no_kernel_and_a_lost_scheduler_leaves_reports(
+    project, tmp_path_factory
+):
+    pid = project.folder / "pid"
+    project.write(
+        "k.py",
+        f"""
+        import os, pathlib, time
+        def relu(x):
+            pathlib.Path("new").write_text(str(os.getpid()))
+            os.rename("new", {str(pid)!r})
+            time.sleep(600)
+        """,
+    )
+    project.write("cases/a.yaml", "{op: relu, shape: [3], timeout: 600}")
+    with started(tmp_path_factory.mktemp("own"), project) as (address, _, _, scheduler):
+        command = [*COMMAND, "run", "-b", "k.py", "--scheduler", address, "--json", "r.json"]
+        for loses_client in (True, False):
+            pid.unlink(missing_ok=True)
+            with subprocess.Popen(
+                command, cwd=project.folder, env=environment(), stderr=subprocess.PIPE, text=True
+            ) as client:
+                eventually(pid.exists)
+                (client if loses_client else scheduler).kill()
+                _, said = client.communicate(timeout=120)
+            eventually(lambda: is_gone(int(pid.read_text())))
+    assert (client.returncode, said) == (1, "")
+    (result,) = json.loads((project.folder / "r.json").read_text())["results"]
+    assert (result["status"], "the cluster was lost" in result["message"]) == ("error", True)

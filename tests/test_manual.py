@@ -45,7 +45,12 @@ def test_each_command_has_an_example_and_its_flags_are_documented(name):
 
 def test_every_field_of_the_report_and_name_of_the_library_is_documented():
     records = [each for each in vars(results).values() if dataclasses.is_dataclass(each)]
-    fields = {field.name for record in records for field in dataclasses.fields(record)}
+    fields = {
+        f.name
+        for each in records
+        for f in dataclasses.fields(each)
+        if f.metadata != results.UNREPORTED
+    }
     assert fields - set(re.findall(r"`(\w+)`", section(page("reports.md"), "JSON"))) == set()
     assert set(optest.__all__) <= set(
         re.findall(r"`(\w+)", section(page("commands.md"), "The library"))

@@ -84,3 +84,11 @@ def test_bad_files_and_backends_are_errors(suite):
     suite.write("elsewhere/b.yml", "op: relu\nshap: [1]\n")
     finished = run_pytest(suite.folder, "--optest")
     assert (finished.code, "b.yml:2: unknown key 'shap'" in finished.out) == (2, True)
+
+
+def test_a_kernel_that_no_test_reaches_is_not_green(suite):
+    entries = "{op: relu, call: relu(x)}, {op: neg, call: neg(x), when: x.size > 9}"
+    suite.write("k.yaml", f"{{type: python, source: k.py, kernels: [{entries}]}}")
+    finished = run_pytest(suite.folder, "cases", "--optest-backend", "k.yaml")
+    assert finished.code == 5
+    assert "the kernel for neg on k.yaml was never tested" in finished.out

@@ -4,10 +4,9 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
-from harness import COMMAND, environment
+from harness import COMMAND, environment, eventually, is_gone
 
 KERNELS = """
     import ctypes, os, subprocess, sys, time
@@ -26,18 +25,6 @@ KERNELS = """
             while True: pass
         return np.maximum(x, 0)
     """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return not state.strip() or state.strip().startswith("Z")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -30,7 +30,7 @@ def test_a_sticky_error_costs_one_test_and_its_worker(project, stand_in):
     assert finished.one("large_block")["message"] == "CUDA: invalid configuration argument"
     assert finished.one("trap")["message"] == "CUDA: unspecified launch failure"
     assert finished.statuses.count("pass") == 6
-    assert stand_in.events("device") == [{"device": 1}] * 2
+    assert stand_in.events("device") == [{"device": 1}] * 3, "one more tries a red test alone"
     assert [event for event in stand_in.events("allocated") if event["size"] == 16], "the list"
 
 

@@ -182,6 +182,11 @@ def test_another_package_adds_an_op_and_a_backend(project):
     run = project.run("cases.yaml", "-b", "acme", "-b", "acme:wrong", env=site)
     assert run.statuses == ["pass", "fail"]
     assert "twice" in project.optest("ops", env=site).out
+    assert project.optest("fuzz", "twice", "-b", "acme", "-n", 20, env=site).code == 0
+    assert "wrote fuzz-twice" in project.optest("fuzz", "twice", "-b", "acme:wrong", env=site).out
+    project.write("k.c", "void twice(float *x, float *y, int n) { while (n--) y[n] = 2 * x[n]; }")
+    project.write("k.yaml", "{type: c, op: twice, source: k.c, call: 'twice(x, y, int32(x.size))'}")
+    assert project.run("cases.yaml", "-b", "k.yaml", env=site).statuses == ["pass"]
 
     project.write("site/acme.py", "raise RuntimeError('broken')")
     broken = project.run("cases.yaml", env=site)

@@ -72,3 +72,40 @@ def test_triton(project):
     finished = project.run(*cases, "-b", example, "-k", "smoke or layouts", "-q")
     assert finished.code == 0, finished.text
     assert "interpreter" not in finished.out
+
+
+ALLOCATING = """
+    import {arrays} as xp
+    ARRAYS = "{arrays}"
+
+    def relu(x):
+        y = xp.empty_like(x)
+        y[x > 0] = x[x > 0]
+        return y
+
+    def neg(x):
+        y = xp.empty_like(x)
+        y[...] = -x
+        return y
+    """
+
+
+@pytest.mark.parametrize("arrays", ["cupy", "torch"])
+def test_poison_reaches_what_a_kernel_allocates_on_the_device(project, arrays):
+    project.write(
+        "cases/a.yaml",
+        "{shape: [33, 65], dtypes: [float32, bfloat16], cases: [{op: relu}, {op: neg}]}",
+    )
+    project.write("k.py", ALLOCATING.format(arrays=arrays))
+    finished = project.run("-b", "k.py", "--device", "cuda:0")
+    assert [kinds(result)[:1] for result in finished.results] == [["unwritten"]] * 2 + [[]] * 2
+    assert finished.statuses[2:] == ["pass"] * 2
+
+
+def test_torch_declares_the_precision_of_its_cuda_kernels(project):
+    cases = "[{op: softmax, shape: [64, 1000]}, {op: tanh, shape: [9999]}, {op: matmul, shape: {a: [16, 8192], b: [8192, 16]}}]"
+    project.write(
+        "cases/a.yaml", f"{{dtypes: [float16, bfloat16, float32], backward: true, cases: {cases}}}"
+    )
+    finished = project.run("-b", "torch", "--device", "cuda:0")
+    assert set(finished.statuses) == {"pass"}, finished.text
