@@ -35,7 +35,7 @@ def test_case_files_that_share_a_store_do_not_prune_each_other(project, tmp_path
         assert stored(project, *folders, *store) == {"stored"}
 
     files[0].write_text(CASE.replace("[3]", "[9]").replace(", float16", ""))
-    assert "1 pruned" in project.optest("gen-golden", folders[0], *store, "--prune").out
+    assert "2 pruned" in project.optest("gen-golden", folders[0], *store, "--prune").out
     assert stored(project, *folders, *store) == {"stored"}
     assert sum(map(goldens_in, store[1].rglob("*.npz"))) == 3
 
