@@ -40,8 +40,8 @@ def hswish(x):
 def ops_page():
     lines = [INTRODUCTION]
     for family, ops in by_family().items():
-        bounds = f"[Bounds and semantics](bounds/{family.removesuffix('_gradient')}.md)"
-        lines += [f"## {family.replace('_', ' ').capitalize()}", "", bounds, ""]
+        bounds = f"[Bounds and semantics](bounds/{family}.md)"
+        lines += [f"## {family.capitalize()}", "", bounds, ""]
         lines += ["| op | signature | kinds of dtype | frameworks |", "| --- | --- | --- | --- |"]
         for op in ops:
             frameworks = ", ".join(name for name in FRAMEWORKS if op.name in mapped_ops(name))

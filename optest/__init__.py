@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from optest.engine.jobs import Options as Options
-    from optest.engine.pool import run_tests as run_tests
+    from optest.engine.job.jobs import Options as Options
+    from optest.engine.local.pool import run_tests as run_tests
     from optest.judge.comparison import compare_tensor as compare_tensor
     from optest.model.results import Finding as Finding
     from optest.model.results import Report as Report
@@ -29,7 +29,7 @@ _HOMES = {
     "Finding": "model.results",
     "InputError": "syntax.problems",
     "KnownFailures": "spec.known",
-    "Options": "engine.jobs",
+    "Options": "engine.job.jobs",
     "Report": "model.results",
     "Result": "model.results",
     "Selection": "spec.selection",
@@ -37,7 +37,7 @@ _HOMES = {
     "compare_tensor": "judge.comparison",
     "load_cases": "spec.loading",
     "make_inputs": "spec.tensors",
-    "run_tests": "engine.pool",
+    "run_tests": "engine.local.pool",
 }
 __all__ = list(_HOMES)
 

@@ -8,7 +8,7 @@ import sys
 from harness import ROOT, kinds
 
 SAMPLES = ROOT / "tests" / "backends" / "cuda"
-BUILT_IN = ROOT / "optest" / "backends" / "cuda" / "kernels"
+BUILT_IN = ROOT / "optest/backends/files/drivers/cuda/kernels"
 EXAMPLE = ROOT / "examples" / "cuda" / "kernels.yaml"
 BUILT_IN_OPS = ["relu", "hswish", "tanh", "prelu", "maximum", "minimum", "dropout", "softmax"]
 BUILT_IN_OPS += [f"{op}_grad" for op in BUILT_IN_OPS] + ["sum", "matmul"]

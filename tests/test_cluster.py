@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from harness import COMMAND, ROOT, environment, eventually, is_gone, needs
 
-from optest.engine.cluster import _has_gpu
+from optest.engine.dask.cluster import _has_gpu
 
 pytestmark = needs("distributed")
 

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from optest.backends.emulation import CompileError, Device, Emulator, NotEmulated
+from optest.backends.emulation import Device, Emulator, EmulatorBuildError, NotEmulated
 
 KERNELS = Path(__file__).parent / "emulator"
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
@@ -373,7 +373,9 @@ def test_a_compile_error_names_the_users_header_and_line(tmp_path):
     folder.mkdir()
     header = "__global__ void k(int) {}\nvoid f() {\n  k<<<1,\n 1>>>(\n0);\n  misspelt();\n}\n"
     written(folder, header, "launch.cuh")
-    with pytest.raises(CompileError, match=r"mes données/launch\.cuh:6:\d+: error: .*misspelt"):
+    with pytest.raises(
+        EmulatorBuildError, match=r"mes données/launch\.cuh:6:\d+: error: .*misspelt"
+    ):
         Built(written(folder, '#include "launch.cuh"\n'), folder)
 
 
@@ -387,12 +389,12 @@ def test_a_compile_error_names_the_users_header_and_line(tmp_path):
     ],
 )
 def test_broken_source(tmp_path, text, message):
-    with pytest.raises(CompileError, match=message):
+    with pytest.raises(EmulatorBuildError, match=message):
         Emulator(COMPILER).translate(f'#include "{written(tmp_path, text)}"')
 
 
 def test_a_missing_compiler(tmp_path):
-    with pytest.raises(CompileError, match="cannot run the C"):
+    with pytest.raises(EmulatorBuildError, match="cannot run the C"):
         Emulator([str(tmp_path / "c++")]).translate("")
 
 

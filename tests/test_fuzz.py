@@ -5,8 +5,8 @@ import math
 import pytest
 import yaml
 
-from optest.engine.jobs import Options
-from optest.engine.pool import Pool
+from optest.engine.job.jobs import Options
+from optest.engine.local.pool import Pool
 from optest.ops.registry import catalogue
 from optest.tools.fuzz.drawing import Space
 from optest.tools.fuzz.search import Fuzzer
@@ -17,7 +17,7 @@ FAULTS = {
     "nan": ("maximum", "def maximum(x, y): return np.fmax(x, y)"),
     "stride": ("neg", "def neg(x): return -x.ravel('K').reshape(x.shape)"),
     "rare_value": ("abs", "def abs(x): return np.where((x > 3.3) & (x < 3.5), 0, np.abs(x))"),
-    "attr": ("conv2d", "from optest.ops.registry import catalogue\nfrom optest.ops.conventions import Choices\ndef conv2d(x, weight, **attrs):\n y = catalogue()['conv2d'].compute([x.astype(float), weight.astype(float)], attrs, Choices())[0]\n return (y * (attrs['groups'] == 1)).astype(x.dtype)"),
+    "attr": ("conv2d", "from optest.ops.registry import catalogue\nfrom optest.ops.core.conventions import Choices\ndef conv2d(x, weight, **attrs):\n y = catalogue()['conv2d'].compute([x.astype(float), weight.astype(float)], attrs, Choices())[0]\n return (y * (attrs['groups'] == 1)).astype(x.dtype)"),
     "gradient": ("relu", "def relu(x): return np.maximum(x, 0)\ndef relu_grad(x, dy): return dy.copy()"),
     "crash": ("sign", "def sign(x): return os.abort() if x.ndim > 1 else np.sign(x)"),
 }  # fmt: skip

@@ -9,8 +9,8 @@ import yaml
 from harness import ROOT, environment, needs
 from jsonschema import Draft7Validator
 
-from optest.backends.files.kinds import COMMON_KEYS, KINDS, LAUNCH_KEYS
-from optest.backends.files.reading import KEY_SPELLINGS
+from optest.backends.files.format.kinds import COMMON_KEYS, KINDS, LAUNCH_KEYS
+from optest.backends.files.format.reading import KEY_SPELLINGS
 from optest.spec.nesting import KEYS
 from optest.spec.rules import KNOWN_FILE_KEYS
 

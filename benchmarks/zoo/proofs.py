@@ -14,9 +14,9 @@ from benchmarks.zoo.exhibits import INDEX_WIDTH, Exhibit, Proof
 from benchmarks.zoo.parts import SOUND
 from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.rounding import narrow, spacing, widen
-from optest.ops.attrs import with_defaults
-from optest.ops.conventions import Choices
-from optest.ops.record import Op
+from optest.ops.core.attrs import with_defaults
+from optest.ops.core.conventions import Choices
+from optest.ops.core.record import Op
 from optest.ops.registry import catalogue
 
 MARGIN = 128

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.zoo.exhibits import Exhibit, Function, exhibits
 from optest import Options, Result, Test
-from optest.engine.pool import Pool
+from optest.engine.local.pool import Pool
 from optest.model.results import RED
 
 ROOT = Path(__file__).resolve().parents[2]

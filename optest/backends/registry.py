@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from optest.backends.contract import Backend, Request
-from optest.backends.files.kinds import MODES
+from optest.backends.files.format.kinds import MODES
 from optest.model.files import locate
 from optest.model.results import KernelId
 from optest.model.tests import Test
@@ -27,19 +27,21 @@ BUILT_IN = {
     "numpy": Kind("optest.backends.builtin_arrays:ArrayBackend", "optest's own array kernels"),
     "cupy": Kind("optest.backends.builtin_arrays:ArrayBackend", "the same kernels on a GPU"),
     "cuda": Kind(
-        "optest.backends.cuda.driver:open_built_in", "optest's own .cu kernels", ("gpu", "emulate")
+        "optest.backends.files.drivers.cuda.driver:open_built_in",
+        "optest's own .cu kernels",
+        ("gpu", "emulate"),
     ),
     "torch": Kind(
-        "optest.backends.frameworks.torch_backend:TorchBackend", "PyTorch", ("eager", "compile")
+        "optest.backends.frameworks.torch.backend:TorchBackend", "PyTorch", ("eager", "compile")
     ),
-    "jax": Kind("optest.backends.frameworks.jax_backend:JaxBackend", "JAX", ("jit", "eager")),
+    "jax": Kind("optest.backends.frameworks.jax.backend:JaxBackend", "JAX", ("jit", "eager")),
     "mindspore": Kind(
-        "optest.backends.frameworks.mindspore_backend:MindSporeBackend",
+        "optest.backends.frameworks.mindspore.backend:MindSporeBackend",
         "MindSpore",
         ("pynative", "graph", "fused"),
     ),
     "onnxruntime": Kind(
-        "optest.backends.frameworks.onnxruntime_backend:OnnxRuntimeBackend", "ONNX Runtime"
+        "optest.backends.frameworks.onnxruntime.backend:OnnxRuntimeBackend", "ONNX Runtime"
     ),
 }
 _BACKEND_FILE = Kind("optest.backends.files.backend:FileBackend", "code as it already is", MODES)
@@ -116,8 +118,8 @@ def check_against_tests(
     offers = {}
     for request in requests:
         if _kind(request.target) is _BACKEND_FILE:
-            from optest.backends.files.misspelling import check_op_names
-            from optest.backends.files.reading import read_backend_file
+            from optest.backends.files.format.misspelling import check_op_names
+            from optest.backends.files.format.reading import read_backend_file
 
             file = read_backend_file(request.target)
             check_op_names(file, {step.op for test in tests for step in test.program.steps})

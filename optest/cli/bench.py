@@ -10,7 +10,7 @@ import click
 from optest.cli.options import NumberRange, overrides_timeout, selects_backends, selects_tests
 from optest.cli.report_files import write_file
 from optest.cli.report_places import check_unread, check_writable, files_of
-from optest.engine.jobs import Options
+from optest.engine.job.jobs import Options
 from optest.report.terminal import Terminal
 from optest.report.wording import one_line
 from optest.spec.loading import load_cases

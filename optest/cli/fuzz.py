@@ -12,8 +12,8 @@ from optest.cli.options import NumberRange, several
 from optest.cli.report_places import check_place
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
-from optest.engine.jobs import Options
-from optest.engine.pool import Pool
+from optest.engine.job.jobs import Options
+from optest.engine.local.pool import Pool
 from optest.model.results import RED
 from optest.ops.registry import find_op
 from optest.report.console import print_failures

@@ -10,7 +10,7 @@ from pathlib import Path
 import xxhash
 
 from optest import host
-from optest.engine.jobs import Options
+from optest.engine.job.jobs import Options
 from optest.model.files import replacing
 from optest.model.results import RED, Report
 from optest.model.tests import unquoted

@@ -10,9 +10,9 @@ from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
 from optest.backends.registry import BUILT_IN, added_backends, check_against_tests
 from optest.cli import completion
 from optest.cli.options import selects_tests
-from optest.engine.jobs import Options, too_large
-from optest.engine.pool import Pool
-from optest.ops.record import Op
+from optest.engine.job.jobs import Options, too_large
+from optest.engine.local.pool import Pool
+from optest.ops.core.record import Op
 from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line

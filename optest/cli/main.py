@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from optest import __version__, host
-from optest.engine.children import start_spare_worker
+from optest.engine.process.children import start_spare_worker
 from optest.syntax.problems import InputError, suggest
 
 COMMANDS = {

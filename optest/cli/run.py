@@ -24,8 +24,8 @@ from optest.cli.options import (
 from optest.cli.report_files import conclude, write_reports, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
 from optest.cli.stale_reports import ReportingCommand
-from optest.engine.jobs import Options
-from optest.engine.pool import open_session
+from optest.engine.job.jobs import Options
+from optest.engine.local.pool import open_session
 from optest.golden.store import Store
 from optest.model.results import RED, Result
 from optest.report.terminal import Terminal

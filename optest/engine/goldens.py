@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from optest.engine.jobs import too_large
+from optest.engine.job.jobs import too_large
 from optest.golden.archive import (
     USUAL_OWNER,
     DamagedGoldenError,
@@ -22,7 +22,7 @@ from optest.judge.guards import same_bits
 from optest.judge.verdict import Trial, judge
 from optest.model.tests import Test
 from optest.model.tolerances import Tolerances
-from optest.ops.bounds import REFERENCE_PRECISION
+from optest.ops.core.bounds import REFERENCE_PRECISION
 from optest.spec.tensors import given_outputs, make_inputs
 from optest.syntax.problems import CaseError, InputError, Problem, error_at
 

@@ -13,8 +13,8 @@ import numpy as np
 from optest import __version__
 from optest.backends.contract import Request
 from optest.backends.registry import check_against_tests, is_users
-from optest.engine.jobs import Job, Options, plan_jobs
-from optest.engine.runner import Environments
+from optest.engine.job.jobs import Job, Options, plan_jobs
+from optest.engine.job.runner import Environments
 from optest.model.results import KernelId, Report, Result
 from optest.model.tests import Test
 

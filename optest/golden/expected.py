@@ -7,9 +7,9 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import narrow
 from optest.model.tests import Test
-from optest.ops.blocks import tile
-from optest.ops.conventions import Choices
-from optest.ops.evaluation import run_steps
+from optest.ops.core.conventions import Choices
+from optest.ops.reference.blocks import tile
+from optest.ops.reference.evaluation import run_steps
 from optest.ops.registry import op_of
 
 

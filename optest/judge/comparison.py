@@ -10,7 +10,7 @@ from optest.data.dtypes import Array, DType, dtype_of
 from optest.data.rounding import as_float32, rounded, spacing, widen
 from optest.data.threads import in_order
 from optest.model.tolerances import Tolerance
-from optest.ops.evaluation import Estimate, distance
+from optest.ops.reference.evaluation import Estimate, distance
 
 _PUBLIC_BLOCK = 1 << 17
 

@@ -13,9 +13,9 @@ from optest.judge.evidence import Witness
 from optest.judge.examination import Chosen, Task
 from optest.judge.places import region_clue, value_clue
 from optest.model.programs import Tensor
-from optest.ops.blocks import tile
-from optest.ops.conventions import Choices
-from optest.ops.evaluation import run_steps
+from optest.ops.core.conventions import Choices
+from optest.ops.reference.blocks import tile
+from optest.ops.reference.evaluation import run_steps
 from optest.ops.registry import op_of
 
 _SMALLEST = 16

@@ -16,7 +16,7 @@ from optest.judge.sweep import sweep
 from optest.model.programs import Program, Tensor
 from optest.model.results import AxisCounts, Element, Evidence
 from optest.model.tests import Number
-from optest.ops.blocks import Region, region_key
+from optest.ops.reference.blocks import Region, region_key
 from optest.ops.registry import op_of
 
 WORST_SHOWN = 5

@@ -12,9 +12,9 @@ from optest.judge.comparison import Comparison, compare, zeros_pass
 from optest.judge.tally import Tally, tally
 from optest.model.programs import Program
 from optest.model.tolerances import Tolerance
-from optest.ops.blocks import Box, Region, Tiling
-from optest.ops.conventions import Choices, Question
-from optest.ops.evaluation import Estimate, distance, evaluate
+from optest.ops.core.conventions import Choices, Question
+from optest.ops.reference.blocks import Box, Region, Tiling
+from optest.ops.reference.evaluation import Estimate, distance, evaluate
 
 Chosen = Mapping[Question, str]
 Observer = Callable[[int, Region, Comparison], None]

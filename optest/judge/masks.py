@@ -13,9 +13,9 @@ from optest.judge.statistics import mask_faults, too_alike, wrong_share
 from optest.model.programs import Program, Step
 from optest.model.results import Finding
 from optest.model.tolerances import AUTO
-from optest.ops.blocks import tile
-from optest.ops.conventions import Choices
-from optest.ops.evaluation import distance, evaluate, mask_of
+from optest.ops.core.conventions import Choices
+from optest.ops.reference.blocks import tile
+from optest.ops.reference.evaluation import distance, evaluate, mask_of
 from optest.ops.registry import op_of
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from optest.data.threads import in_order
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
-from optest.ops.blocks import Box, Region, join, region_key, tile
-from optest.ops.evaluation import Estimate
+from optest.ops.reference.blocks import Box, Region, join, region_key, tile
+from optest.ops.reference.evaluation import Estimate
 
 
 @dataclass(frozen=True)

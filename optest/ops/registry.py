@@ -3,48 +3,38 @@
 import importlib
 import pkgutil
 from collections.abc import Iterable
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 from types import ModuleType
 
 from optest.model.programs import Step
-from optest.ops import families
-from optest.ops.record import Op
-from optest.ops.user import user_op
+from optest.ops.core.record import Op
+from optest.ops.reference.user import user_op
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
 
+_CATALOGUE = "optest.ops.catalogue"
+
+
+def _modules_in(package: str) -> list[str]:
+    path = importlib.import_module(package).__path__
+    return [f"{package}.{module.name}" for module in pkgutil.iter_modules(path)]
+
 
 @cache
-def _family_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(families.__path__)]
-
-
-@cache
-def _family(name: str) -> list[Op]:
-    members = vars(importlib.import_module(f"{families.__name__}.{name}"))
-    return [member for member in members.values() if isinstance(member, Op)]
+def _family(package: str) -> list[Op]:
+    modules = map(importlib.import_module, _modules_in(package))
+    ops = {op: None for module in modules for op in vars(module).values() if isinstance(op, Op)}
+    return sorted(ops, key=lambda op: bool(op.wrt))
 
 
 def by_family() -> dict[str, list[Op]]:
-    return {name: _family(name) for name in _family_names()}
+    return {package.rpartition(".")[2]: _family(package) for package in _modules_in(_CATALOGUE)}
 
 
 @cache
 def _built_in(folded: str) -> Op | None:
     """Stops at the family that has it, so that a short run need not import them all."""
-    ops = (
-        op
-        for family in sorted(_family_names(), key=partial(_lacks, folded))
-        for op in _family(family)
-    )
-    return _spelled(folded, ops)
-
-
-def _lacks(folded: str, family: str) -> bool:
-    """A guess from the source text, which only sets the order of the search."""
-    source = Path(families.__path__[0], f"{family}.py")
-    return not source.exists() or f"\n{folded}=" not in _folded(source.read_text("utf-8"))
+    return _spelled(folded, (op for package in _modules_in(_CATALOGUE) for op in _family(package)))
 
 
 def _spelled(folded: str, ops: Iterable[Op]) -> Op | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from optest.engine.jobs import Options
+from optest.engine.job.jobs import Options
 from optest.plugin.items import CaseFile, Pools
 from optest.spec.ids import display_path
 from optest.spec.known import KnownFailures

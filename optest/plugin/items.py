@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from optest.engine.jobs import Options
-from optest.engine.pool import Pool
+from optest.engine.job.jobs import Options
+from optest.engine.local.pool import Pool
 from optest.model.results import RED, Result
 from optest.model.tests import Test
 from optest.report.wording import failure_lines, one_line, printable, remarks

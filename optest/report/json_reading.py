@@ -17,7 +17,7 @@ from optest.syntax.problems import InputError, Problem
 Reader = Callable[[Any], Any]
 
 
-class _Misfit(Exception):
+class _Malformed(Exception):
     def __init__(self, cause: str) -> None:
         self.cause, self.path = cause, ""
 
@@ -33,7 +33,7 @@ def read_report(path: str) -> Report:
         line, cause = error.lineno, f"damaged, or not JSON: {error.msg}"
     except (ValueError, OverflowError, RecursionError):
         cause = "damaged, or not JSON"
-    except _Misfit as misfit:
+    except _Malformed as misfit:
         cause = f"damaged: {misfit.path.lstrip('.') or 'it'} {misfit.cause}"
     raise InputError(Problem(path, line, cause, fix))
 
@@ -45,18 +45,18 @@ def _report(document: Any, path: str) -> Report:
         if isinstance(version, int) and version > VERSION:
             cause = f"its format {version} is newer than this optest's, which is {VERSION}"
             raise InputError(Problem(path, 0, cause, "upgrade optest"))
-        raise _Misfit("has no valid version")
+        raise _Malformed("has no valid version")
     report: Report = _reader(Report)(document)
     summary = document.get("summary")
     if not isinstance(summary, dict) or {k: n for k, n in summary.items() if n} != report.summary:
-        raise _Misfit("has a summary that does not count its results")
+        raise _Malformed("has a summary that does not count its results")
     if not {result.backend for result in report.results} <= set(report.backends):
-        raise _Misfit("has results of a backend that it does not list")
+        raise _Malformed("has results of a backend that it does not list")
     tests = len({result.id for result in report.results})
     if (shard := report.shard) and (
         not 1 <= shard.index <= shard.count or len(shard.places) != tests
     ):
-        raise _Misfit("is not the shard that it says")
+        raise _Malformed("is not the shard that it says")
     return report
 
 
@@ -92,7 +92,7 @@ def _record(kind: Any) -> Reader:
 
     def read(value: Any) -> Any:
         if missing := required - _typed(value, dict).keys():
-            raise _Misfit(f"lacks `{min(missing)}`")
+            raise _Malformed(f"lacks `{min(missing)}`")
         return kind(**{k: _at(k, readers[k], each) for k, each in value.items() if k in readers})
 
     return read
@@ -101,14 +101,14 @@ def _record(kind: Any) -> Reader:
 def _at(key: int | str, read: Reader, value: Any) -> Any:
     try:
         return read(value)
-    except _Misfit as misfit:
+    except _Malformed as misfit:
         misfit.path = (f"[{key}]" if isinstance(key, int) else f".{key}") + misfit.path
         raise
 
 
 def _typed(value: Any, *kinds: Any) -> Any:
     if type(value) not in kinds:
-        raise _Misfit(f"cannot be {json.dumps(value)[:40]}")
+        raise _Malformed(f"cannot be {json.dumps(value)[:40]}")
     return value
 
 

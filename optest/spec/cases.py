@@ -10,7 +10,7 @@ from optest.data.reading import read_dtype, read_tolerances
 from optest.model.programs import Shape
 from optest.model.tests import Computed, Generated, Rule
 from optest.model.tolerances import Tolerances
-from optest.ops.record import Op
+from optest.ops.core.record import Op
 from optest.ops.registry import gradient_op
 from optest.spec.chain import ChainStep, read_attrs, read_chain
 from optest.spec.nesting import Leaf

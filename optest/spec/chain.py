@@ -9,11 +9,11 @@ from optest.data.reading import read_dtype
 from optest.data.streams import stream_key
 from optest.model.files import content_digest
 from optest.model.programs import UserOp
-from optest.ops.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
-from optest.ops.record import Op
+from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
+from optest.ops.core.record import Op
+from optest.ops.reference.user import UnknownShapes, user_op
+from optest.ops.reference.wiring import Link
 from optest.ops.registry import catalogue, find_op
-from optest.ops.user import UnknownShapes, user_op
-from optest.ops.wiring import Link
 from optest.syntax.nodes import MapNode, Node, Scalar, as_map, describe, one_or_many, unknown_key
 from optest.syntax.problems import Problems, error_at, suggest
 from optest.syntax.scalars import read_plain, read_text

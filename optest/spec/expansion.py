@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from optest.model.programs import Shape
 from optest.model.tests import Test
-from optest.ops.wiring import Link, ShapeError
+from optest.ops.reference.wiring import Link, ShapeError
 from optest.spec.cases import Case
 from optest.spec.chain import make_links
 from optest.spec.ids import attrs_label, shapes_label
-from optest.spec.planning import Plan, Planner
+from optest.spec.planning import PlannedProgram, Planner
 from optest.syntax.nodes import Node
 from optest.syntax.problems import Problems, error_at
 
@@ -68,16 +68,18 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
     return list(tests.values())
 
 
-def _variant(attrs: str, data: str, layout: str, plan: Plan) -> str:
+def _variant(attrs: str, data: str, layout: str, plan: PlannedProgram) -> str:
     direction = "backward" if plan.program.backward else ""
     parts = (attrs, data, layout, direction)
     return "/".join(part for part in parts if part not in ("", "random", "contiguous"))
 
 
-def _plans(planner: Planner, problems: Problems) -> Iterator[tuple[Mapping[str, Shape], Plan]]:
+def _plans(
+    planner: Planner, problems: Problems
+) -> Iterator[tuple[Mapping[str, Shape], PlannedProgram]]:
     case = planner.case
     for entry, node in case.shapes or [({}, case.node_of("inputs"))]:
-        found: list[tuple[Mapping[str, Shape], Plan]] = []
+        found: list[tuple[Mapping[str, Shape], PlannedProgram]] = []
         with problems.gathering():
             refusal = "no edge shape fits"
             for shapes in _edge_entries(planner.links) if entry == "edge" else [entry]:

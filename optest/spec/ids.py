@@ -11,7 +11,7 @@ import xxhash
 
 from optest.model.programs import Shape, shape_text
 from optest.model.tests import DataFile
-from optest.ops.attrs import attr_text
+from optest.ops.core.attrs import attr_text
 from optest.spec.cases import Case
 
 

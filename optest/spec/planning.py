@@ -10,7 +10,13 @@ from optest import host
 from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Program, Shape, Tensor
 from optest.model.tests import Computed, NamedData, Planned, Values
-from optest.ops.wiring import Link, ShapeError, backward_program, complete_shapes, forward_program
+from optest.ops.reference.wiring import (
+    Link,
+    ShapeError,
+    backward_program,
+    complete_shapes,
+    forward_program,
+)
 from optest.spec.cases import Case
 from optest.spec.sources import Declared
 from optest.spec.tensors import TensorMaker, compute
@@ -24,7 +30,7 @@ _OPEN = NamedData("random")
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedProgram:
     program: Program
     inputs: tuple[Planned, ...]
     expected: tuple[Planned, ...]
@@ -42,7 +48,7 @@ class Planner:
         self.seed = seed
         self.op = links[0].op
 
-    def plans(self, entry: Mapping[str, Shape], node: Node) -> Iterator[Plan]:
+    def plans(self, entry: Mapping[str, Shape], node: Node) -> Iterator[PlannedProgram]:
         """The forward plan, then the backward one if the case asks for it. Raises ShapeError."""
         shapes = self._shapes(entry, node)
         inputs = [
@@ -60,7 +66,9 @@ class Planner:
             # Legacy numbers come from one stream, so an input that is not used must still be drawn.
             needed = [p for p in ordered if p.name in used or self.case.legacy_rng]
             names = {tensor.name for tensor in program.outputs}
-            yield Plan(program, tuple(needed), tuple(p for p in expected if p.name in names))
+            yield PlannedProgram(
+                program, tuple(needed), tuple(p for p in expected if p.name in names)
+            )
 
     def _shapes(self, entry: Mapping[str, Shape], node: Node) -> dict[str, Shape]:
         given = dict(entry)

@@ -16,11 +16,11 @@ from optest.data.streams import Draw, stream_key
 from optest.data.threads import in_order
 from optest.model.programs import Attrs
 from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
-from optest.ops.attrs import NO_DEFAULT, with_defaults
-from optest.ops.conventions import Choices
-from optest.ops.record import Op
+from optest.ops.core.attrs import NO_DEFAULT, with_defaults
+from optest.ops.core.conventions import Choices
+from optest.ops.core.recipes import UPSTREAM, Site, is_ordinary
+from optest.ops.core.record import Op
 from optest.ops.registry import catalogue, op_of
-from optest.ops.samples import UPSTREAM, Site, is_ordinary
 from optest.spec.data_files import load_file
 from optest.syntax import expressions
 

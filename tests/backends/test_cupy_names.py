@@ -90,7 +90,7 @@ def test_array_kernels(file):
     assert missing(of_array_kernels(file.read_text())) == []
 
 
-@pytest.mark.parametrize("name", ["cuda/running.py", "cuda/nvrtc.py", "files/python.py"])
+@pytest.mark.parametrize("name", ["cuda/running.py", "cuda/nvrtc.py", "python.py"])
 def test_backend_files(name):
     import cupy
     from cupy_backends.cuda.libs import nvrtc
@@ -99,7 +99,7 @@ def test_backend_files(name):
     roots |= {"copy.data": cupy.cuda.MemoryPointer, "nvrtc": nvrtc, "self.nvrtc": nvrtc}
     if name.startswith("cuda"):
         roots |= {"copy": cupy.ndarray, "kernel": cupy.RawKernel, "self.module": cupy.RawModule}
-    tree = ast.parse((BACKENDS / name).read_text())
+    tree = ast.parse((BACKENDS / "files" / "drivers" / name).read_text())
     found = list(uses(tree, roots))
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     found += [(c, cupy.RawKernel, ["__call__"]) for c in calls if ast.unparse(c.func) == "kernel"]

@@ -3,10 +3,14 @@
 import fnmatch
 import importlib.metadata
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, needs
+from harness import ROOT, environment, needs
+
+from optest.backends.frameworks.coverage import mapped_ops
 
 STARTER = ROOT / "cases" / "starter"
 KNOWN = ROOT / "examples" / "known-failures"
@@ -193,3 +197,11 @@ def test_another_package_adds_an_op_and_a_backend(project):
     assert broken.code == 2
     assert "uninstall acme" in broken.text
     assert project.run(STARTER / "hswish.yaml", env=site).code == 0
+
+
+@pytest.mark.parametrize("backend", FRAMEWORKS)
+def test_the_listed_ops_are_those_that_have_a_kernel(backend):
+    package = f"optest.backends.frameworks.{backend}"
+    code = f"import {package}.kernels as k; print(*k.KERNELS)"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment(), text=True)
+    assert set(printed.splitlines()[-1].split()) == mapped_ops(backend)

@@ -6,7 +6,7 @@ import mpmath
 import numpy as np
 from harness import ROOT
 
-from optest.ops.conventions import Choices
+from optest.ops.core.conventions import Choices
 from optest.ops.registry import catalogue
 
 SOUND = ROOT / "tests" / "ops" / "pointwise_sound.py"

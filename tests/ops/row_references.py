@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from optest.ops.conventions import Choices
+from optest.ops.core.conventions import Choices
 from optest.ops.registry import catalogue
 
 

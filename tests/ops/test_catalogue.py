@@ -11,9 +11,9 @@ from optest.data.rounding import widen
 from optest.golden.expected import expected_outputs, has_fixed_outputs
 from optest.model.programs import Program
 from optest.model.tests import NamedData
-from optest.ops import blocks
-from optest.ops.conventions import Choices
-from optest.ops.evaluation import run_steps
+from optest.ops.core.conventions import Choices
+from optest.ops.reference import blocks
+from optest.ops.reference.evaluation import run_steps
 from optest.ops.registry import catalogue
 
 GRADIENTS = [name for name, op in catalogue().items() if op.wrt]

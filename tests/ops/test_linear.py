@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from harness import ROOT, needs
 
-from optest.ops.attrs import with_defaults
-from optest.ops.conventions import Choices
+from optest.ops.core.attrs import with_defaults
+from optest.ops.core.conventions import Choices
 from optest.ops.registry import catalogue
 
 SUITE = ROOT / "cases" / "linear"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import ROOT, needs
 
-from optest.ops.conventions import Choices
+from optest.ops.core.conventions import Choices
 from optest.ops.registry import catalogue
 
 SUITE = ROOT / "cases" / "movement"

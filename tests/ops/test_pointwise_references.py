@@ -4,13 +4,13 @@ from harness import needs
 
 from optest.ops.registry import by_family
 
-FAMILIES = ("unary", "activation", "activation_gradient", "binary", "binary_gradient", "cast")
+FAMILIES = ("unary", "activation", "binary", "cast")
 BROADCAST = "shape: {x: [4, 1, 7], y: [5, 1]}"
 TARGETS = ", ".join(f"{{to: {to}}}" for to in ("f16", "bf16", "e4m3", "e5m2", "i8", "i64"))
 SETTINGS = {
     **dict.fromkeys(("gelu", "gelu_grad"), "attrs: [{}, {approximate: tanh}]"),
     **dict.fromkeys(("elu", "elu_grad"), "attrs: {alpha: 1.5}"),
-    **{op.name: BROADCAST for op in by_family()["binary_gradient"]},
+    **{op.name: BROADCAST for op in by_family()["binary"] if op.wrt},
     "hsigmoid_grad": "tolerance: {rtol: 1e-7}",  # PyTorch's 1/6 is a float32
     "clip": "attrs: [{min: -0.5, max: 0.3}, {max: 0}, {min: 1, max: -1}]",
     "cast": f"dtypes: [float32, int32], data: edge, attrs: [{TARGETS}]",

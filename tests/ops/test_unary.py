@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from ops import pointwise_exam as exam
 
-from optest.ops.error_function import erfc
+from optest.ops.catalogue.unary.error_function import erfc
 
 SMALL = [1e-300, -1e-20, 1e-9, -0.001953125, 0.3, -0.9999999999, 1 - 2**-53]
 LARGE = [*SMALL, 3.141592653589793, -20.5, 88.7, -700.25]

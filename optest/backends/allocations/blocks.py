@@ -16,7 +16,7 @@ BAND = 4096
 
 
 @dataclass(frozen=True)
-class Block:
+class BandedBlock:
     like: Tensor
     """The output that it may become."""
     start: int
@@ -28,12 +28,12 @@ class Block:
     """A weak reference to what the kernel holds."""
 
 
-class Blocks:
+class BandedBlocks:
     def __init__(self, outputs: Sequence[Tensor], run: int) -> None:
         self.run = run
         self.byte = OUTPUT_BANDS[run]
         self.sizes = {t.size * DTYPES[t.dtype].itemsize: t for t in outputs[::-1] if t.size}
-        self._held: list[Block] = []
+        self._held: list[BandedBlock] = []
         self._found: dict[str, Finding] = {}
 
     def output_that_fits(self, size: int, dtype: str | None = None) -> Tensor | None:
@@ -50,7 +50,7 @@ class Blocks:
             else:
                 self._held.append(block)
 
-    def add(self, block: Block) -> None:
+    def add(self, block: BandedBlock) -> None:
         self._held.append(block)
 
     def covers(self, address: int) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from optest import host
 from optest.backends import asides
-from optest.backends.allocations.blocks import Blocks
+from optest.backends.allocations.blocks import BandedBlocks
 from optest.backends.allocations.of_cupy import guarding_cupy
 from optest.backends.allocations.of_numpy import NumpyGuard
 from optest.backends.allocations.of_torch import guarding_torch
@@ -25,7 +25,7 @@ _CACHED_BYTES, _CACHED_BLOCKS = 1100, 16
 class GuardedAllocations:
     def __init__(self, arrays: NumpyArrays, outputs: Sequence[Tensor], run: int) -> None:
         self.arrays = arrays
-        self.blocks = Blocks(outputs, run)
+        self.blocks = BandedBlocks(outputs, run)
         self.numpy = NumpyGuard(self.blocks)
 
     @contextmanager

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from optest.backends.allocations.blocks import BAND, Block, Blocks
+from optest.backends.allocations.blocks import BAND, BandedBlock, BandedBlocks
 from optest.data.poison import BYTE_POISONS
 
 
@@ -18,7 +18,7 @@ class _Owner:
 
 
 @contextmanager
-def guarding_cupy(cupy: Any, blocks: Blocks) -> Iterator[None]:
+def guarding_cupy(cupy: Any, blocks: BandedBlocks) -> Iterator[None]:
     cuda, usual = cupy.cuda, cupy.cuda.get_allocator()
 
     def allocate(size: int) -> Any:
@@ -36,7 +36,7 @@ def guarding_cupy(cupy: Any, blocks: Blocks) -> Iterator[None]:
             return tuple(cupy.ndarray(BAND, "u1", at).get() for at in (memory, inside + size))
 
         owner = _Owner(memory)
-        blocks.add(Block(like, inside.ptr, size, on_host, weakref.ref(owner)))
+        blocks.add(BandedBlock(like, inside.ptr, size, on_host, weakref.ref(owner)))
         return cuda.MemoryPointer(cuda.UnownedMemory(inside.ptr, size, owner, memory.device_id), 0)
 
     with cuda.using_allocator(allocate):

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from optest.backends.allocations.blocks import BAND, Block, Blocks
+from optest.backends.allocations.blocks import BAND, BandedBlock, BandedBlocks
 from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.poison import fill_poison
 
@@ -78,7 +78,7 @@ _allocator = cache(_Allocator)
 
 
 class NumpyGuard:
-    def __init__(self, blocks: Blocks) -> None:
+    def __init__(self, blocks: BandedBlocks) -> None:
         self.blocks = blocks
         self.smallest = min(blocks.sizes, default=sys.maxsize)
         self._sizes: dict[int, int] = {}
@@ -146,5 +146,7 @@ class NumpyGuard:
         # Through a memoryview, so that all views hold this array and not `memory`.
         inside: Array = np.frombuffer(memory.data[start : start + size], np.uint8)
         bands = memory[:start], memory[start + size :]
-        self.blocks.add(Block(like, inside.ctypes.data, size, lambda: bands, weakref.ref(inside)))
+        self.blocks.add(
+            BandedBlock(like, inside.ctypes.data, size, lambda: bands, weakref.ref(inside))
+        )
         return inside.view(array.dtype).reshape(array.shape)

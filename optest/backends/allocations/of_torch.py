@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from optest.backends.allocations.blocks import BAND, Block, Blocks
+from optest.backends.allocations.blocks import BAND, BandedBlock, BandedBlocks
 from optest.backends.contract import RunAgain
 from optest.data.dtypes import DTYPES
 from optest.data.poison import poison_bits
@@ -26,7 +26,7 @@ class _Hook:
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self.key = torch._C._dispatch_key_parse(_KEY)
-        self.blocks: Blocks | None = None
+        self.blocks: BandedBlocks | None = None
         self.adds_bands = True
         self._libraries = [torch.library.Library(space, "IMPL") for space in ("_", "aten")]
         self._libraries[0].fallback(torch.library.fallthrough_kernel, _KEY)
@@ -60,7 +60,7 @@ class _Hook:
             and (tensor.is_cpu or (tensor.is_cuda and not torch.cuda.is_current_stream_capturing()))
         )
 
-    def _guard(self, tensor: Any, blocks: Blocks) -> None:
+    def _guard(self, tensor: Any, blocks: BandedBlocks) -> None:
         torch, dtype = self.torch, DTYPES.get(str(tensor.dtype).removeprefix("torch."))
         if dtype is None:
             return
@@ -77,7 +77,7 @@ class _Hook:
                     torch.cuda.synchronize(memory.device)
                 return tuple(band.cpu().numpy() for band in bands)
 
-            blocks.add(Block(like, tensor.data_ptr(), size, on_host, weakref.ref(inside)))
+            blocks.add(BandedBlock(like, tensor.data_ptr(), size, on_host, weakref.ref(inside)))
         bits = np.array(poison_bits(dtype, blocks.run), dtype.bits).view(f"i{dtype.itemsize}")
         whole = tensor.new_empty(0, dtype=getattr(torch, bits.dtype.name))
         whole.set_(tensor.untyped_storage()).fill_(bits.item())
@@ -89,7 +89,7 @@ _hook = cache(_Hook)
 
 
 @contextmanager
-def guarding_torch(torch: Any, blocks: Blocks) -> Iterator[None]:
+def guarding_torch(torch: Any, blocks: BandedBlocks) -> Iterator[None]:
     hook = _hook(torch)
     hook.blocks = blocks
     try:

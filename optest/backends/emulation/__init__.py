@@ -16,7 +16,7 @@ Only what has default visibility is exported. As with nvcc, a launch with over 4
 shared memory must follow a `cudaFuncSetAttribute`, and an empty grid is an error.
 
 Both steps raise `NotEmulated` for valid CUDA that the emulator lacks, which should be a skip, and
-`CompileError` with the compiler's words for source that is wrong.
+`EmulatorBuildError` with the compiler's words for source that is wrong.
 
 A stray access to global memory is an ordinary SIGSEGV. It is raised on a fiber's stack, where a
 signal handler has room to run. A library serves one host thread at a time.
@@ -24,6 +24,6 @@ signal handler has room to run. A library serves one host thread at a time.
 
 from optest.backends.emulation.build import Emulator
 from optest.backends.emulation.device import Device
-from optest.backends.emulation.errors import CompileError, NotEmulated
+from optest.backends.emulation.errors import EmulatorBuildError, NotEmulated
 
-__all__ = ["CompileError", "Device", "Emulator", "NotEmulated"]
+__all__ = ["Device", "Emulator", "EmulatorBuildError", "NotEmulated"]

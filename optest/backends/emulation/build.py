@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from optest.backends.compilers import run_compiler
-from optest.backends.emulation.errors import CompileError, NotEmulated
+from optest.backends.emulation.errors import EmulatorBuildError, NotEmulated
 from optest.backends.emulation.rewrite import rewrite
 from optest.backends.emulation.tokens import Tokens
-from optest.backends.emulation.unsupported import Library, library_of, refuse_unsupported
+from optest.backends.emulation.unsupported import MissingLibrary, library_of, refuse_unsupported
 
 INCLUDE_DIR = Path(__file__).resolve().parent / "include"
 
@@ -94,7 +94,7 @@ class Emulator:
             in_users_file = where and not where.startswith(str(INCLUDE_DIR))
             raise NotEmulated(feature, where if in_users_file else "used through a header")
         if compiled.returncode:
-            raise CompileError(compiled.stderr.strip())
+            raise EmulatorBuildError(compiled.stderr.strip())
 
     @property
     def checks_alignment(self) -> bool:
@@ -108,9 +108,9 @@ def _with_own_flags(flags: Sequence[str]) -> list[str]:
 
 def _preprocess(
     command: list[str], text: str, stand_ins: Path, folder: Path | None
-) -> tuple[str, list[Library]]:
+) -> tuple[str, list[MissingLibrary]]:
     """Preprocess, putting an empty file in place of each header of a library that is lacking."""
-    included: dict[str, Library] = {}
+    included: dict[str, MissingLibrary] = {}
     while True:
         result = _run(command, folder, text)
         missing = [gcc or clang for gcc, clang in _MISSING_HEADER.findall(result.stderr)]
@@ -127,7 +127,7 @@ def _preprocess(
             (stand_ins / name).touch()
         included |= new
     if result.returncode:
-        raise CompileError(result.stderr.strip())
+        raise EmulatorBuildError(result.stderr.strip())
     return result.stdout, list(included.values())
 
 
@@ -137,4 +137,6 @@ def _run(
     try:
         return run_compiler(command, folder, text)
     except OSError as error:
-        raise CompileError(f"cannot run the C++ compiler {command[0]}: {error.strerror}") from error
+        raise EmulatorBuildError(
+            f"cannot run the C++ compiler {command[0]}: {error.strerror}"
+        ) from error

@@ -13,5 +13,5 @@ class NotEmulated(Exception):
         return f"{self.feature} cannot be emulated ({self.where})"
 
 
-class CompileError(Exception):
+class EmulatorBuildError(Exception):
     """The source is wrong, or the compiler did not start. The message is in the compiler's form."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from optest.backends.emulation.errors import CompileError
+from optest.backends.emulation.errors import EmulatorBuildError
 
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
@@ -36,8 +36,8 @@ class Token(NamedTuple):
     def where(self) -> str:
         return f"{self.file}:{self.line}"
 
-    def error(self, cause: str) -> CompileError:
-        return CompileError(f"{self.where}: error: {cause}")
+    def error(self, cause: str) -> EmulatorBuildError:
+        return EmulatorBuildError(f"{self.where}: error: {cause}")
 
 
 class Tokens:

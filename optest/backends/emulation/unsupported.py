@@ -8,7 +8,7 @@ from optest.backends.emulation.errors import NotEmulated
 from optest.backends.emulation.tokens import Tokens
 
 
-class Library(NamedTuple):
+class MissingLibrary(NamedTuple):
     feature: str
     headers: str
     names: str
@@ -16,28 +16,28 @@ class Library(NamedTuple):
 
 # Including one of these is harmless, and common in a project's shared header. Using it is not.
 _LIBRARIES = (
-    Library("tensor-core code (wmma)", r"mma\.h", r"wmma"),
-    Library("CUB", r"cub/.+", r"cub|CUB_\w+"),
-    Library("Thrust", r"thrust/.+", r"thrust"),
-    Library("CUTLASS", r"(cutlass|cute)/.+", r"cutlass|cute|CUTLASS_\w+|CUTE_\w+"),
-    Library("cuBLAS", r"cublas\w*\.h", r"cublas[A-Z]\w*|CUBLAS\w+"),
-    Library("cuDNN", r"cudnn\w*\.h", r"cudnn[A-Z_]\w*|CUDNN_\w+"),
-    Library("cuRAND", r"curand\w*\.h", r"curand\w*"),
-    Library("cuFFT", r"cufft\w*\.h", r"cufft[A-Z]\w*"),
-    Library("cuSPARSE", r"cusparse\w*\.h", r"cusparse[A-Z]\w*"),
-    Library("cuSOLVER", r"cusolver\w*\.h", r"cusolver[A-Z]\w*"),
-    Library("NCCL", r"nccl\.h", r"nccl[A-Z]\w*"),
-    Library("NVTX", r"nvtx3/.+|nvToolsExt\w*\.h", r"nvtx(3|[A-Z]\w*)"),
-    Library("NVML", r"nvml\.h", r"nvml[A-Z]\w*"),
-    Library("cuComplex", r"cuComplex\.h", r"(make_)?cu(Float|Double)?Complex"),
-    Library("libcu++", r"cuda/[\w/]+", r"cuda"),
-    Library("fp4 and fp6", r"cuda_fp[46]\.h", r"__nv_\w*fp[46]\w*"),
-    Library(
+    MissingLibrary("tensor-core code (wmma)", r"mma\.h", r"wmma"),
+    MissingLibrary("CUB", r"cub/.+", r"cub|CUB_\w+"),
+    MissingLibrary("Thrust", r"thrust/.+", r"thrust"),
+    MissingLibrary("CUTLASS", r"(cutlass|cute)/.+", r"cutlass|cute|CUTLASS_\w+|CUTE_\w+"),
+    MissingLibrary("cuBLAS", r"cublas\w*\.h", r"cublas[A-Z]\w*|CUBLAS\w+"),
+    MissingLibrary("cuDNN", r"cudnn\w*\.h", r"cudnn[A-Z_]\w*|CUDNN_\w+"),
+    MissingLibrary("cuRAND", r"curand\w*\.h", r"curand\w*"),
+    MissingLibrary("cuFFT", r"cufft\w*\.h", r"cufft[A-Z]\w*"),
+    MissingLibrary("cuSPARSE", r"cusparse\w*\.h", r"cusparse[A-Z]\w*"),
+    MissingLibrary("cuSOLVER", r"cusolver\w*\.h", r"cusolver[A-Z]\w*"),
+    MissingLibrary("NCCL", r"nccl\.h", r"nccl[A-Z]\w*"),
+    MissingLibrary("NVTX", r"nvtx3/.+|nvToolsExt\w*\.h", r"nvtx(3|[A-Z]\w*)"),
+    MissingLibrary("NVML", r"nvml\.h", r"nvml[A-Z]\w*"),
+    MissingLibrary("cuComplex", r"cuComplex\.h", r"(make_)?cu(Float|Double)?Complex"),
+    MissingLibrary("libcu++", r"cuda/[\w/]+", r"cuda"),
+    MissingLibrary("fp4 and fp6", r"cuda_fp[46]\.h", r"__nv_\w*fp[46]\w*"),
+    MissingLibrary(
         "an asynchronous copy or barrier",
         r"cuda_(pipeline|awbarrier)\w*\.h|cooperative_groups/memcpy_async\.h",
         r"__pipeline_\w+|__mbarrier_\w+|memcpy_async|nvcuda",
     ),
-    Library(
+    MissingLibrary(
         "PyTorch's C++ API",
         r"(torch|ATen|c10|pybind11)/.+",
         r"torch|at|c10|pybind11|TORCH_\w+|AT_\w+|C10_\w+|PYBIND11_\w+",
@@ -67,11 +67,11 @@ _BUILT_IN = {
 }
 
 
-def library_of(header: str) -> Library | None:
+def library_of(header: str) -> MissingLibrary | None:
     return next((each for each in _LIBRARIES if re.fullmatch(each.headers, header)), None)
 
 
-def refuse_unsupported(tokens: Tokens, included: Collection[Library]) -> None:
+def refuse_unsupported(tokens: Tokens, included: Collection[MissingLibrary]) -> None:
     """Raise for the first use of a built-in that is lacking, or of one of the libraries."""
     features = [*((each.feature, each.names) for each in included), *_BUILT_IN.items()]
     patterns = [(feature, re.compile(names)) for feature, names in features]

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from optest.backends.contract import Kernel, Request, Skip
-from optest.backends.files.entries import Entry, Tuning
-from optest.backends.files.kinds import KINDS
-from optest.backends.files.matching import find_plan
-from optest.backends.files.plan import Plan
-from optest.backends.files.reading import read_backend_file
-from optest.backends.files.values import macro_text
+from optest.backends.files.format.entries import Entry, Tuning
+from optest.backends.files.format.kinds import KINDS
+from optest.backends.files.format.reading import read_backend_file
+from optest.backends.files.plan.calls import Plan
+from optest.backends.files.plan.matching import find_plan
+from optest.backends.files.plan.values import macro_text
 from optest.backends.stepwise import StepwiseBackend
 from optest.model.programs import Program, Step
 from optest.model.results import NOTHING_TO_BUILD

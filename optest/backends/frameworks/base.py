@@ -3,7 +3,7 @@
 import os
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,9 +27,20 @@ class Composed:
     function: Function
 
 
+@dataclass(frozen=True)
+class InSteps:
+    """One of the library's ops that runs in several steps, each of which rounds to the dtype."""
+
+    function: Function
+    where: Callable[[Step, str, str], bool] = lambda step, layout, device: True
+
+
+Kernels = dict[str, Function | Composed | InSteps]
+
+
 class FrameworkBackend(Backend):
     arrays: NumpyArrays
-    kernels: Mapping[str, Function | Composed]
+    kernels: Kernels
     compiles: bool
 
     def __init__(self, request: Request) -> None:
@@ -49,11 +60,14 @@ class FrameworkBackend(Backend):
     def precision(self, program: Program, layout: str) -> str:
         return "storage"
 
+    def is_composed(self, step: Step) -> bool:
+        return isinstance(self.kernels[step.op], Composed)
+
     def notes(self, program: Program) -> list[str]:
         return [
             f"composed of {self.arrays.name}'s other ops"
             for step in program.forward
-            if isinstance(self.kernels[step.op], Composed)
+            if self.is_composed(step)
         ][:1]
 
     def environment(self) -> dict[str, Any]:
@@ -64,7 +78,7 @@ class FrameworkBackend(Backend):
 
     def function(self, step: Step) -> Function:
         kernel = self.kernels[step.op]
-        return kernel.function if isinstance(kernel, Composed) else kernel
+        return kernel.function if isinstance(kernel, Composed | InSteps) else kernel
 
     def prepare(self, program: Program, layout: str) -> Kernel:
         for step in program.forward:

@@ -10,8 +10,8 @@ from optest.data.streams import Draw
 from optest.golden.expected import expected_outputs
 from optest.judge.masks import random_step
 from optest.model.tests import Test
-from optest.ops.conventions import Choices
-from optest.ops.evaluation import mask_of, run_steps
+from optest.ops.core.conventions import Choices
+from optest.ops.reference.evaluation import mask_of, run_steps
 from optest.ops.registry import op_of
 
 WRONG_ANSWERS = {

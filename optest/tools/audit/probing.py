@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from optest.engine.jobs import too_large
+from optest.engine.job.jobs import too_large
 from optest.judge.masks import random_step
 from optest.judge.verdict import would_pass
 from optest.model.programs import Step

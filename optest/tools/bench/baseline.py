@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from optest.syntax.problems import InputError, Problem
-from optest.tools.bench.records import VERSION, Benchmark, Entry
+from optest.tools.bench.records import VERSION, Benchmark, Measurement
 
 Key = tuple[str, str, frozenset[tuple[str, str]]]
 
@@ -41,7 +41,9 @@ class Baseline:
         return warnings
 
 
-def _regression(entry: Entry, median: float, upper_quartile: float, allowed: float) -> str | None:
+def _regression(
+    entry: Measurement, median: float, upper_quartile: float, allowed: float
+) -> str | None:
     timing = entry.timing
     if timing is None:
         return "timed in the baseline, but not now"

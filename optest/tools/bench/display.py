@@ -10,7 +10,7 @@ from optest.report.console import print_failures
 from optest.report.table import STYLES
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line
-from optest.tools.bench.records import Benchmark, Entry
+from optest.tools.bench.records import Benchmark, Measurement
 
 _OPTIONAL = ("tune", "vs first", "vs baseline")
 _HEADERS = ["op", "case", "dtype", "shape", "backend", "tune"]
@@ -49,7 +49,7 @@ def _print_table(terminal: Terminal, benchmark: Benchmark) -> None:
         terminal.table(headers, cells, wrap=range(6))
 
 
-def _row(entry: Entry, first: float | None) -> dict[str, Cell]:
+def _row(entry: Measurement, first: float | None) -> dict[str, Cell]:
     result, timing = entry.result, entry.timing
     row: dict[str, Cell] = {
         "op": result.op,
@@ -86,15 +86,15 @@ def _time(seconds: float) -> str:
     return f"{_figure(seconds / size)} {unit}"
 
 
-def _tuning(entry: Entry) -> str:
+def _tuning(entry: Measurement) -> str:
     return " ".join(f"{name}={value}" for name, value in entry.tuning.items())
 
 
-def _label(entry: Entry) -> str:
+def _label(entry: Measurement) -> str:
     return f"{entry.result.backend} {_tuning(entry)}".rstrip()
 
 
-def _remarks(entry: Entry) -> list[str]:
+def _remarks(entry: Measurement) -> list[str]:
     result = entry.result
     if result.status == "skip":
         return [f"{result.backend}: skip: {result.message}"]

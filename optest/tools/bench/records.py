@@ -37,7 +37,7 @@ class Timing:
 
 
 @dataclass
-class Entry:
+class Measurement:
     """One test on one backend, with one combination of `tune`."""
 
     result: Result
@@ -53,12 +53,12 @@ class Entry:
 
 @dataclass(frozen=True)
 class Benchmark:
-    entries: list[Entry]
+    entries: list[Measurement]
     backends: list[str]
     environment: dict[str, Any]
 
     @property
-    def failures(self) -> list[Entry]:
+    def failures(self) -> list[Measurement]:
         """Red results, less those of a combination that another can stand in for."""
         timed = {(e.result.id, e.result.backend) for e in self.entries if e.timing}
         return [
@@ -88,7 +88,7 @@ def render_json(benchmark: Benchmark) -> bytes:
     return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
 
 
-def _plain(entry: Entry) -> dict[str, Any]:
+def _plain(entry: Measurement) -> dict[str, Any]:
     of_result = ("id", "name", "op", "dtype", "shape", "backend", "status", "message", "notes")
     of_entry = ("tuning", "rank", "dropped", "baseline", "regression")
     rates = ("spread", "bytes_per_second", "flops_per_second")

@@ -6,10 +6,10 @@ import time
 from typing import Any
 
 from optest.data.poison import RUNS
-from optest.engine.arena import lay_out
-from optest.engine.attempt import SharedInputs
-from optest.engine.protocol import Launch, Prepare, Sample, Sampled, Stopped
-from optest.engine.worker import START_SECONDS, Worker
+from optest.engine.job.attempt import SharedInputs
+from optest.engine.process.arena import lay_out
+from optest.engine.process.protocol import Prepare, Run, Stopped, Timed, TimeLaunches
+from optest.engine.process.worker import START_SECONDS, Worker
 from optest.model.tests import Test
 from optest.tools.bench.records import Timing
 from optest.tools.bench.work import count_bytes, count_flops
@@ -41,10 +41,10 @@ def time_test(test: Test, worker: Worker, seconds: float) -> Timing:
     try:
         given = _launch_once(test, worker)
         launches = _warm_up(test, worker, seconds)
-        samples: list[Sampled] = []
+        samples: list[Timed] = []
         deadline = time.perf_counter() + seconds
         while len(samples) < _FEWEST_SAMPLES or time.perf_counter() < deadline:
-            samples.append(ask(worker, Sample(launches), test.timeout + seconds))
+            samples.append(ask(worker, TimeLaunches(launches), test.timeout + seconds))
     finally:
         worker.inputs.release()
         worker.outputs.release()
@@ -62,7 +62,7 @@ def _launch_once(test: Test, worker: Worker) -> list[bool]:
     worker.outputs.reserve(slots)
     for slot in slots:
         worker.outputs.poison(slot, RUNS[0])
-    launched = ask(worker, Launch(inputs.slots, slots, RUNS[0]), test.timeout)
+    launched = ask(worker, Run(inputs.slots, slots, RUNS[0]), test.timeout)
     if launched.findings:
         raise Halted(Stopped("fail", launched.findings[0].message))
     return list(launched.present)
@@ -73,7 +73,7 @@ def _warm_up(test: Test, worker: Worker, seconds: float) -> int:
     launches, deadline = 1, time.perf_counter() + _WARM_SHARE * seconds
     while True:
         started = time.perf_counter()
-        ask(worker, Sample(launches), test.timeout + seconds)
+        ask(worker, TimeLaunches(launches), test.timeout + seconds)
         now = time.perf_counter()
         fitting = math.ceil(launches * seconds / _AIMED_SAMPLES / (now - started))
         launches = min(max(fitting, 1), _MOST_LAUNCHES)

@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from optest.engine.jobs import Options
-from optest.engine.pool import Pool
-from optest.engine.protocol import ListTunables
-from optest.engine.worker import START_SECONDS, Worker
+from optest.engine.job.jobs import Options
+from optest.engine.local.pool import Pool
+from optest.engine.process.protocol import ListTunables
+from optest.engine.process.worker import START_SECONDS, Worker
 from optest.model.results import RED
 from optest.model.tests import Test
 from optest.syntax.problems import usage_error
-from optest.tools.bench.records import Benchmark, Entry
+from optest.tools.bench.records import Benchmark, Measurement
 from optest.tools.bench.sampling import Halted, ask, time_test
 
 Tuning = tuple[tuple[str, str], ...]
@@ -35,7 +35,7 @@ def run_benchmark(
         names, environment = list(pool.backends()), pool.run([]).environment
         workers = pool.local.workers
         plans = [_plan(tests, worker) if tune else {(): list(tests)} for worker in workers]
-    entries: list[Entry] = []
+    entries: list[Measurement] = []
     for name, worker, plan in zip(names, workers, plans, strict=True):
         for tuning, planned in plan.items():
             on_step(" ".join([name, *map("=".join, tuning)]))
@@ -63,10 +63,12 @@ def _plan(tests: Sequence[Test], worker: Worker) -> dict[Tuning, list[Test]]:
 
 def _check_and_time(
     tests: Sequence[Test], options: Options, name: str, seconds: float
-) -> list[Entry]:
+) -> list[Measurement]:
     with Pool(options) as pool:
         results = pool.results(tests)
-        entries = [Entry(replace(each, backend=name), dict(options.tuning)) for each in results]
+        entries = [
+            Measurement(replace(each, backend=name), dict(options.tuning)) for each in results
+        ]
         _drop_wrong(entries)
         for test, entry in zip(tests, entries, strict=True):
             if entry.result.status != "pass" or entry.dropped or test.must_refuse:
@@ -82,7 +84,7 @@ def _check_and_time(
     return entries
 
 
-def _drop_wrong(entries: Sequence[Entry]) -> None:
+def _drop_wrong(entries: Sequence[Measurement]) -> None:
     """A combination that fails one of an op's tests is no good for the others."""
     wrong = {e.result.op: e.result for e in reversed(entries) if e.result.status in RED}
     for entry in entries:
@@ -90,11 +92,11 @@ def _drop_wrong(entries: Sequence[Entry]) -> None:
             entry.timing, entry.dropped = None, f"{result.status} in {result.id}: {result.message}"
 
 
-def _slowness(entry: Entry) -> float:
+def _slowness(entry: Measurement) -> float:
     return entry.timing.median if entry.timing else float("inf")
 
 
-def _rank(entries: Sequence[Entry]) -> None:
+def _rank(entries: Sequence[Measurement]) -> None:
     places: dict[tuple[str, str], int] = defaultdict(int)
     for entry in sorted(entries, key=_slowness):
         if entry.tuning and entry.timing:

@@ -6,8 +6,8 @@ from random import Random
 from typing import Any
 
 from optest.data.dtypes import DTYPES, DType
-from optest.ops.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
-from optest.ops.record import Op
+from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
+from optest.ops.core.record import Op
 
 _WINDOWS = (1, 2, 3, (1, 2), (2, 1), (3, 2), (2, 3))
 _BY_NAME: dict[str, Sequence[Any]] = {

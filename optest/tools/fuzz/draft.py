@@ -9,9 +9,9 @@ from optest.data.rounding import widen
 from optest.golden.expected import expected_outputs
 from optest.model.programs import Attrs, Program, Tensor
 from optest.model.tests import NamedData, Planned, Source, Test, Values
-from optest.ops.geometry import Shapes
-from optest.ops.record import DomainError, Op
-from optest.ops.wiring import Link, backward_program, complete_shapes, forward_program
+from optest.ops.core.geometry import Shapes
+from optest.ops.core.record import DomainError, Op
+from optest.ops.reference.wiring import Link, backward_program, complete_shapes, forward_program
 from optest.spec.ids import attrs_label, shapes_label
 from optest.spec.tensors import make_inputs
 

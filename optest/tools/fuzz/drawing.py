@@ -8,8 +8,8 @@ from random import Random
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
 from optest.model.programs import Attrs
-from optest.ops.geometry import Shapes
-from optest.ops.record import Op
+from optest.ops.core.geometry import Shapes
+from optest.ops.core.record import Op
 from optest.ops.registry import gradient_op
 from optest.syntax.problems import usage_error
 from optest.tools.fuzz.attr_values import draw_attrs

@@ -9,7 +9,7 @@ from pathlib import Path
 import xxhash
 
 from optest.data.dtypes import Array
-from optest.engine.pool import Pool
+from optest.engine.local.pool import Pool
 from optest.model.results import RED, Result
 from optest.model.tests import Test
 from optest.spec.loading import load_cases

@@ -10,8 +10,8 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import narrow, widen
 from optest.model.programs import Attrs, Shape
-from optest.ops.attrs import FROM_CASE_SEED, NO_DEFAULT, SameAs
-from optest.ops.geometry import Shapes
+from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, SameAs
+from optest.ops.core.geometry import Shapes
 from optest.tools.fuzz.attr_values import listed_values
 from optest.tools.fuzz.draft import Draft
 

@@ -1,8 +1,8 @@
 """The schema of backend files."""
 
 from optest.backends.arrays import ARRAYS
-from optest.backends.files.kinds import KINDS
-from optest.backends.files.reading import KEY_SPELLINGS
+from optest.backends.files.format.kinds import KINDS
+from optest.backends.files.format.reading import KEY_SPELLINGS
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS
 from optest.tools.schema.parts import (
     COUNT,

@@ -1,0 +1,1 @@
+"""Makes a kernel of a plan, with a driver for each `type`."""

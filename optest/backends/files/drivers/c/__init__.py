@@ -1,0 +1,1 @@
+"""Builds and calls C and C++."""

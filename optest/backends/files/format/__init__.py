@@ -1,0 +1,1 @@
+"""Reads a backend file into entries, and checks them against their ops."""

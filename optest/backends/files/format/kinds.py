@@ -1,0 +1,44 @@
+"""The values of `type`, and what each one takes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EntryType:
+    driver: str
+    """`module:class` of a `Driver`, imported only in the worker."""
+    keys: tuple[str, ...]
+    """Those that its entries may have, beyond the common ones."""
+    compiled: bool = False
+    """Takes pointers and cast scalars, and writes every output through a pointer."""
+    modes: tuple[str, ...] = ()
+    nulls: tuple[str, ...] = ()
+    """Further names for the null pointer in a call."""
+
+
+COMMON_KEYS = (
+    *("type", "op", "dtypes", "when", "call", "description", "scratch", "zero", "inplace"),
+    *("bind", "format", "success", "precision", "tolerance", "tune", "assumes"),
+)
+MEMORY_KEYS = ("layouts", "align", "overread")
+COMPILED_KEYS = ("source", "library", "include", "flags", "defines", *MEMORY_KEYS)
+LAUNCH_KEYS = ("grid", "block", "shared")
+_PYTHON_KEYS = ("source", "arrays", "options", "grid", *MEMORY_KEYS)
+_NATIVE = "optest.backends.files.drivers.c.driver:NativeDriver"
+
+KINDS = {
+    "c": EntryType(_NATIVE, COMPILED_KEYS, compiled=True),
+    "cpp": EntryType(_NATIVE, COMPILED_KEYS, compiled=True),
+    "cuda": EntryType(
+        "optest.backends.files.drivers.cuda.driver:open_driver",
+        (*COMPILED_KEYS, *LAUNCH_KEYS),
+        compiled=True,
+        modes=("emulate",),
+        nulls=("stream",),  # the default stream, on which everything is waited for and timed
+    ),
+    "python": EntryType("optest.backends.files.drivers.python:PythonDriver", _PYTHON_KEYS),
+    "command": EntryType(
+        "optest.backends.files.drivers.command.driver:CommandDriver", ("command", "files")
+    ),
+}
+MODES = tuple(dict.fromkeys(mode for kind in KINDS.values() for mode in kind.modes))

@@ -1,0 +1,1 @@
+"""Picks the entry for a test, and works out its buffers and arguments."""

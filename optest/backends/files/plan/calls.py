@@ -1,0 +1,276 @@
+"""One entry worked out for one test: its buffers, its macros and its calls' arguments."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from optest.backends.contract import Declaration, KernelError, Refusal, Skip
+from optest.backends.files.format.entries import Call, Entry, Text, Tuning, kernel_error
+from optest.backends.files.format.fitting import passed_names
+from optest.backends.files.format.kinds import KINDS
+from optest.backends.files.plan.arrangements import (
+    Arrangement,
+    as_it_is,
+    bind_functions,
+    format_axes,
+    transpose,
+)
+from optest.backends.files.plan.values import (
+    Pointer,
+    Scope,
+    Sizes,
+    as_argument,
+    call_functions,
+    macro_text,
+)
+from optest.data.dtypes import DTYPES
+from optest.data.layouts import Placement, place
+from optest.model.programs import Shape, Step
+from optest.ops.registry import op_of
+from optest.syntax.problems import InputError
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Memory that the kernel is handed."""
+
+    name: str
+    shape: Shape
+    dtype: str
+    placement: Placement
+    holds: Arrangement | None = None
+    """The inputs with which it starts. Without any it starts as poison, or as zeros."""
+    gives: Arrangement | None = None
+    """The outputs that are read from it afterwards."""
+    zero: bool = False
+
+    @property
+    def role(self) -> Literal["input", "output", "inplace", "scratch"]:
+        if self.holds is not None:
+            return "input" if self.gives is None else "inplace"
+        return "scratch" if self.gives is None else "output"
+
+    @property
+    def itemsize(self) -> int:
+        return DTYPES[self.dtype].itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """From the first element to the end of the last."""
+        return (self.placement.extent - self.placement.offset) * self.itemsize
+
+
+@dataclass(frozen=True)
+class Launch:
+    call: Call
+    callee: str
+    """The name, with the values of its template arguments."""
+    arguments: tuple[Any, ...]
+    """Each an `Argument`, where the type is compiled. A `Pointer` names one of the buffers."""
+    keywords: Mapping[str, Any]
+    grid: tuple[int, ...] | None
+    block: tuple[int, ...] | None
+    shared: int
+
+
+class Outline:
+    """What `when` may ask about: the tensors in their `format`, the attrs and the tuning."""
+
+    def __init__(self, entry: Entry, step: Step, layout: str, tuning: Tuning) -> None:
+        self.entry, self.step, self.layout = entry, step, layout
+        self.tuning = {
+            name: next((v for v in values if macro_text(v) == tuning.get(name)), values[0])
+            for name, values in entry.tune.items()
+        }
+        tensors = {**step.inputs, **step.outputs}
+        main = "x" if "x" in step.inputs else next(iter(step.inputs))
+        orders = {name: self._order(name, len(t.shape), main) for name, t in tensors.items()}
+        self.tensors: dict[str, Arrangement] = {}
+        for name, tensor in tensors.items():
+            plain, order = as_it_is(name, tensor.shape, tensor.dtype), orders[name]
+            self.tensors[name] = plain if order == sorted(order) else transpose(plain, *order)
+        self.attrs = dict(step.attrs)
+        if isinstance(axis := self.attrs.get("axis"), int | tuple):
+            self.attrs["axis"] = _from_the_end(axis, orders[main])
+
+    def _order(self, name: str, rank: int, main: str) -> list[int]:
+        spelling = self.entry.format.get(name) or self.entry.format.get(None)
+        if spelling and len(spelling) == rank:
+            return list(format_axes(spelling) or ())
+        if spelling and (name == main or name in self.entry.format):
+            raise Skip(f"is for {name} with {len(spelling)} axes ({spelling})")
+        return list(range(rank))
+
+    def placement(self, tensor: Arrangement) -> Placement:
+        if tensor.sources[0] not in self.step.inputs:
+            return place(tensor.shape, "contiguous")
+        keeps_layout = tensor.plain or self.layout == "offset"
+        return place(tensor.shape, self.layout if keeps_layout else "contiguous")
+
+    def scalars(self) -> dict[str, Any]:
+        return {"dtype": self.step.dtype, **self.attrs, **self.tuning}
+
+    def scope(self) -> Scope:
+        pointers = {
+            name: Pointer(name, t.dtype, t.shape, Sizes(self.placement(t).strides))
+            for name, t in self.tensors.items()
+        }
+        return Scope(self.scalars() | pointers, call_functions(self.step.dtype))
+
+
+def _from_the_end(axis: Any, order: list[int]) -> Any:
+    order = order or [0]
+    axes = axis if isinstance(axis, tuple) else (axis,)
+    if not all(isinstance(each, int) and -len(order) <= each < len(order) for each in axes):
+        return axis  # for the kernel to refuse
+    counted = sorted(order.index(each % len(order)) - len(order) for each in axes)
+    return counted[0] if len(counted) == 1 else tuple(counted)
+
+
+class Plan:
+    """Making one raises KernelError, or Skip."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.entry = entry = outline.entry
+        self.step, self.layout = outline.step, outline.layout
+        self.attrs, self.tuning = outline.attrs, outline.tuning
+        self._bind(outline)
+        self.scope = outline.scope()
+        self._names = self.scope.names
+        self._varying = self._names.keys() - self.tuning.keys()
+        self._names |= dict.fromkeys(KINDS[entry.type].nulls)
+        self.defines = {name: macro_text(value) for name, value in self.tuning.items()}
+        """The macros of `tune` and `defines`. OPTEST_T is the driver's to add."""
+        for name, text in entry.defines.items():
+            self.defines[name] = self._as_c(text)
+            try:
+                self._names.setdefault(name, self.scope.setting(text))
+            except (KernelError, InputError):  # it is C, over other macros
+                self._names.setdefault(name, text.text)
+        self.buffers = self._buffers(outline)
+        self.launches = tuple(map(self._launch, entry.calls))
+        self.declaration = Declaration(
+            entry.precision, entry.tolerance, hints=_hints(outline), assumes=entry.assumes
+        )
+
+    def _as_c(self, text: Text) -> str:
+        if text.mentions(self._varying):
+            return macro_text(self.scope.setting(text))
+        return self.defines.get(text.text, text.text)
+
+    def _bind(self, outline: Outline) -> None:
+        for name, expression in self.entry.bind.items():
+            scope = Scope(outline.scalars() | outline.tensors, bind_functions(self.step.dtype))
+            if not isinstance(bound := scope.value(expression), Arrangement):
+                raise kernel_error(expression, f"{name} is not made of tensors")
+            if bound.repeats and bound.sources[0] in self.step.outputs:
+                raise kernel_error(expression, f"{name} holds an output's elements more than once")
+            outline.tensors[name] = bound
+
+    def _buffers(self, outline: Outline) -> dict[str, Buffer]:
+        entry, buffers = self.entry, {}
+        for name, tensor in outline.tensors.items():
+            buffer = Buffer(name, tuple(tensor.shape), tensor.dtype, outline.placement(tensor))
+            if tensor.sources[0] in self.step.inputs:
+                buffers[name] = replace(buffer, holds=tensor)
+            else:
+                zero = not set(entry.zero).isdisjoint((name, *tensor.sources))
+                buffers[name] = replace(buffer, gives=tensor, zero=zero)
+        for name, scratch in entry.scratch.items():
+            shape, dtype = self.scope.sizes(scratch.shape), scratch.dtype or self.step.dtype
+            dense = place(shape, "contiguous")
+            buffers[name] = Buffer(name, shape, dtype, dense, zero=name in entry.zero)
+            self._names[name] = Pointer(name, dtype, Sizes(shape), Sizes(dense.strides))
+        for output, name in entry.inplace.items():
+            buffers[name] = self._overwritten(buffers[name], buffers.pop(output))
+        return {name: buffers[name] for name in self._needed(buffers)}
+
+    def _overwritten(self, buffer: Buffer, output: Buffer) -> Buffer:
+        own, other = self._names[output.name], self._names[buffer.name]
+        if (own.size, own.itemsize) != (other.size, other.itemsize):
+            raise Skip(f"cannot fit {output.name} in the place of {buffer.name}")
+        is_dense = buffer.placement.strides == place(buffer.shape, "contiguous").strides
+        if 0 in other.strides or not (is_dense or own.shape == other.shape):
+            raise Skip(f"cannot work in place on a {self.layout} input")
+        strides = other.strides if own.shape == other.shape else own.strides
+        self._names[output.name] = replace(own, name=buffer.name, strides=strides)
+        return replace(buffer, gives=output.gives)
+
+    def _needed(self, buffers: dict[str, Buffer]) -> list[str]:
+        """Those that are passed, and where the kernel can return outputs, those for them too."""
+        entry = self.entry
+        passed = {entry.inplace.get(name, name) for name in passed_names(entry)}
+        needed = [name for name in buffers if name in passed]
+        if entry.takes_pointers:
+            return needed
+        covered = {source for name in needed for source in _sources(buffers[name])}
+        for name in filter(buffers.__contains__, [*reversed(list(entry.bind)), *buffers]):
+            sources = _sources(buffers[name])
+            wanted = entry.command or buffers[name].role == "output"
+            if wanted and name not in needed and covered.isdisjoint(sources):
+                needed.append(name)
+                covered.update(sources)
+        return [name for name in buffers if name in needed]
+
+    def _launch(self, call: Call) -> Launch:
+        scope, callee = self.scope, call.name
+        if call.result and (size := math.prod(self.buffers[call.result].shape)) != 1:
+            raise Skip(f"returns one number, and {call.result} has {size:,} elements")
+        if call.template is not None:
+            callee += f"<{', '.join(map(self._as_c, call.template))}>"
+        convert = as_argument if KINDS[self.entry.type].compiled else None
+        grid, block = (scope.sizes(each) if each else None for each in (call.grid, call.block))
+        for sizes, expression in ((grid, call.grid), (block, call.block)):
+            if expression and not 1 <= len(sizes or ()) <= 3:
+                raise kernel_error(expression, f"'{expression.text}' must be one to three sizes")
+        return Launch(
+            call,
+            callee,
+            tuple(scope.value(argument, convert) for argument in call.arguments),
+            {name: scope.value(argument) for name, argument in call.keywords.items()},
+            grid,
+            block,
+            sum(scope.sizes(call.shared)) if call.shared else 0,
+        )
+
+    def macros(self, element_type: str) -> str:
+        defines = {"OPTEST_T": element_type, **self.defines}.items()
+        return "".join(f"#define {name} {' '.join(text.splitlines())}\n" for name, text in defines)
+
+    def returned_dtype(self, launch: Launch) -> str:
+        """What a function is taken to return where no prototype says."""
+        if launch.call.result is None:
+            return "int32"
+        dtype = DTYPES[self.buffers[launch.call.result].dtype]
+        return dtype.working.name if dtype.is_float else dtype.name
+
+    def check_status(self, callee: str, status: Any) -> None:
+        """Raises Refusal where `success` does not list what the kernel returned."""
+        if self.entry.success is not None and status not in self.entry.success:
+            wanted = " or ".join(map(str, self.entry.success))
+            raise Refusal(f"{callee} returned {status}, and success is {wanted}")
+
+
+def _hints(outline: Outline) -> tuple[str, ...]:
+    """The commonest slip in a first backend file: the kernel is for one value of an attr."""
+    entry, step = outline.entry, outline.step
+    if step.user is not None or entry.command:
+        return ()
+    texts = [*entry.arguments(), *entry.geometry(), *entry.settings(), *entry.bind.values()]
+    texts += filter(None, [entry.when])
+    defaults = {attr.name: attr.default for attr in op_of(step).attrs}
+    defaults["keepdims"] = step.attrs.get("keepdims")  # it changes no value
+    unused = [
+        name
+        for name, value in outline.attrs.items()
+        if value != defaults.get(name) and not any(text.mentions([name]) for text in texts)
+    ]
+    if not unused:
+        return ()
+    advice = "pass it, or say under `when` what the kernel takes"
+    return (f"{entry.file}:{entry.line} ignores {' and '.join(unused)}: {advice}",)
+
+
+def _sources(buffer: Buffer) -> list[str]:
+    return [name for part in (buffer.holds, buffer.gives) if part for name in part.sources]

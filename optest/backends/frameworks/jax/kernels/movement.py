@@ -1,0 +1,36 @@
+"""Ops that move or pick elements."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import lax
+
+from optest.backends.frameworks.base import (
+    Kernels,
+    pads_by_axis,
+)
+
+
+def _scatter_add(x: Any, index: Any, src: Any, axis: int) -> Any:
+    places = list(jnp.indices(index.shape, sparse=True))
+    places[axis] = index
+    return x.at[tuple(places)].add(src[tuple(map(slice, index.shape))])
+
+
+def _topk(x: Any, k: int, axis: int) -> Any:
+    values, indices = lax.top_k(x, k, axis=axis)
+    return values, indices.astype(jnp.int64)
+
+
+KERNELS: Kernels = {
+    "transpose": jnp.transpose,
+    "concat": lambda x, y, axis: jnp.concatenate((x, y), axis),
+    "pad": lambda x, pads, value: lax.pad(
+        x, jnp.array(value, x.dtype), [(*ends, 0) for ends in pads_by_axis(pads, x.ndim)]
+    ),
+    "tril": jnp.tril,
+    "take": jnp.take,
+    "scatter_add": _scatter_add,
+    "sort": lambda x, **order: (jnp.sort(x, **order), jnp.argsort(x, **order)),
+    "topk": _topk,
+}

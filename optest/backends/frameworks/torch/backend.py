@@ -1,0 +1,83 @@
+"""PyTorch, eager or under `torch.compile`."""
+
+import os
+import re
+from typing import Any
+
+from optest.backends.arrays import TorchArrays
+from optest.backends.contract import Request
+from optest.backends.frameworks.base import (
+    Composed,
+    FrameworkBackend,
+    Function,
+    InSteps,
+    differentiated,
+    seed_of,
+    shows_forward,
+)
+from optest.model.programs import Program, Step
+
+_NO_KERNEL = re.compile(
+    r"\"[^\"\n]+\" not implemented for '\w+'"
+    r"|Could not run '[\w:.]+' with arguments from the '\w+' backend"
+    r"|Quantize only works on Float Tensor, got \w+"
+    r"|Promotion for uint16, uint32, uint64 types is not supported"
+    r"|Promotion for Float8 Types is not supported"
+)
+
+
+class TorchBackend(FrameworkBackend):
+    arrays: TorchArrays
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.compiles = request.mode == "compile"
+        # Compiling in other processes costs seconds to start them, and a test has few kernels.
+        os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+        self.arrays = TorchArrays(request.device)
+        self.torch = self.arrays.module
+        # Otherwise cuDNN would run float32 convolutions in TF32.
+        self.torch.backends.cudnn.allow_tf32 = False
+        # And cuBLAS would add the parts of a split product in half precision.
+        self.torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+        self.torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+        from optest.backends.frameworks.torch.kernels import KERNELS
+
+        self.kernels = KERNELS
+
+    def precision(self, program: Program, layout: str) -> str:
+        def rounds_between(step: Step) -> bool:
+            kernel = self.kernels.get(step.op)
+            if isinstance(kernel, InSteps):
+                return kernel.where(step, layout, self.arrays.device.type)
+            return isinstance(kernel, Composed)
+
+        steps = (*program.steps, *(s for s in program.forward if self.is_composed(s)))
+        return "storage" if any(map(rounds_between, steps)) else "working"
+
+    def lack(self, error: Exception) -> str | None:
+        found = _NO_KERNEL.search(str(error))
+        return f"torch has no such kernel: {found[0]}" if found else None
+
+    def build(self, program: Program) -> Function:
+        torch, forward, seed = self.torch, self.forward(program), seed_of(program)
+        if self.compiles:
+            # Every program shares one code object. Without the reset, Dynamo would reach its limit
+            # of recompilations and run the rest eagerly; `fullgraph` makes any fallback an error.
+            torch.compiler.reset()
+            forward = torch.compile(forward, fullgraph=True, dynamic=False)
+        wrt, seen = differentiated(program), shows_forward(program)
+
+        def run(*inputs: Any) -> Any:
+            if seed is not None:
+                torch.manual_seed(seed)
+            if not program.backward:
+                return forward(*inputs)
+            *operands, upstream = inputs
+            for position in wrt:
+                operands[position] = operands[position].detach().requires_grad_()
+            output = forward(*operands)[0]
+            gradients = torch.autograd.grad(output, [operands[i] for i in wrt], upstream)
+            return (output, *gradients) if seen else gradients
+
+        return run

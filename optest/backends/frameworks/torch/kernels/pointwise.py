@@ -1,0 +1,115 @@
+"""Elementwise ops, casts and dropout."""
+
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from optest.backends.contract import Skip
+from optest.backends.frameworks.base import Composed, InSteps, Kernels
+from optest.backends.frameworks.torch.kernels.shared import aten, autodiff, on_cuda
+
+_QUANTIZED = {"int8": torch.qint8, "uint8": torch.quint8, "int32": torch.qint32}
+
+
+def _clip(x: Any, min: float | None, max: float | None) -> Any:
+    if min is None and max is None:
+        raise Skip("torch.clamp needs min or max")
+    return torch.clamp(x, min, max)
+
+
+def _quantize(x: Any, scale: float, zero_point: int, to: str) -> Any:
+    if to not in _QUANTIZED:
+        raise Skip(f"torch cannot quantize to {to}")
+    return torch.quantize_per_tensor(x, scale, zero_point, _QUANTIZED[to]).int_repr()
+
+
+def _dequantize(x: Any, scale: float, zero_point: int, to: str) -> Any:
+    if to != "float32" or x.dtype not in (torch.int8, torch.uint8, torch.int32):
+        raise Skip("torch dequantizes only int8, uint8 and int32, and only to float32")
+    return torch._make_per_tensor_quantized_tensor(x, scale, zero_point).dequantize()
+
+
+KERNELS: Kernels = {
+    "abs": torch.abs,
+    "neg": torch.neg,
+    "sign": torch.sign,
+    "reciprocal": torch.reciprocal,
+    "sqrt": torch.sqrt,
+    "rsqrt": InSteps(torch.rsqrt),
+    "square": torch.square,
+    "exp": torch.exp,
+    "expm1": torch.expm1,
+    "log": torch.log,
+    "log1p": torch.log1p,
+    "log2": torch.log2,
+    "sin": torch.sin,
+    "cos": torch.cos,
+    "tan": torch.tan,
+    "asin": torch.asin,
+    "acos": torch.acos,
+    "atan": torch.atan,
+    "sinh": torch.sinh,
+    "cosh": torch.cosh,
+    "erf": torch.erf,
+    "floor": torch.floor,
+    "ceil": torch.ceil,
+    "round": torch.round,
+    "trunc": torch.trunc,
+    "relu": functional.relu,
+    "relu6": functional.relu6,
+    "sigmoid": torch.sigmoid,
+    "logsigmoid": functional.logsigmoid,
+    "tanh": torch.tanh,
+    "softplus": functional.softplus,
+    "silu": functional.silu,
+    "mish": functional.mish,
+    "hswish": functional.hardswish,
+    "hsigmoid": functional.hardsigmoid,
+    "leaky_relu": lambda x, alpha: functional.leaky_relu(x, alpha),
+    "elu": functional.elu,
+    "gelu": functional.gelu,
+    "prelu": functional.prelu,
+    "swiglu": Composed(lambda x, y: functional.silu(x) * y),
+    "relu_grad": lambda x, dy: aten.threshold_backward(dy, x, 0),
+    "relu6_grad": lambda x, dy: aten.hardtanh_backward(dy, x, 0, 6),
+    "leaky_relu_grad": lambda x, dy, alpha: aten.leaky_relu_backward(dy, x, alpha, False),
+    "elu_grad": lambda x, dy, alpha: aten.elu_backward(dy, alpha, 1, 1, False, x),
+    "softplus_grad": lambda x, dy: aten.softplus_backward(dy, x, 1, 20),
+    "silu_grad": lambda x, dy: aten.silu_backward(dy, x),
+    "mish_grad": lambda x, dy: aten.mish_backward(dy, x),
+    "gelu_grad": lambda x, dy, approximate: aten.gelu_backward(dy, x, approximate=approximate),
+    "hswish_grad": lambda x, dy: aten.hardswish_backward(dy, x),
+    "hsigmoid_grad": lambda x, dy: aten.hardsigmoid_backward(dy, x),
+    "tanh_grad": InSteps(lambda y, dy: aten.tanh_backward(dy, y), on_cuda),
+    "sigmoid_grad": InSteps(lambda y, dy: aten.sigmoid_backward(dy, y)),
+    "prelu_grad": InSteps(lambda dy, x, w: autodiff(functional.prelu)(x, w, dy)),
+    "add": torch.add,
+    "sub": torch.sub,
+    "mul": torch.mul,
+    "div": torch.div,
+    "pow": torch.pow,
+    "maximum": torch.maximum,
+    "minimum": torch.minimum,
+    "floor_divide": torch.floor_divide,
+    "remainder": torch.remainder,
+    "atan2": torch.atan2,
+    "logaddexp": torch.logaddexp,
+    "equal": torch.eq,
+    "less": torch.lt,
+    "greater": torch.gt,
+    "where": torch.where,
+    "clip": _clip,
+    "add_grad": autodiff(torch.add),
+    "mul_grad": InSteps(autodiff(torch.mul)),
+    "div_grad": InSteps(autodiff(torch.div)),
+    "maximum_grad": autodiff(torch.maximum),
+    "minimum_grad": autodiff(torch.minimum),
+    "cast": lambda x, to: x.to(getattr(torch, to)),
+    "quantize": _quantize,
+    "dequantize": _dequantize,
+    "dropout": InSteps(lambda x, p, seed: torch.native_dropout(x, p, True)),
+    "dropout_grad": InSteps(
+        lambda dy, mask, p: aten.native_dropout_backward(dy, mask, 1 / (1 - p) if p < 1 else 0)
+    ),
+}

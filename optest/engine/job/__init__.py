@@ -1,0 +1,1 @@
+"""One test on all backends, from its inputs to its results."""

@@ -1,0 +1,139 @@
+"""One backend's runs of one test, under the guards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from optest.backends.contract import Declaration
+from optest.data.dtypes import Array
+from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, RUNS
+from optest.engine.process.arena import Arena, Slot, lay_out
+from optest.engine.process.protocol import Prepare, Ran, Run, Stopped
+from optest.engine.process.worker import START_SECONDS, Worker
+from optest.golden.archive import Golden
+from optest.judge.assumptions import broken_assumption
+from optest.judge.masks import random_step
+from optest.judge.verdict import Trial
+from optest.model.results import Finding
+from optest.model.tests import Test
+from optest.spec.tensors import layout_of, make_inputs
+from optest.syntax.problems import InputError
+
+
+class SharedInputs:
+    """A test's inputs, made once for all backends and made again if a kernel changes them."""
+
+    def __init__(self, test: Test, golden: Golden | None, arena: Arena) -> None:
+        self.test = test
+        self.golden = golden
+        self.arena = arena
+        layouts = {planned.name: layout_of(planned, test.layout) for planned in test.inputs}
+        self.slots = lay_out((tensor, layouts[tensor.name]) for tensor in test.program.inputs)
+        arena.reserve(self.slots)
+        self.arrays = [arena.array(slot) for slot in self.slots]
+        self.names = [tensor.name for tensor in test.program.inputs]
+        self._fill()
+
+    def _fill(self) -> None:
+        for slot in self.slots:
+            self.arena.fill_bands(slot, INPUT_BAND, gaps=self.test.layout == "strided")
+        targets = dict(zip(self.names, self.arrays, strict=True))
+        if self.golden is None:
+            make_inputs(self.test, targets)
+        else:
+            for name, target in targets.items():
+                target[...] = self.golden.inputs[name]
+        self.digests = [self.arena.digest(slot) for slot in self.slots]
+
+    def check_and_restore(self) -> list[Finding]:
+        found = []
+        for name, slot, digest in zip(self.names, self.slots, self.digests, strict=True):
+            if message := self.arena.overrun(slot, INPUT_BAND, name):
+                found.append(Finding("out_of_bounds", name, message))
+            if self.arena.digest(slot) != digest:
+                found.append(Finding("input_changed", name, f"the kernel changed its input {name}"))
+        if found:
+            self._fill()
+        return found
+
+
+@dataclass
+class Attempt:
+    test: Test
+    worker: Worker
+    declaration: Declaration = field(default_factory=Declaration)
+    stopped: Stopped | None = None
+    findings: list[Finding] = field(default_factory=list)
+    runs: list[Sequence[Array | None]] = field(default_factory=list)
+    inputs: Sequence[Array] = ()
+    seconds: float = 0.0
+
+    def ask_to_prepare(self) -> None:
+        try:
+            self.worker.ready()
+        except InputError as error:
+            self.stopped = Stopped("error", str(error), excusable=False)
+        else:
+            self.worker.send(Prepare(self.test.program, self.test.layout))
+
+    def await_kernel(self) -> None:
+        if self.stopped is None:
+            reply = self.worker.reply(max(self.test.timeout, START_SECONDS))
+            if isinstance(reply, Stopped):
+                self.stopped = reply
+            else:
+                self.declaration = reply
+
+    def run(self, inputs: SharedInputs) -> None:
+        """Twice, each time into its own poisoned outputs, and a random op once more, reseeded."""
+        program, self.inputs = self.test.program, inputs.arrays
+        if reason := broken_assumption(self.declaration.assumes, self.test, inputs.arrays):
+            self.stopped = Stopped("skip", reason)
+            return
+        self.worker.history.append(self.test)
+        step, count = random_step(program), len(program.outputs)
+        slots = lay_out([(tensor, "contiguous") for tensor in program.outputs] * (3 if step else 2))
+        self.worker.outputs.reserve(slots)
+        if not all(self._launch(inputs, slots[run * count :][:count], run) for run in RUNS):
+            return
+        if step is not None:
+            reseeded = program.with_attrs(step, seed=step.attrs["seed"] + 1)
+            self.worker.send(Prepare(reseeded, self.test.layout))
+            self.await_kernel()
+            if self.stopped is None:
+                self._launch(inputs, slots[2 * count :], RUNS[0])
+
+    def _launch(self, inputs: SharedInputs, slots: list[Slot], run: int) -> bool:
+        arena = self.worker.outputs
+        arrays = [arena.array(slot) for slot in slots]
+        for slot in slots:
+            arena.poison(slot, run)
+        self.worker.send(Run(inputs.slots, slots, run))
+        reply: Ran | Stopped = self.worker.reply(self.test.timeout)
+        found = [] if isinstance(reply, Stopped) else list(reply.findings)
+        found += inputs.check_and_restore()
+        for tensor, slot in zip(self.test.program.outputs, slots, strict=True):
+            if message := arena.overrun(slot, OUTPUT_BANDS[run], tensor.name):
+                found.append(Finding("out_of_bounds", tensor.name, message))
+        known = {(finding.kind, finding.tensor) for finding in self.findings}
+        self.findings += [
+            finding for finding in found if (finding.kind, finding.tensor) not in known
+        ]
+        if isinstance(reply, Stopped):
+            self.stopped = reply
+            self.seconds = self.test.timeout if reply.status == "timeout" else self.seconds
+            return False
+        self.seconds = min(self.seconds, reply.seconds) if self.runs else reply.seconds
+        if reply.present is not None:
+            self.runs.append(
+                [a if given else None for a, given in zip(arrays, reply.present, strict=True)]
+            )
+        return reply.present is not None and not self.test.must_refuse
+
+    @property
+    def trial(self) -> Trial | None:
+        """None where the runs left nothing to compare."""
+        if self.stopped is not None or len(self.runs) < len(RUNS):
+            return None
+        reseeded = self.runs[2] if len(self.runs) > 2 else None
+        declared = self.declaration
+        return Trial(self.runs[0], self.runs[1], reseeded, declared.precision, declared.tolerances)

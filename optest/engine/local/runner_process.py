@@ -1,0 +1,95 @@
+"""A runner in a process of its own, so that judging small tests is not bound to one core."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from optest.engine.job.jobs import Job, Options, bare_result
+from optest.engine.job.runner import Environments, Runner
+from optest.engine.process.channel import receive, send
+from optest.engine.process.children import Child, ChildDied, thread_limits
+from optest.model.results import Result
+from optest.syntax.problems import InputError, usage_error
+
+_GRACE_SECONDS = 5.0
+
+
+class RunnerProcess:
+    """Offers what `Runner` does. `folder` and `environment` are those of the process."""
+
+    def __init__(
+        self,
+        options: Options,
+        number: int,
+        folder: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self._setup = (options, number)
+        self._folder = folder
+        self._environment = {**thread_limits(options.workers), **(environment or {})}
+        self._abandoned = False
+        self._start()
+
+    def _start(self) -> None:
+        self._child = Child(__name__, self._environment, self._folder)
+        self._child.send(self._setup)
+        self._backends: Environments | None = None
+
+    def backends(self) -> Environments:
+        if self._backends is None:
+            try:
+                reply = self._child.reply()
+            except ChildDied as death:
+                reply = usage_error(f"a runner cannot start: {death}", self._child.take_log())
+            if isinstance(reply, InputError):
+                raise reply
+            self._backends = reply
+        return self._backends
+
+    def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
+        self.backends()
+        self._child.send((jobs, names))
+        for done, job in enumerate(jobs, 1):
+            try:
+                yield self._child.reply()
+            except ChildDied as death:
+                if self._abandoned:
+                    raise InterruptedError from None
+                cause, log = (
+                    f"the process that judges this test died: {death}",
+                    self._child.take_log(),
+                )
+                yield [bare_result(job, name, "error", cause, log=log) for name in names]
+                self._child.close()
+                self._start()
+                yield from self.run_all(jobs[done:], names)
+                return
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        self._child.kill(_GRACE_SECONDS)
+
+    def close(self) -> None:
+        self._child.close()
+
+
+def main(channel: socket.socket) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    descriptor = channel.fileno()
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        runner = Runner(*receive(descriptor))
+        try:
+            send(descriptor, runner.backends())
+            while True:
+                for results in runner.run_all(*receive(descriptor)):
+                    send(descriptor, results)
+        except InputError as error:
+            send(descriptor, error)
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            runner.abandon()
+    sys.stdout.flush()
+    os._exit(0)  # the parent is waiting, and there is nothing left to tidy

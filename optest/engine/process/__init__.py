@@ -1,0 +1,1 @@
+"""Worker processes, and the memory and messages that they share with a runner."""

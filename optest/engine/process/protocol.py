@@ -1,0 +1,82 @@
+"""The messages between optest and a worker."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from optest.engine.process.arena import Slot
+from optest.model.programs import Program
+from optest.model.results import Finding, Status
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The worker's first message, unless that is an `InputError`."""
+
+    name: str
+    environment: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Answered by the kernel's `Declaration`, or by `Stopped`."""
+
+    program: Program
+    layout: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """Answered by `Ran` or `Stopped`."""
+
+    inputs: list[Slot]
+    outputs: list[Slot]
+    run: int
+
+
+@dataclass(frozen=True)
+class Ran:
+    seconds: float
+    present: list[bool] | None
+    """For each output, whether the kernel gave it. None where there are none to compare."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ListTunables:
+    """Answered by the result of `Backend.tunable`, or by `Stopped`."""
+
+    program: Program
+    layout: str
+
+
+@dataclass(frozen=True)
+class TimeLaunches:
+    """Times the kernel of the last `Run`. Answered by `Timed` or `Stopped`."""
+
+    launches: int
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    clock: str
+
+
+@dataclass(frozen=True)
+class Stopped:
+    status: Status
+    message: str
+    refused: bool = False
+    """The kernel itself declined the input, which is what `expect: {error: true}` asks for."""
+    spoilt: bool = False
+    excusable: bool = True
+    """False where the kernel's code was never reached."""
+    blocked: str | None = None
+    """For a skip that the user did not ask for: the op whose kernel it leaves untested."""
+
+
+@dataclass(frozen=True)
+class Read:
+    """Sent unasked, like an `Aside`: files, each with a digest where it is code."""
+
+    files: dict[str, str]

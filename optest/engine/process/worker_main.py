@@ -1,0 +1,193 @@
+"""The process in which a backend's kernels run. It is never told an expected value."""
+
+import faulthandler
+import os
+import resource
+import socket
+import threading
+import time
+import traceback
+from pathlib import Path
+
+from optest.backends import asides, last_words, process_state
+from optest.backends.contract import (
+    Backend,
+    CannotRun,
+    Crash,
+    Declaration,
+    Kernel,
+    KernelError,
+    Refusal,
+    RuledOut,
+    RunAgain,
+    Skip,
+    WrongOutput,
+)
+from optest.backends.outputs import check_form
+from optest.backends.registry import is_users, open_backend
+from optest.data.dtypes import load_dtypes
+from optest.engine.process.arena import Arena
+from optest.engine.process.channel import receive, send
+from optest.engine.process.protocol import (
+    ListTunables,
+    Prepare,
+    Ran,
+    Read,
+    Ready,
+    Run,
+    Stopped,
+    Timed,
+    TimeLaunches,
+)
+from optest.model import readings, user_imports
+from optest.model.programs import Program
+from optest.model.results import BUILT
+from optest.syntax.problems import InputError, usage_error
+
+_SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, RecursionError)
+"""These mean broken code or a starved machine, not a kernel that refuses its input."""
+_BUILD_ERRORS = {"CompilationError", "CompileException", "NVRTCError", "PTXASError", "TypingError"}
+"""Of Triton, CuPy and Numba, which compile a kernel when it is first called."""
+_PACKAGE = Path(__file__).parents[2]
+
+
+class _Server:
+    kernel: Kernel
+    program: Program
+    build_only = False
+
+    def __init__(self, backend: Backend, inputs: Arena, outputs: Arena) -> None:
+        self.backend = backend
+        self.inputs = inputs
+        self.outputs = outputs
+        self.launching = False
+
+    def answer(self, message: Prepare | Run | TimeLaunches | ListTunables) -> object:
+        self.launching = False
+        if isinstance(message, Prepare | ListTunables):
+            self.program = message.program
+        try:
+            if isinstance(message, TimeLaunches):
+                return Timed(self.kernel.timed(message.launches), self.kernel.clock)
+            if isinstance(message, ListTunables):
+                return self.backend.tunable(message.program, message.layout)
+            if isinstance(message, Prepare) and self.build_only:
+                self.backend.build_only(message.program, message.layout)
+                return Stopped("skip", BUILT)
+            if isinstance(message, Prepare):
+                return self._prepare(message)
+            try:
+                return self._launch(message)
+            except RunAgain:
+                return self._launch(message)
+        except Skip as skip:
+            is_blocked = self.backend.is_users and not isinstance(skip, RuledOut)
+            op = skip.op or self.program.steps[0].op
+            return Stopped("skip", str(skip), blocked=op if is_blocked else None)
+        except WrongOutput as wrong:
+            return Ran(0.0, None, [wrong.finding])
+        except (KernelError, InputError, Refusal) as error:
+            reached = not isinstance(message, Prepare) and not isinstance(error, CannotRun)
+            refused, spoilt = isinstance(error, Refusal), self.backend.is_spoilt()
+            return Stopped("error", str(error), refused, spoilt, excusable=reached or refused)
+        except Crash as crash:
+            return Stopped("crash", str(crash), spoilt=True)
+        except SystemExit as leaving:
+            return Stopped("crash", f"the kernel called exit({leaving.code!r})", spoilt=True)
+        except BaseException as error:
+            _print_traceback(error)
+            spoilt = self.backend.is_spoilt()
+            unbuilt = self.backend.is_users and (isinstance(message, Prepare) or _is_unbuilt(error))
+            refused = self.launching and not (spoilt or unbuilt or isinstance(error, _SLIPS))
+            cause = f"{type(error).__name__}: {error}".rstrip(": ")
+            return Stopped("error", cause, refused, spoilt, excusable=not unbuilt)
+
+    def _prepare(self, message: Prepare) -> Declaration:
+        vars(self).pop("kernel", None)  # its memory goes before the next one's is taken
+        load_dtypes(self.program.dtypes)
+        self.kernel = self.backend.prepare(message.program, message.layout)
+        return self.kernel.declaration
+
+    def _launch(self, message: Run) -> Ran:
+        self.inputs.reserve(message.inputs)
+        self.outputs.reserve(message.outputs)
+        targets = [self.outputs.array(slot) for slot in message.outputs]
+        self.kernel.bind([self.inputs.array(slot) for slot in message.inputs], targets, message.run)
+        self.launching, started = True, time.perf_counter()
+        with process_state.restored():
+            self.kernel.launch()
+        self.launching, seconds = False, time.perf_counter() - started
+        arrays = self.kernel.collect()
+        for array, target, tensor in zip(arrays, targets, self.program.outputs, strict=True):
+            check_form(array, tensor)
+            if array is not None and array is not target:
+                target[...] = array
+        return Ran(seconds, [array is not None for array in arrays], self.kernel.findings())
+
+
+def _is_unbuilt(error: BaseException) -> bool:
+    """Whether the error, or one that it wraps, says that the kernel's code is not even whole."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    if "CompileTimeAssertionFailure" in names:  # how a Triton kernel declines a size
+        return False
+    if names & _BUILD_ERRORS or isinstance(error, NameError | ImportError | SyntaxError):
+        return True
+    if str(error).startswith("Error building extension"):
+        return True
+    return error.__cause__ is not None and _is_unbuilt(error.__cause__)
+
+
+def _print_traceback(error: BaseException) -> None:
+    """From the first frame that is not optest's own, if there is one."""
+    frames = error.__traceback__
+    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames or error.__traceback__)
+
+
+def main(channel: socket.socket) -> None:
+    link, (inputs, outputs) = channel.fileno(), socket.recv_fds(channel, 1, 2)[1]
+    for descriptor in (inputs, outputs):
+        os.set_inheritable(descriptor, False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    faulthandler.enable(all_threads=False)
+    # Or JAX would take three quarters of a GPU that the other workers need too.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    request, own_pid = receive(link), os.getpid()
+    sending = threading.RLock()
+
+    def say(message: object) -> None:
+        with sending:
+            if os.getpid() == own_pid:
+                send(link, message)
+
+    if is_users(request):
+        user_imports.watch()
+        readings.note_every_open()
+        readings.note(request.target, code=True)
+    try:
+        backend = open_backend(request)
+        process_state.keep()
+        send(link, Ready(backend.name or str(request), backend.environment()))
+    except InputError as error:
+        send(link, error)
+        return
+    except Exception as error:
+        send(link, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
+        return
+    last_words.listeners.append(lambda finding: say(Ran(0.0, None, [finding])))
+    asides.listeners.append(say)
+    server = _Server(backend, Arena(inputs), Arena(outputs))
+    server.build_only = request.build_only
+    try:
+        while True:
+            message = receive(link)
+            with process_state.restored():
+                reply = server.answer(message)
+            if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
+                os._exit(0)
+            if backend.is_users and (files := readings.take()):
+                say(Read(files))
+            say(reply)
+    except (EOFError, ConnectionError):
+        return

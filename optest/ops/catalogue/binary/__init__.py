@@ -1,0 +1,1 @@
+"""Functions of elements that broadcast against each other, and their gradients."""

@@ -1,0 +1,203 @@
+"""Matrix products and their gradients."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optest.data.dtypes import Array
+from optest.data.threads import in_order
+from optest.model.programs import Attrs, Shape
+from optest.ops.catalogue.linear.sums import factor
+from optest.ops.core.bounds import Precision, Terms, sum_to
+from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
+from optest.ops.core.recipes import Recipes, ordinary
+from optest.ops.core.record import NUMBERS, Input, Op, Output, gradient_of
+
+_SIZES = (
+    *((1, 1, 1), (3, 5, 7), (16, 16, 16), (33, 17, 65), (1, 300, 37), (37, 300, 1)),
+    *((130, 33, 67), (5, 4099, 6), (4, 0, 4), (0, 3, 5), (3, 5, 0)),
+)
+"""Rows, depth and columns."""
+_LARGE_PRODUCT = 1 << 30
+"""Multiplications."""
+_BAND_ROWS = 256
+
+
+def _columns(first: Shape) -> int:
+    return unlike(min(first[-2] if len(first) > 1 else 1, 256) + 2, first)
+
+
+class MatrixProduct(Geometry):
+    """`a @ b`, with broadcasting batches. A vector is one row of `a`, or one column of `b`."""
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        return {"b": (*main[:-2], main[-1], _columns(main))} if main else {}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        a, b = shapes["a"], shapes["b"]
+        if not a or not b:
+            raise ValueError("a and b need at least one axis each")
+        if a[-1] != b[-2:][0]:
+            raise ValueError(
+                f"a {list(a)} has {a[-1]} columns, but b {list(b)} has {b[-2:][0]} rows"
+            )
+        batch = broadcast_shape({"the batch of a": a[:-2], "the batch of b": b[:-2]})
+        return (batch + a[-2:-1] + b[-2:][1:],)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        a, b = shapes["a"], shapes["b"]
+        if len(a) < 2 or len(b) < 2:
+            return None
+        domain = self.infer(shapes, attrs)[0][:-1]
+        maps = {"a": (*align(a[:-1], domain), None), "b": (*align(b[:-2], domain[:-1]), None, None)}
+        return Split(domain, maps, ((*align(domain, domain), None),))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        pairs: list[tuple[Shape, Shape]] = [((m, k), (k, n)) for m, k, n in _SIZES]
+        pairs += [((3, 5, 9), (3, 9, 7)), ((3, 5, 9), (9, 7)), ((5, 9), (3, 9, 7))]
+        pairs += [((2, 1, 5, 9), (3, 9, 4)), ((9,), (9, 4)), ((5, 9), (9,)), ((33,), (33,))]
+        return [{"a": a, "b": b} for a, b in pairs]
+
+
+class Affine(Geometry):
+    """`x` is (..., features), `weight` is (outputs, features) and `bias` is (outputs)."""
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        known = given.get("weight") or given.get("bias")
+        outputs = known[0] if known else _columns(main)
+        return {"weight": (outputs, *main[-1:]), "bias": (outputs,)}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, weight, bias = shapes["x"], shapes["weight"], shapes["bias"]
+        if not x:
+            raise ValueError("x needs at least one axis")
+        if weight[1:] != x[-1:]:
+            raise ValueError(f"weight must be [outputs, {x[-1]}], but is {list(weight)}")
+        if bias != weight[:1]:
+            raise ValueError(f"bias must be [{weight[0]}], but is {list(bias)}")
+        return (x[:-1] + bias,)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        domain = shapes["x"][:-1]
+        along = (*align(domain, domain), None)
+        return Split(domain, {"x": along, "weight": (None, None), "bias": (None,)}, (along,))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return [*({"x": (m, k), "weight": (n, k)} for m, k, n in _SIZES), (9,), (2, 3, 5, 11)]
+
+
+def _product(a: Array, b: Array) -> Array:
+    """`a @ b`. A large one goes in bands of rows, for optest's threads: BLAS is given none."""
+    if a.ndim < 2 or b.ndim < 2 or a.size * b.shape[-1] < _LARGE_PRODUCT:
+        return np.asarray(a @ b)
+
+    def band(start: int) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(a[..., start : start + _BAND_ROWS, :] @ b)
+
+    return np.concatenate(list(in_order(band, range(0, a.shape[-2], _BAND_ROWS))), axis=-2)
+
+
+def _matmul_error(precision: Precision, out: Array, a: Array, b: Array) -> Terms:
+    by_lines = b.ndim > 1 and a.shape[:-1] == out.shape[:-1]
+    return precision.contraction(_product, a, b, out, a.shape[-1], by_lines=by_lines)
+
+
+@dataclass(frozen=True)
+class _Pullback:
+    """The bilinear map from dout and one factor to the other factor's gradient."""
+
+    per_matrix: Callable[[Array, Array], Array]
+    as_matrices: Shape
+    shape: Shape
+
+    def __call__(self, dout: Array, other: Array) -> Array:
+        return self.summed(self.per_matrix(dout, other))
+
+    def summed(self, parts: Array) -> Array:
+        return sum_to(parts, self.as_matrices).reshape(self.shape)
+
+    def is_shared(self, other: Array) -> bool:
+        """Whether one matrix of this factor meets several of the other."""
+        batch = np.broadcast_shapes(self.shape[:-2], other.shape[:-2])
+        return math.prod(batch) > math.prod(self.shape[:-2])
+
+
+def _pullbacks(a: Array, b: Array) -> tuple[_Pullback, _Pullback]:
+    left = a.shape if a.ndim > 1 else (1, *a.shape)
+    right = b.shape if b.ndim > 1 else (*b.shape, 1)
+    full = (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
+    return (
+        _Pullback(lambda dout, b: _product(dout.reshape(full), b.reshape(right).mT), left, a.shape),
+        _Pullback(lambda dout, a: _product(a.reshape(left).mT, dout.reshape(full)), right, b.shape),
+    )
+
+
+def _matmul_grad(a: Array, b: Array, dout: Array) -> tuple[Array, Array]:
+    to_a, to_b = _pullbacks(a, b)
+    return to_a(dout, b), to_b(dout, a)
+
+
+def _matmul_grad_error(
+    precision: Precision, gradients: tuple[Array, Array], a: Array, b: Array, dout: Array
+) -> tuple[Terms, ...]:
+    errors = []
+    for pullback, other, gradient in zip(_pullbacks(a, b), (b, a), gradients, strict=True):
+        count = dout.size * a.shape[-1] // max(gradient.size, 1)
+        terms = precision.contraction(pullback, dout, other, gradient, count)
+        if precision.dtype.is_narrow and pullback.is_shared(other):
+            # Autodiff stores the gradient of each matrix of the batch, and then adds them up.
+            parts = np.abs(pullback.per_matrix(dout, other))
+            stored = precision.dtype.unit_roundoff * parts + precision.dtype.smallest_subnormal / 2
+            terms = terms.plus(pullback.summed(stored))
+        errors.append(terms)
+    return tuple(errors)
+
+
+def _linear(x: Array, weight: Array, bias: Array) -> Array:
+    y: Array = _product(x, weight.T) + bias
+    return y
+
+
+def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias: Array) -> Terms:
+    product = y - bias
+    terms = _matmul_error(precision, product, x, weight.T).then(precision.sum(bias, ()))
+    # Under `storage`, the product may be stored before the bias is added.
+    return terms.plus(precision.narrow * np.abs(product))
+
+
+matmul = Op(
+    "matmul",
+    _product,
+    _matmul_error,
+    (
+        Input("a", factor(lambda site: -1, first=True)),
+        Input("b", factor(lambda site: -min(len(site.shape), 2), first=False)),
+    ),
+    (Output("out"),),
+    geometry=MatrixProduct(),
+    kinds=NUMBERS,
+    aliases=("mm", "bmm", "batch_matmul"),
+)
+matmul_grad = gradient_of(matmul, "a b dout", _matmul_grad, _matmul_grad_error)
+
+_BIAS: Recipes = {
+    "random": ordinary,
+    # Whole, so that the sums of whole numbers stay exact.
+    "edge": lambda draw, site: draw.integers(0 if site.dtype.lowest == 0 else -100, 101),
+}
+linear = Op(
+    "linear",
+    _linear,
+    _linear_error,
+    (
+        Input("x", factor(lambda site: -1, first=True)),
+        Input("weight", factor(lambda site: -1, first=False)),
+        Input("bias", _BIAS),
+    ),
+    geometry=Affine(),
+    kinds=NUMBERS,
+    aliases=("dense",),
+)

@@ -1,0 +1,176 @@
+"""Shape rules of the ops that move elements."""
+
+from collections.abc import Sequence
+
+from optest.model.programs import Attrs, Shape
+from optest.ops.core.geometry import (
+    Geometry,
+    Rowwise,
+    Shapes,
+    Split,
+    align,
+    collapsed,
+    normalise_axes,
+    unlike,
+)
+
+
+def _axis(attrs: Attrs, shape: Shape) -> int:
+    return normalise_axes(attrs["axis"], shape)[0]
+
+
+def _resized(shape: Shape, axis: int, *sizes: int) -> Shape:
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def _shapes_of_rank(rank: int) -> list[Shape]:
+    """Single elements, equal and unequal sizes, partial tiles, long axes and empty ones."""
+    tails = [(1, 1), (5, 7), (4, 4), (1, 37), (37, 1), (64, 32), (33, 67), (259, 131), (3, 4099)]
+    shapes = []
+    for tail in [*tails, (0, 5), (3, 0)]:
+        front = {(5, 7): (6, 2, 3), (4, 4): (4, 4, 4), (33, 67): (1, 3, 2)}.get(tail, ())
+        padded = (1,) * rank + front + tail
+        shapes.append(padded[len(padded) - rank :])
+    return shapes
+
+
+class AlongAxis(Rowwise):
+    """Rows along `axis` are independent, and their length differs from tensor to tensor."""
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        domain = collapsed(shapes["x"], [_axis(attrs, shapes["x"])])
+        return Split.aligned(domain, shapes, self.infer(shapes, attrs))
+
+
+class Permutation(Geometry):
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x = shapes["x"]
+        if len(attrs["axes"]) != len(x):
+            raise ValueError(f"axes {list(attrs['axes'])} must name each axis of {list(x)}")
+        return (tuple(x[axis] for axis in normalise_axes(attrs["axes"], x)),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        x = shapes["x"]
+        return Split(x, {"x": tuple(range(len(x)))}, (normalise_axes(attrs["axes"], x),))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return _shapes_of_rank(len(attrs["axes"]))
+
+
+class Joining(AlongAxis):
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        axis = _axis(attrs, main)
+        return {"y": _resized(main, axis, unlike(main[axis] // 2 + 1, main))}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, y, axis = shapes["x"], shapes["y"], _axis(attrs, shapes["x"])
+        if len(x) != len(y) or _resized(x, axis) != _resized(y, axis):
+            raise ValueError(f"x {list(x)} and y {list(y)} may differ only along axis {axis}")
+        return (_resized(x, axis, x[axis] + y[axis]),)
+
+
+def margins(pads: tuple[int, ...], shape: Shape) -> list[tuple[int, int]]:
+    """What is added before and after each axis, in the order of the axes."""
+    if len(pads) > 2 * len(shape):
+        raise ValueError(f"pads {list(pads)} names more axes than {list(shape)} has")
+    listed = list(zip(pads[::2], pads[1::2], strict=True))
+    return [(0, 0)] * (len(shape) - len(listed)) + listed[::-1]
+
+
+class Padding(Geometry):
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x = shapes["x"]
+        axes = list(zip(x, margins(attrs["pads"], x), strict=True))
+        if any(size + min(before, 0) + min(after, 0) < 0 for size, (before, after) in axes):
+            raise ValueError(f"pads {list(attrs['pads'])} cuts off more than {list(x)} has")
+        return (tuple(size + sum(margin) for size, margin in axes),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        x = shapes["x"]
+        padded = [axis for axis, margin in enumerate(margins(attrs["pads"], x)) if any(margin)]
+        return Split.aligned(collapsed(x, padded), shapes, self.infer(shapes, attrs))
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        rank = len(attrs["pads"]) // 2
+        return [*_shapes_of_rank(max(rank, 2)), (2, 3, *range(5, 5 + rank)), (37,)]
+
+
+class Matrices(Geometry):
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        if len(shapes["x"]) < 2:
+            raise ValueError(f"x needs at least two axes, but is {list(shapes['x'])}")
+        return (shapes["x"],)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        return Split.aligned((*shapes["x"][:-2], 1, 1), shapes, [shapes["x"]])
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return [*_shapes_of_rank(2), (3, 7, 5), (2, 3, 4, 9)]
+
+
+def _index_length(x: Shape, axis: int) -> int:
+    """Longer than a short axis, so that indices repeat."""
+    return unlike(x[axis] + 3, x) if x[axis] else 0
+
+
+def _check_target(x: Shape, axis: int, index: Shape) -> None:
+    if not x[axis] and 0 not in index:
+        raise ValueError(f"axis {axis} of x {list(x)} is empty, so no index can point into it")
+
+
+class Taking(Rowwise):
+    """The axes of `index` take the place of `axis`."""
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        return {"index": (_index_length(main, _axis(attrs, main)),)}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, index, axis = shapes["x"], shapes["index"], _axis(attrs, shapes["x"])
+        _check_target(x, axis, index)
+        return (_resized(x, axis, *index),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        x, axis = shapes["x"], _axis(attrs, shapes["x"])
+        domain, whole = collapsed(x, [axis]), (None,) * len(shapes["index"])
+        along = align(x, domain)
+        return Split(
+            domain, {"x": along, "index": whole}, (along[:axis] + whole + along[axis + 1 :],)
+        )
+
+
+class ScatterShapes(AlongAxis):
+    """`index` is no larger than `src`, nor than `x` except along `axis`."""
+
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        axis = _axis(attrs, main)
+        index = given.get(
+            "index", given.get("src", _resized(main, axis, _index_length(main, axis)))
+        )
+        return {"index": index, "src": index}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, index, src, axis = shapes["x"], shapes["index"], shapes["src"], _axis(attrs, shapes["x"])
+        if not len(x) == len(index) == len(src):
+            listing = f"x {list(x)}, index {list(index)} and src {list(src)}"
+            raise ValueError(f"{listing} must have the same number of axes")
+        if any(size > room for size, room in zip(index, src, strict=True)):
+            raise ValueError(f"index {list(index)} must not be larger than src {list(src)}")
+        if any(size > x[at] for at, size in enumerate(index) if at != axis):
+            raise ValueError(f"index {list(index)} may exceed x {list(x)} only along axis {axis}")
+        _check_target(x, axis, index)
+        return (x,)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        axis = _axis(attrs, shapes["x"])
+        alike = len({_resized(shape, axis) for shape in shapes.values()}) == 1
+        return super().split(shapes, attrs) if alike else None
+
+
+class Ranking(AlongAxis):
+    """Values and their indices: all along `axis`, or the first `k`."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        x, axis = shapes["x"], _axis(attrs, shapes["x"])
+        if (k := attrs.get("k", x[axis])) > x[axis]:
+            raise ValueError(f"k is {k}, but axis {axis} of {list(x)} has {x[axis]} elements")
+        return (_resized(x, axis, k),) * 2

@@ -1,0 +1,150 @@
+"""Mathematical functions of one input."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from optest.data.dtypes import Array, Kind
+from optest.ops.catalogue.activation import gates
+from optest.ops.catalogue.unary import error_function
+from optest.ops.catalogue.unary import recipes as samples
+from optest.ops.core.bounds import Precision, relative
+from optest.ops.core.recipes import Recipes, pointwise
+from optest.ops.core.record import FLOATS, NUMBERS, Input, Op
+
+Model = Callable[[Precision, Array, Array], Array]
+
+# Four units in the last place, and two roundings for forms such as log2(x)·ln 2.
+_LIBRARY = relative(2, library=8)
+# Twice that for functions that are built from others, such as sin/cos.
+_COMPOSED = relative(4, library=16)
+
+
+def _unary(
+    name: str,
+    reference: Callable[[Array], Any],
+    error: Model | None,
+    data: Recipes | None = None,
+    *aliases: str,
+    kinds: tuple[Kind, ...] = FLOATS,
+) -> Op:
+    poles = samples.one_of(0.0, -0.0, -1.0, 1.0)
+    x = Input("x", samples.enriched(data or pointwise(), nonfinite=poles))
+    return Op(name, reference, error, (x,), kinds=kinds, aliases=aliases)
+
+
+def _wave_error(precision: Precision, y: Array, x: Array) -> Array:
+    return np.asarray(_LIBRARY(precision, y) + _hardware_wave_error(precision, x))
+
+
+def _hardware_wave_error(precision: Precision, x: Array) -> Array:
+    """A GPU's own sine and cosine are right to a few roundings of 1, after they round x / 2π."""
+    reduction = precision.fast_math * 3 * precision.work * np.abs(x)
+    return np.asarray(8 * precision.work + np.minimum(reduction, 2))
+
+
+def _tan_error(precision: Precision, y: Array, x: Array) -> Array:
+    if not precision.fast_math:
+        return _COMPOSED(precision, y)
+    # The quotient of those two, whose cosine can be lost altogether.
+    each = _hardware_wave_error(precision, x)
+    cosine = np.maximum(np.abs(np.cos(x)) - each, precision.work**2)
+    return np.asarray(_COMPOSED(precision, y) + each * (1 + np.abs(y)) / cosine)
+
+
+def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
+    # The usual short fit is a difference from 1, and itself off by a few roundings.
+    return np.asarray(_LIBRARY(precision, y) + 5 * precision.unit + 5 * precision.work)
+
+
+def _growth_error(precision: Precision, y: Array, x: Array) -> Array:
+    # exp2(x·log2 e) rounds the constant and the product, and exp magnifies both by |x|. That is why
+    # even kernels that keep 16-bit intermediates form the product in the working type.
+    return np.asarray(_LIBRARY(precision, y) + 2 * precision.work * np.abs(x) * np.abs(y))
+
+
+def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
+    return np.asarray(_growth_error(precision, y, x) + gates.EXP_FIT * precision.work * y)
+
+
+def _sinh_error(precision: Precision, y: Array, x: Array) -> Array:
+    # (eˣ − e⁻ˣ)/2 cancels near 0, so its error is that of cosh.
+    return _growth_error(precision, np.hypot(y, 1), x)
+
+
+def _expm1_error(precision: Precision, y: Array, x: Array) -> Array:
+    # Relative even near 0: exp(x) − 1 is what this op exists to avoid.
+    return _growth_error(precision, y, np.maximum(x, 1))
+
+
+def _log1p_error(precision: Precision, y: Array, x: Array) -> Array:
+    # XLA ships a rational fit for |x| < √2 − 1, which near −0.41 is 120 ulp off in float64.
+    fit = 256 * precision.work * (np.abs(x) < 0.42) if precision.dtype.name == "float64" else 0
+    return np.asarray(_LIBRARY(precision, y) + fit * np.abs(y))
+
+
+def _log_error(precision: Precision, y: Array, x: Array) -> Array:
+    # A GPU's own logarithm has an absolute error between 1/2 and 2.
+    return np.asarray(_LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
+
+
+def _asin_error(precision: Precision, y: Array, x: Array) -> Array:
+    # The forms built on atan take the root of 1 − x², which cancels near 1.
+    gap = np.maximum(1 - np.abs(x), precision.tiny)
+    cancelling = np.minimum(precision.unit * x * x, gap * gap) * np.abs(x) / np.sqrt(gap)
+    return np.asarray(_COMPOSED(precision, y) + cancelling)
+
+
+def _acos_error(precision: Precision, y: Array, x: Array) -> Array:
+    # π/2 − asin(x) cancels near 1.
+    return _asin_error(precision, np.maximum(y, 1), x)
+
+
+def _within_one(values: Array) -> Array:
+    return np.where(np.abs(values) > 1, 1 / samples.nonzero(values), values)
+
+
+_POSITIVE = pointwise(kinks=(1,), sigma=4, domain=samples.positive)
+_ABOVE_MINUS_ONE = samples.enriched(
+    pointwise(domain=lambda x: np.where(x < -0.9, -x, x)), edge=samples.near_minus_one
+)
+_WITHIN_ONE = samples.enriched(
+    pointwise(kinks=(1, -1, 0), domain=_within_one),
+    edge=lambda draw, site: samples.near_minus_one(draw, site) * draw.pick((-1, 1)),
+)
+# Just inside the range of exp in float16, float32 and float64.
+_EXPONENTS = pointwise(kinks=(0, 11, 88.5, -87, 709.5, -708), sigma=2)
+_ANGLES = pointwise(kinks=(np.pi / 2, np.pi, -np.pi / 2, 0, 100 * np.pi), sigma=3)
+_FRACTIONS = samples.enriched(
+    pointwise(kinks=(-2.5, 0.5, -1, 1.5, -0.5, 2.5, 1, 0), sigma=4), edge=samples.near_whole
+)
+
+abs_ = _unary("abs", np.abs, None, None, "absolute", "fabs", kinds=NUMBERS)
+neg = _unary("neg", np.negative, None, None, "negative", kinds=NUMBERS)
+sign = _unary("sign", np.sign, None, kinds=NUMBERS)
+square = _unary("square", np.square, None, samples.factors(), kinds=NUMBERS)
+# Hardware gives these three to about two units in the last place.
+reciprocal = _unary(
+    "reciprocal", np.reciprocal, relative(0, library=4), pointwise(domain=samples.nonzero), "inv"
+)
+sqrt = _unary("sqrt", np.sqrt, relative(1, library=4), pointwise(sigma=4, domain=np.abs))
+rsqrt = _unary("rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), _POSITIVE)
+exp = _unary("exp", np.exp, _exp_error, _EXPONENTS)
+expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS)
+log = _unary("log", np.log, _log_error, _POSITIVE, "ln")
+log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE)
+log2 = _unary("log2", np.log2, _log_error, _POSITIVE)
+sin = _unary("sin", np.sin, _wave_error, _ANGLES)
+cos = _unary("cos", np.cos, _wave_error, _ANGLES)
+tan = _unary("tan", np.tan, _tan_error, _ANGLES)
+asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin")
+acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos")
+atan = _unary("atan", np.arctan, _COMPOSED, pointwise(kinks=(0, 1, -1), sigma=3), "arctan")
+sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS)
+cosh = _unary("cosh", np.cosh, _growth_error, _EXPONENTS)
+erf = _unary("erf", error_function.erf, _erf_error, pointwise(sigma=1.5))
+floor = _unary("floor", np.floor, None, _FRACTIONS)
+ceil = _unary("ceil", np.ceil, None, _FRACTIONS)
+round_ = _unary("round", np.rint, None, _FRACTIONS, "rint")
+trunc = _unary("trunc", np.trunc, None, _FRACTIONS, "fix")

@@ -1,0 +1,138 @@
+"""All that optest knows of one op."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from optest.data.dtypes import Array, Kind
+from optest.model.programs import Attrs
+from optest.ops.core.attrs import Attr
+from optest.ops.core.conventions import Choices, Convention
+from optest.ops.core.geometry import Elementwise, Geometry, GradientOf
+from optest.ops.core.recipes import STANDARD_DATA, UPSTREAM, Recipes, pointwise
+from optest.syntax.problems import CaseError
+
+FLOATS: tuple[Kind, ...] = ("float",)
+NUMBERS: tuple[Kind, ...] = ("float", "int", "uint")
+ANY_KIND: tuple[Kind, ...] = (*NUMBERS, "bool")
+
+
+class DomainError(CaseError, ValueError):
+    """From a reference: the case's values have no right answer, like an index out of range."""
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    data: Recipes = field(default_factory=pointwise)
+    """By the name that a case's `data` gives. A name that is missing here means `random`."""
+    dtype: str | None = None
+    """For index and mask inputs, which do not follow the test's dtype."""
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    dtype: str | Callable[[Attrs], str] | None = None
+    optional: bool = False
+
+    def dtype_for(self, dtype: str, attrs: Attrs) -> str:
+        return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    name: str
+    reference: Callable[..., Any]
+    """`reference(*inputs, **attrs)` over float64, int64, uint64 or bool arrays, which it must not
+    change. Gives the output or a tuple. An op with conventions is also handed `follow`."""
+    error: Callable[..., Any] | None
+    """`error(precision, outputs, *inputs, **attrs)`: how far a sound kernel may be off before it
+    rounds its output, as an array, `Terms` or `Either` for each output. None if the op is exact."""
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...] = (Output("y"),)
+    attrs: tuple[Attr, ...] = ()
+    geometry: Geometry = field(default_factory=Elementwise)
+    kinds: tuple[Kind, ...] = FLOATS
+    conventions: tuple[Convention, ...] = ()
+    wrt: tuple[str, ...] = ()
+    """For `<op>_grad`: the forward inputs that its outputs are the gradients of."""
+    accepts: Callable[..., Mapping[str, Array]] | None = None
+    """For outputs with several right answers: `accepts(actual, expected, slack, *inputs, **attrs)`,
+    with tuples of outputs, gives by output name the elements that are right, in place of comparing.
+    `slack` is how far the errors of a chain's earlier steps may move each output."""
+    random: bool = False
+    """The op drops elements at random with probability `p`. The reference takes the kernel's
+    choice, the output `mask`, as one more input: kept where it is above one half."""
+    aliases: tuple[str, ...] = ()
+    masks: bool = False
+    """−inf in an input leaves that element out, as in a softmax."""
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(operand.name for operand in self.inputs)
+
+    @property
+    def main_input(self) -> str:
+        return "x" if "x" in self.input_names else self.inputs[0].name
+
+    @property
+    def upstream_name(self) -> str:
+        return "d" + self.outputs[0].name
+
+    @property
+    def data_names(self) -> list[str]:
+        own = [name for operand in self.inputs for name in operand.data]
+        return list(dict.fromkeys([*STANDARD_DATA, *own]))
+
+    @property
+    def signature(self) -> str:
+        attrs = "; " + ", ".join(map(str, self.attrs)) if self.attrs else ""
+        outputs = ", ".join(f"[{o.name}]" if o.optional else o.name for o in self.outputs)
+        return f"{', '.join(self.input_names)}{attrs} -> {outputs}"
+
+    def compute(self, inputs: Sequence[Array], attrs: Attrs, follow: Choices) -> tuple[Array, ...]:
+        extra = (
+            {"follow": Choices(follow.chosen, follow.asked, self.name)} if self.conventions else {}
+        )
+        return tuple(map(np.asarray, as_tuple(self.reference(*inputs, **attrs, **extra))))
+
+
+def as_tuple(outputs: Any) -> tuple[Any, ...]:
+    return outputs if isinstance(outputs, tuple) else (outputs,)
+
+
+def gradient_of(
+    forward: Op,
+    inputs: str,
+    reference: Callable[..., Any],
+    error: Callable[..., Any] | None,
+    *,
+    wrt: str | None = None,
+    conventions: tuple[Convention, ...] = (),
+    data: Mapping[str, Recipes] | None = None,
+) -> Op:
+    """The record of `<forward>_grad`, with the forward op's shapes, attrs and data.
+
+    `inputs` lists, with spaces between, forward inputs, forward outputs and the upstream gradient.
+    `wrt` defaults to all forward inputs. `data` replaces the recipes of some inputs.
+    """
+    known = {operand.name: operand for operand in forward.inputs}
+    known[forward.upstream_name] = Input(forward.upstream_name, UPSTREAM)
+    known |= {name: Input(name, recipes) for name, recipes in (data or {}).items()}
+    differentiated = tuple(wrt.split()) if wrt else forward.input_names
+    return Op(
+        forward.name + "_grad",
+        reference,
+        error,
+        inputs=tuple(known.get(name) or Input(name) for name in inputs.split()),
+        outputs=tuple(Output("d" + name) for name in differentiated),
+        attrs=forward.attrs,
+        geometry=GradientOf(forward.geometry, forward.input_names, differentiated),
+        conventions=conventions,
+        wrt=differentiated,
+        aliases=tuple(alias + "_grad" for alias in forward.aliases),
+        masks=forward.masks,
+    )

@@ -1,1 +1,0 @@
-"""Every `Op` at the top level of a module here is in the catalogue."""

@@ -1,0 +1,135 @@
+"""Cuts a program into cache-sized blocks that its references can compute one at a time."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import EllipsisType
+
+import numpy as np
+
+from optest import host
+from optest.data.dtypes import Array
+from optest.data.rounding import widen
+from optest.model.programs import Program, Shape, Tensor
+from optest.ops.core.bounds import Terms
+from optest.ops.core.geometry import AxisMap
+from optest.ops.reference.evaluation import Estimate, distance
+from optest.ops.registry import op_of
+
+BLOCK_ELEMENTS = 1 << 16
+_DOUBLED_FROM = 1 << 22
+"""Elements. A test this large runs on threads, which overlap better in longer NumPy calls."""
+_BYTES_PER_ELEMENT = 8 * 4
+"""A reference and its bound hold about four float64 arrays for each tensor of a block."""
+_SHARE_FOR_THREADS = 1 / 8
+"""Of the memory, for blocks that are worked at once."""
+Box = tuple[slice, ...]
+Region = tuple[slice | EllipsisType, ...]
+"""Ends in an ellipsis, so that it gives an array even of a 0-d tensor."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """With the defaults, the whole program is one block."""
+
+    domain: Shape = ()
+    tile: Shape = ()
+    maps: Mapping[int, AxisMap] = field(default_factory=dict)
+
+    def boxes(self) -> Iterator[Box]:
+        cuts = [
+            [slice(start, start + step) for start in range(0, size, step)]
+            for size, step in zip(self.domain, self.tile, strict=True)
+        ]
+        return itertools.product(*cuts)
+
+    def region(self, key: int, box: Box) -> Region:
+        along = self.maps.get(key, ())
+        return (*(slice(None) if axis is None else box[axis] for axis in along), ...)
+
+    def is_summed(self, key: int) -> bool:
+        """Whether several blocks add up to one element of this output."""
+        cut = [axis for axis, size in enumerate(self.domain) if self.tile[axis] < size]
+        return any(axis not in self.maps[key] for axis in cut)
+
+    def block_bytes(self, program: Program) -> int:
+        """About how much memory the work on one block takes."""
+        tensors = (*program.inputs, *program.outputs)
+        sizes = (_block_size(tensor, self.maps, self.tile) for tensor in tensors)
+        return _BYTES_PER_ELEMENT * sum(sizes)
+
+    def most_at_once(self, program: Program) -> int:
+        """How many blocks may be worked at a time, if there are the cores for it."""
+        if not self.domain:
+            return 1
+        room = int(host.usable_memory() * _SHARE_FOR_THREADS) // max(self.block_bytes(program), 1)
+        return max(1, room)
+
+    def load(self, arrays: Mapping[int, Array], box: Box) -> dict[int, Array]:
+        return {key: widen(array[self.region(key, box)]) for key, array in arrays.items()}
+
+
+def tile(program: Program) -> Tiling:
+    """Blocks are possible where all steps split alike and none reads a sum that is not finished."""
+    steps = program.steps
+    tensors = {t.key: t for step in steps for t in (*step.inputs.values(), *step.outputs.values())}
+    if all(tensor.size <= BLOCK_ELEMENTS for tensor in tensors.values()):
+        return Tiling()
+    domains, maps = set(), dict[int, AxisMap]()
+    for step in steps:
+        shapes = {name: tensor.shape for name, tensor in step.inputs.items()}
+        split = op_of(step).geometry.split(shapes, step.attrs)
+        if split is None or 0 in split.domain:
+            return Tiling()
+        domains.add(split.domain)
+        pairs = [(tensor, split.inputs[name]) for name, tensor in step.inputs.items()]
+        pairs += zip(step.outputs.values(), split.outputs, strict=True)
+        if len(domains) > 1 or any(maps.setdefault(t.key, along) != along for t, along in pairs):
+            return Tiling()
+    domain = domains.pop()
+    tiling = Tiling(domain, _tile_shape(domain, maps, tensors), maps)
+    produced = {tensor.key for step in steps for tensor in step.outputs.values()}
+    read = {tensor.key for step in steps for tensor in step.inputs.values()}
+    return Tiling() if any(map(tiling.is_summed, produced & read)) else tiling
+
+
+def _block_size(tensor: Tensor, maps: Mapping[int, AxisMap], tile: Sequence[int]) -> int:
+    """The tensor's elements in one block. One that has no map is not cut."""
+    if tensor.key not in maps:
+        return tensor.size
+    sizes = zip(tensor.shape, maps[tensor.key], strict=True)
+    return math.prod(size if axis is None else tile[axis] for size, axis in sizes)
+
+
+def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]) -> Shape:
+    shape = [1] * len(domain)
+    usual = BLOCK_ELEMENTS << any(tensor.size >= _DOUBLED_FROM for tensor in tensors.values())
+    # A part that cannot be cut, such as a matrix's other factor, is worth a block of its own size.
+    budget = max(usual, *(_block_size(tensors[key], maps, shape) for key in maps))
+    for axis in reversed(range(len(domain))):
+        cut = (tensors[key] for key in maps if axis in maps[key])
+        each = max([1, *(_block_size(tensor, maps, shape) for tensor in cut)])
+        shape[axis] = max(1, min(domain[axis], budget // each))
+        if shape[axis] < domain[axis]:
+            shape[axis] = math.ceil(domain[axis] / math.ceil(domain[axis] / shape[axis]))
+            break
+    return tuple(shape)
+
+
+def join(earlier: Estimate | None, later: Estimate) -> Estimate:
+    """The sum of two blocks' shares of one region of a summed output."""
+    with np.errstate(all="ignore"):
+        slack = later.slack
+        if later.flushed is not None:
+            slack = slack + distance(later.flushed, later.value)
+        if earlier is None:
+            return Estimate(later.value, later.error, slack)
+        first, second = earlier.error, later.error
+        error = first.then(second) if isinstance(first, Terms) else first + second
+        return Estimate(np.asarray(earlier.value + later.value), error, earlier.slack + slack)
+
+
+def region_key(region: Region) -> tuple[int, ...]:
+    """Where the region starts. Unlike the region, this can be a dict's key."""
+    return tuple(part.start or 0 for part in region if isinstance(part, slice))
