@@ -61,8 +61,10 @@ class NumpyArrays:
         for tensor in tensors:
             if not self.holds(DTYPES[tensor.dtype]):
                 raise Skip(f"{self.name} has no {tensor.dtype}")
-        if layout != "contiguous" and not self.has_strides:
-            raise Skip(f"{self.name} arrays cannot be {layout}")
+        layouts = [layout, *(tensor.layout for tensor in tensors if tensor.layout)]
+        for each in layouts if not self.has_strides else ():
+            if each != "contiguous":
+                raise Skip(f"{self.name} arrays cannot be {each}")
 
     def adapt_to(self, step: Step) -> None:
         """Before one of the user's kernels is given its inputs."""

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,9 +14,10 @@ from optest.backends import array_kernels
 from optest.backends.arrays import CupyArrays, NumpyArrays
 from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.functions import FunctionKernel
+from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.data.dtypes import DTYPES
-from optest.model.programs import Step
+from optest.model.programs import Program, Step
 
 
 @cache
@@ -44,25 +46,31 @@ class ArrayBackend(StepwiseBackend):
     def is_spoilt(self) -> bool:
         return self.arrays.is_spoilt()
 
+    def admit(self, program: Program) -> None:
+        """These kernels take every feature."""
+
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         kernel = self.kernels.get(step.op)
         if kernel is None or step.user is not None:
             raise Skip(
                 f"{self.arrays.name} has no kernel for your own {step.op}; name yours with -b"
             )
-        self.arrays.check([*step.inputs.values(), *step.outputs.values()], layout)
-        xp = self.arrays.module
+        self.arrays.check(step.tensors, layout)
+        xp, whole = self.arrays.module, with_spares(step, ())
+        wanted = [DTYPES[tensor.dtype].numpy for tensor in whole.outputs.values()]
         given = [DTYPES[tensor.dtype] for tensor in step.inputs.values()]
         working = [(dtype.working if dtype.is_float else dtype).numpy for dtype in given]
-        wanted = [DTYPES[tensor.dtype].numpy for tensor in step.outputs.values()]
 
         def in_working_precision(*inputs: Any, **attrs: Any) -> tuple[Any, ...]:
             with np.errstate(all="ignore"):
                 widened = [x.astype(to, copy=False) for x, to in zip(inputs, working, strict=True)]
-                result = kernel(xp, *widened, **attrs)
+                positional, keywords = step.arguments(widened)
+                result = kernel(xp, *positional, **keywords)
+                # Added outputs come last, and are dropped unless they are wanted.
                 outputs = zip(
-                    result if isinstance(result, tuple) else (result,), wanted, strict=True
+                    result if isinstance(result, tuple) else (result,), wanted, strict=False
                 )
                 return tuple(xp.asarray(y).astype(to, copy=False) for y, to in outputs)
 
-        return FunctionKernel(in_working_precision, step, self.arrays)
+        in_order = FunctionKernel(in_working_precision, replace(whole, order=None), self.arrays)
+        return without_spares(in_order, step, whole)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from optest.data.dtypes import Array
-from optest.model.programs import Program
+from optest.model.programs import Program, Step
 from optest.model.results import NOTHING_TO_BUILD, Finding, KernelId
 from optest.model.tolerances import Tolerances
 
@@ -24,6 +24,17 @@ class Skip(Exception):
 
 class RuledOut(Skip):
     """There is no kernel for the test, or its author has declined the test on purpose."""
+
+
+def not_asked_for(features: Sequence[str]) -> RuledOut:
+    return RuledOut(f"the kernel does not take {' or '.join(features)}")
+
+
+def refuse_novelties(step: Step) -> None:
+    if step.features:
+        raise not_asked_for(step.features)
+    if any(tensor.layout for tensor in step.inputs.values()):
+        raise RuledOut("it takes one layout for all inputs")
 
 
 class KernelError(Exception):
@@ -136,6 +147,13 @@ class Backend(ABC):
     @abstractmethod
     def environment(self) -> dict[str, Any]:
         """Versions and the device, for reports."""
+
+    def admit(self, program: Program) -> None:
+        """Raises Skip for what `prepare` may never have been written for. Asked before it."""
+        if not program.is_chain:
+            raise RuledOut("it takes no graph")
+        for step in program.forward + program.backward:
+            refuse_novelties(step)
 
     @abstractmethod
     def prepare(self, program: Program, layout: str) -> Kernel:

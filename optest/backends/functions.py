@@ -4,18 +4,27 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from optest.backends import asides
 from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays
-from optest.backends.contract import Declaration, Kernel, KernelError, Request, RuledOut
+from optest.backends.contract import (
+    Declaration,
+    Kernel,
+    KernelError,
+    Request,
+    RuledOut,
+    not_asked_for,
+)
 from optest.backends.outputs import unpack
+from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.backends.triton_launches import watching_triton
 from optest.data.dtypes import Array
 from optest.model.files import import_file, locate
-from optest.model.programs import Step
+from optest.model.programs import Program, Step
 from optest.model.results import Finding, KernelId
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
@@ -33,18 +42,30 @@ class FunctionKernel(Kernel):
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         self.hosts = inputs
         self.inputs = [self.arrays.from_host(array) for array in inputs]
+        positional, keywords = self.step.arguments(self.inputs)
+        self.call = partial(self.function, *positional, **keywords)
 
     def launch(self) -> None:
-        self.result = self.function(*self.inputs, **self.step.attrs)
+        self.result = self.call()
         self.arrays.finish(self.result)
 
     def timed(self, count: int) -> float:
-        return self.arrays.timed(lambda: self.function(*self.inputs, **self.step.attrs), count)
+        return self.arrays.timed(self.call, count)
+
+    def outputs(self) -> list[Any]:
+        """One that overwrites an input need not be returned."""
+        tensors, result = list(self.step.outputs.values()), self.result
+        returned = [tensor for tensor in tensors if not tensor.overwrites]
+        count = len(result) if isinstance(result, tuple | list) else int(result is not None)
+        if len(returned) == len(tensors) or count > len(returned):
+            return unpack(result, tensors)
+        given = iter(unpack(result, returned) if returned else ())
+        inputs = dict(zip(self.step.inputs, self.inputs, strict=True))
+        return [inputs[t.overwrites] if t.overwrites else next(given) for t in tensors]
 
     def collect(self) -> Sequence[Array | None]:
         self.arrays.write_back(self.hosts, self.inputs)
-        outputs = unpack(self.result, list(self.step.outputs.values()))
-        return [None if output is None else self.arrays.to_host(output) for output in outputs]
+        return [None if each is None else self.arrays.to_host(each) for each in self.outputs()]
 
 
 def globals_of(function: object) -> dict[str, Any]:
@@ -69,8 +90,7 @@ class _UserKernel(FunctionKernel):
             raise declined(self.step, error) from None
 
     def findings(self) -> list[Finding]:
-        outputs = unpack(self.result, list(self.step.outputs.values()))
-        self.allocations.account_for(outputs, self.inputs)
+        self.allocations.account_for(self.outputs(), self.inputs)
         if not self.arrays.shares_host_memory:
             asides.tell("guard_off", "no bands around inputs on a device; a backend file has them")
         return self.allocations.findings()
@@ -91,6 +111,11 @@ class FunctionsBackend(StepwiseBackend):
             join_precisions(self._choices("PRECISION", PRECISIONS)),
             assumes=tuple(dict.fromkeys(self._choices("ASSUMES", ASSUMPTIONS))),
         )
+        self.takes: list[str] = []
+        if "TAKES" in self.members:
+            from optest.ops.registry import feature_names
+
+            self.takes = self._choices("TAKES", feature_names())
 
     def _choices(self, name: str, options: Sequence[str]) -> list[str]:
         given = self.members.get(name, ())
@@ -112,23 +137,61 @@ class FunctionsBackend(StepwiseBackend):
     def is_spoilt(self) -> bool:
         return self.arrays.is_spoilt()
 
-    def prepare_step(self, step: Step, layout: str) -> Kernel:
-        function = self._function(step.op)
-        self.arrays.check([*step.inputs.values(), *step.outputs.values()], layout)
-        try:
-            inspect.signature(function).bind(*step.inputs, **step.attrs)
-        except TypeError as error:
-            call = ", ".join([*step.inputs, *(f"{name}=..." for name in step.attrs)])
-            line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
-            cause = f"{step.op} is called as {step.op}({call}), which does not fit: {error}"
-            raise KernelError(str(Problem(self.file, line, cause))) from None
-        except ValueError:  # a built-in with no signature to check
-            pass
-        kernel = _UserKernel(function, step, self.arrays)
-        kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
-        return kernel
+    def admit(self, program: Program) -> None:
+        """Each function says what it takes."""
 
-    def _function(self, op: str) -> Callable[..., Any]:
+    def has_kernel(self, op: str) -> bool:
+        return self._function(op) is not None
+
+    def prepare_step(self, step: Step, layout: str) -> Kernel:
+        if (function := self._function(step.op)) is None:
+            raise RuledOut(f"{self.file} has no function {step.op}")
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # a built-in with no signature to check
+            signature = inspect.signature(lambda *inputs, **attrs: None)
+        if step.features and (features := self._unasked(step, signature)):
+            raise RuledOut(f"{not_asked_for(features)}; if it does, list that in TAKES")
+        whole = self._fitted(with_spares(step, self.takes), function, signature)
+        self.arrays.check(whole.tensors, layout)
+        kernel = _UserKernel(function, whole, self.arrays)
+        kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
+        return without_spares(kernel, step, whole)
+
+    def _unasked(self, step: Step, signature: inspect.Signature) -> list[str]:
+        from optest.ops.core.features import unasked, without
+        from optest.ops.registry import record_of
+
+        parameters = signature.parameters
+        optional = [without(name) for name, each in parameters.items() if each.default is None]
+        return unasked(
+            record_of(step), step, [*self.takes, *optional], parameters.keys() - step.outputs.keys()
+        )
+
+    def _fitted(
+        self, step: Step, function: Callable[..., Any], signature: inspect.Signature
+    ) -> Step:
+        """With a value for each added part that the function needs and the test does not use."""
+        if (misfit := _misfit(step, signature)) is None:
+            return step
+        from optest.ops.core.features import unused_parts
+        from optest.ops.first_release import FIRST_RELEASE
+        from optest.ops.registry import record_of
+
+        if step.user is None:
+            names = signature.parameters.keys() - set(step.order or ())
+            filled = replace(
+                step, attrs={**step.attrs, **unused_parts(record_of(step), step, names)}
+            )
+            if _misfit(filled, signature) is None:
+                return filled
+        line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+        problem = Problem(self.file, line, misfit)
+        if step.user is None and step.op not in FIRST_RELEASE:
+            raise RuledOut(f"{problem}; so it is taken for a helper")
+        raise KernelError(str(problem))
+
+    def _function(self, op: str) -> Callable[..., Any] | None:
         functions: dict[str, Callable[..., Any]] = {
             name: member
             for name, member in self.members.items()
@@ -141,4 +204,14 @@ class FunctionsBackend(StepwiseBackend):
         for name, function in functions.items():
             if not name.startswith("_") and (spelt := find_op(name)) and spelt.name == op:
                 return function
-        raise RuledOut(f"{self.file} has no function {op}")
+        return None
+
+
+def _misfit(step: Step, signature: inspect.Signature) -> str | None:
+    positional, keywords = step.arguments(list(step.inputs))
+    try:
+        signature.bind(*positional, **keywords)
+    except TypeError as error:
+        call = ", ".join([*map(str, positional), *(f"{name}=..." for name in keywords)])
+        return f"{step.op} is called as {step.op}({call}), which does not fit: {error}"
+    return None

@@ -122,6 +122,7 @@ def check_against_tests(
             from optest.backends.files.format.reading import read_backend_file
 
             file = read_backend_file(request.target)
-            check_op_names(file, {step.op for test in tests for step in test.program.steps})
+            steps = (step for test in tests for step in (*test.program.steps, test.program.fused))
+            check_op_names(file, {step.op for step in steps if step})
             offers[request] = file.offers()
     return offers

@@ -1,4 +1,4 @@
-"""Chains and gradients for backends that have one kernel for each op, and no autodiff."""
+"""Graphs and gradients for backends that have one kernel for each op, and no autodiff."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from optest.backends import process_state
-from optest.backends.contract import Backend, Declaration, Kernel, Skip
+from optest.backends.contract import Backend, Declaration, Kernel, RuledOut, Skip, refuse_novelties
 from optest.backends.outputs import check_form
+from optest.backends.spares import poisoned
 from optest.data.dtypes import DTYPES, Array
-from optest.data.poison import fill_poison
-from optest.model.programs import Program, Step, Tensor
+from optest.data.rounding import narrow, widen
+from optest.model.programs import Program, Step
 from optest.model.results import Finding
 from optest.model.tolerances import Tolerances, join_precisions
 
@@ -22,17 +23,60 @@ class StepwiseBackend(Backend):
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         """A kernel over the step's own inputs and outputs. Raises Skip or KernelError."""
 
+    def has_kernel(self, op: str) -> bool:
+        """Asked of a graph's name, to find a kernel that fuses it."""
+        return False
+
+    def admit(self, program: Program) -> None:
+        for step in program.steps:
+            refuse_novelties(step)
+
+    def as_run(self, program: Program) -> Program:
+        """With the fused kernel in place of the steps, where there is one."""
+        if program.fused and self.has_kernel(program.fused.op):
+            return Program(program.inputs, program.outputs, (program.fused,))
+        return program
+
     def prepare(self, program: Program, layout: str) -> Kernel:
+        program = self.as_run(program)
         steps = program.steps
-        if not program.backward and len(steps) == 1:
-            return self.prepare_step(steps[0], layout)
+        if all(step.is_glue for step in steps):
+            raise RuledOut("it only copies values, so no kernel would be tested")
+        if not program.backward and len(steps) == 1 and program.is_chain:
+            with _concerning(steps[0]):
+                return self.prepare_step(steps[0], layout)
         given = {tensor.key for tensor in program.inputs}
-        kernels = []
+        kernels: list[Kernel] = []
         for step in steps:
-            is_given = any(tensor.key in given for tensor in step.inputs.values())
+            own = layout if any(t.key in given for t in step.inputs.values()) else "contiguous"
             with _concerning(step):
-                kernels.append(self.prepare_step(step, layout if is_given else "contiguous"))
+                kernels.append(_Glue(step) if step.is_glue else self.prepare_step(step, own))
         return _Chain(program, kernels)
+
+
+class _Glue(Kernel):
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        self.inputs = inputs
+
+    def launch(self) -> None:
+        self.output = glue_output(self.step, self.inputs)
+
+    def collect(self) -> Sequence[Array | None]:
+        return [self.output]
+
+    def timed(self, count: int) -> float:
+        return 0.0
+
+
+def glue_output(step: Step, inputs: Sequence[Array]) -> Array:
+    from optest.ops.core.glue import GLUE
+
+    with np.errstate(all="ignore"):
+        value = GLUE[step.op].reference(*map(widen, inputs), **step.attrs)
+        return narrow(np.array(value), DTYPES[step.outputs["y"].dtype])
 
 
 @contextmanager
@@ -44,17 +88,22 @@ def _concerning(step: Step) -> Iterator[None]:
         raise
 
 
+def _mutated(step: Step) -> set[str]:
+    return {tensor.overwrites for tensor in step.outputs.values()}
+
+
 class _Chain(Kernel):
     def __init__(self, program: Program, kernels: Sequence[Kernel]) -> None:
         self.program = program
         self.kernels = kernels
-        self.clock = kernels[0].clock
+        self.clock = next(k.clock for k in kernels if not isinstance(k, _Glue))
         declared = [kernel.declaration for kernel in kernels]
+        unfused = [f"{program.fused.op} ran step by step"] if program.fused else []
         self.declaration = Declaration(
             join_precisions(d.precision for d in declared),
             # The last step's first: its outputs are the ones compared.
             Tolerances(tuple(entry for d in declared[::-1] for entry in d.tolerances.entries)),
-            tuple(dict.fromkeys(note for d in declared for note in d.notes)),
+            tuple(dict.fromkeys([*(note for d in declared for note in d.notes), *unfused])),
             tuple(hint for d in declared for hint in d.hints),
             tuple(dict.fromkeys(each for d in declared for each in d.assumes)),
             tuple(dict.fromkeys(each for d in declared for each in d.kernels)),
@@ -70,9 +119,15 @@ class _Chain(Kernel):
         for step, kernel in zip(self.program.steps, self.kernels, strict=True):
             inputs = [self._input(step, name) for name in step.inputs]
             own = zip(step.inputs.items(), inputs, strict=True)
-            passed_on = {n: (a, a.tobytes()) for (n, t), a in own if t.key not in self.inputs}
+            passed_on = {
+                n: (a, a.tobytes())
+                for (n, t), a in own
+                if t.key not in self.inputs and n not in _mutated(step)
+            }
             with _concerning(step), process_state.restored():
-                kernel.bind(inputs, [self._poisoned(t) for t in step.outputs.values()], self.run)
+                kernel.bind(
+                    inputs, [poisoned(t, self.run) for t in step.outputs.values()], self.run
+                )
                 kernel.launch()
             for tensor, array in zip(step.outputs.values(), kernel.collect(), strict=True):
                 check_form(array, tensor)
@@ -91,12 +146,7 @@ class _Chain(Kernel):
         if (array := self.values[step.inputs[name].key]) is None:
             with _concerning(step):
                 raise Skip(f"{step.op} needs {name}, which the forward kernel does not give")
-        return array
-
-    def _poisoned(self, tensor: Tensor) -> Array:
-        array = np.empty(tensor.shape, DTYPES[tensor.dtype].numpy)
-        fill_poison(array, DTYPES[tensor.dtype], self.run)
-        return array
+        return array.copy() if name in _mutated(step) else array
 
     def collect(self) -> Sequence[Array | None]:
         return [self.values[tensor.key] for tensor in self.program.outputs]

@@ -12,6 +12,7 @@ from optest.cli import completion
 from optest.cli.options import selects_tests
 from optest.engine.job.jobs import Options, too_large
 from optest.engine.local.pool import Pool
+from optest.ops.core.features import features_of
 from optest.ops.core.record import Op
 from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
@@ -104,7 +105,10 @@ def _describe(terminal: Terminal, op: Op) -> None:
         "also spelled": ", ".join(op.aliases),
         "dtypes": ", ".join(op.kinds),
         "data": ", ".join(op.data_names),
-        "gradient": f"{op.name}_grad" if gradient_op(op.name) else "",
+        "gradient": f"{op.name}_grad"
+        if gradient_op(op.name)
+        else "derived" * bool(op.derivative or (op.decomposition and not op.wrt)),
+        **{f"feature {name}": meaning for name, meaning in features_of(op).items()},
         "backends": ", ".join(_backends_with(op)),
         **{f"conventions for {c.question}": ", ".join(c.choices) for c in op.conventions},
     }

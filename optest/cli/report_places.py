@@ -6,7 +6,7 @@ from pathlib import Path
 
 from optest.golden.store import Store
 from optest.model import readings
-from optest.model.tests import DataFile, Test
+from optest.model.tests import DataFile, Made, Test
 from optest.syntax.problems import InputError, Problem
 
 ReportFiles = Mapping[str, Path | None]
@@ -72,8 +72,8 @@ def files_of(tests: Sequence[Test], store: Store | None = None) -> Iterator[str 
     case_files = {test.file for test in tests}
     yield from case_files
     yield from map((store or Store()).path_for, case_files)
-    yield from readings.take()  # what the user's ops have imported
+    yield from readings.take()  # included cases, and what the user's ops have imported
     for test in tests:
         yield from (step.user.file for step in test.program.forward if step.user)
         sources = (planned.source for planned in test.inputs + test.expected)
-        yield from (source.path for source in sources if isinstance(source, DataFile))
+        yield from (source.path for source in sources if isinstance(source, DataFile | Made))

@@ -83,6 +83,23 @@ def _linspace(draw: Draw, size: int, dtype: DType, start: float, stop: float) ->
     return np.where((draw.position == size - 1) & (size > 1), float(stop), values)
 
 
+def _whole(draw: Draw, count: int) -> Draw:
+    """For generators whose values depend on each other, however the tensor is cut."""
+    return Draw(draw.key, 0, count)
+
+
+def _permutation(draw: Draw, size: int, dtype: DType, high: int) -> Array:
+    order = np.argsort(_whole(draw, int(high) or size).bits(), stable=True)
+    return np.asarray(order[draw.position])
+
+
+def _offsets(draw: Draw, size: int, dtype: DType, total: int, least: int) -> Array:
+    cuts = np.sort(_whole(draw, size).integers(0, int(total - least * (size - 1)) + 1))
+    cuts += int(least) * np.arange(size)
+    cuts[-1], cuts[0] = total, 0
+    return np.asarray(cuts[draw.position])
+
+
 @dataclass(frozen=True)
 class Generator:
     block: Callable[..., Array]
@@ -99,6 +116,8 @@ GENERATORS = {
     "constant": Generator(_constant, {"value": REQUIRED}),
     "arange": Generator(_arange, {"start": 0, "step": 1}),
     "linspace": Generator(_linspace, {"start": 0, "stop": 1}),
+    "permutation": Generator(_permutation, {"high": 0}),
+    "offsets": Generator(_offsets, {"total": REQUIRED, "least": 0}),
 }
 
 
@@ -135,6 +154,9 @@ def check_parameters(source: Generated, size: int, dtype: DType) -> None:
     for key, value in given.items():
         if not abs(value) < float("inf") or abs(value) > 1.7e308:
             raise ValueError(f"{key} must be finite")
+    if name in ("permutation", "offsets"):
+        _check_held([_largest_count(name, given, size)], dtype)
+        return
     if name == "gaussian" and given["sigma"] < 0:
         raise ValueError("sigma must not be negative")
     if name == "bernoulli" and not 0 <= given["p"] <= 1:
@@ -148,6 +170,21 @@ def check_parameters(source: Generated, size: int, dtype: DType) -> None:
         if low != int(low) or high != int(high) or not -(1 << 63) <= low < high <= 1 << 64:
             raise ValueError("low and high must be whole numbers of at most 64 bits")
     _check_held(_extremes(name, given, size, dtype), dtype)
+
+
+def _largest_count(name: str, given: Mapping[str, Any], size: int) -> int:
+    for key, value in given.items():
+        if value != int(value) or not 0 <= value < 1 << 31:
+            raise ValueError(f"{key} must be a whole number from 0, and below 2^31")
+    if name == "permutation":
+        if 0 < given["high"] < size:
+            raise ValueError(f"there are no {size} different numbers below {given['high']}")
+        return max(int(given["high"]) or size, 1) - 1
+    if given["total"] < given["least"] * (size - 1) or (size < 2 and given["total"]):
+        raise ValueError(
+            f"{size} offsets, at least {given['least']} apart, cannot end at {given['total']}"
+        )
+    return int(given["total"])
 
 
 def _extremes(name: str, given: Mapping[str, Any], size: int, dtype: DType) -> list[float]:

@@ -10,6 +10,7 @@ from optest.model.tests import Test
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
 from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.graph import decomposed
 from optest.ops.registry import op_of
 
 
@@ -24,9 +25,10 @@ def expected_outputs(
     if not has_fixed_outputs(test):
         return []
     program, tiling = test.program, tile(test.program)
+    steps = decomposed(program.steps)
     pinned = {
         (step.op, convention): name
-        for step in program.steps
+        for step in steps
         for convention in op_of(step).conventions
         for name in test.conventions
         if name in convention.choices
@@ -40,7 +42,7 @@ def expected_outputs(
     ]
     for box in tiling.boxes():
         values = tiling.load(arrays, box)
-        run_steps(program.steps, values, Choices(pinned))
+        run_steps(steps, values, Choices(pinned))
         for tensor, output in zip(program.outputs, outputs, strict=True):
             region = output[tiling.region(tensor.key, box)]
             if tiling.is_summed(tensor.key):

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from optest.model.programs import Step
-from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
+from optest.model.tests import Computed, DataFile, Generated, Made, NamedData, Planned, Test, Values
 
 
 def fingerprint(test: Test) -> str:
@@ -21,6 +21,10 @@ def fingerprint(test: Test) -> str:
         "refuse": test.must_refuse,
         "conventions": sorted(test.conventions),
     }
+    if not program.is_chain:
+        steps = program.forward + program.backward
+        declaration["wiring"] = [[[n, t.key] for n, t in step.inputs.items()] for step in steps]
+        declaration["ends"] = [[t.name, t.key] for t in program.inputs + program.outputs]
     if not test.legacy_rng:  # only there does the written order matter
         declaration["inputs"] = sorted(map(_planned, test.inputs), key=lambda entry: entry[0])
     text = json.dumps(declaration, sort_keys=True, default=repr)
@@ -41,8 +45,12 @@ def _planned(planned: Planned) -> list[Any]:
             source = ["data", name]
         case Values(flat):
             source = ["values", flat]
-        case DataFile(_, digest, bits):
-            source = ["bits" if bits else "file", digest]
+        case DataFile(_, digest, bits, key):
+            source = ["bits" if bits else "file", digest, *[key] * (key is not None)]
+        case Made(_, digest, function, sizes):
+            source = ["make", digest, function, sizes]
         case Computed(expression):
             source = ["expr", expression]
-    return [planned.name, planned.shape, planned.dtype, source]
+    own = {"range": planned.range, "layout": planned.layout}
+    extras = [[key, value] for key, value in own.items() if value]
+    return [planned.name, planned.shape, planned.dtype, source, *extras]

@@ -41,7 +41,7 @@ def _values(test: Test, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
 
 
 def _not_finite(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
-    masks = op_of(test.program.forward[0]).masks
+    masks = any(op_of(step).masks for step in test.program.forward)
     for name, rows in _values(test, inputs):
         if not (rows < np.inf if masks else np.isfinite(rows)).all():
             yield f"{name} holds NaN or infinity"
@@ -53,7 +53,7 @@ def _empty(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
 
 
 def _extreme(test: Test, inputs: Sequence[Array]) -> Iterator[str]:
-    main = op_of(test.program.forward[0]).main_input
+    main = test.program.main_input.name
     for name, rows in _values(test, inputs):
         if (np.isfinite(rows) & (np.abs(rows) > _LARGEST)).any():
             yield f"{name} holds a magnitude over {_LARGEST:,.0f}"

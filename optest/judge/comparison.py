@@ -10,7 +10,7 @@ from optest.data.dtypes import Array, DType, dtype_of
 from optest.data.rounding import as_float32, rounded, spacing, widen
 from optest.data.threads import in_order
 from optest.model.tolerances import Tolerance
-from optest.ops.reference.evaluation import Estimate, distance
+from optest.ops.reference.estimates import Estimate, distance
 
 _PUBLIC_BLOCK = 1 << 17
 
@@ -120,7 +120,7 @@ def _far_from_zero(estimate: Estimate, index: int, dtype: DType, tolerance: Tole
         bound = bound.flat[index] if bound.shape == estimate.value.shape else bound.max()
     if tolerance.kind == "close" or tolerance.adds_to_auto:
         bound = bound + tolerance.atol + tolerance.rtol * size
-    plain = tolerance.kind != "ulp" and estimate.flushed is None and estimate.other is None
+    plain = tolerance.kind != "ulp" and not (tolerance.kind == "auto" and estimate.alternatives())
     return plain and bool(size > 2 * (bound + dtype.smallest_normal))
 
 

@@ -18,7 +18,7 @@ from optest.data.rounding import spacing
 from optest.model.programs import Tensor
 from optest.model.tolerances import Tolerance
 from optest.ops.reference.blocks import Region, region_key
-from optest.ops.reference.evaluation import Estimate, distance
+from optest.ops.reference.estimates import Estimate, distance
 
 _RARITY = math.log(1e9 * 64)
 """L for a whole output: it has five limits, a test has a few outputs, and each run is judged."""

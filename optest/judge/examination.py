@@ -14,7 +14,9 @@ from optest.model.programs import Program
 from optest.model.tolerances import Tolerance
 from optest.ops.core.conventions import Choices, Question
 from optest.ops.reference.blocks import Box, Region, Tiling
-from optest.ops.reference.evaluation import Estimate, distance, evaluate
+from optest.ops.reference.estimates import Estimate, distance
+from optest.ops.reference.evaluation import evaluate
+from optest.ops.reference.propagation import TRIALS
 
 Chosen = Mapping[Question, str]
 Observer = Callable[[int, Region, Comparison], None]
@@ -31,6 +33,7 @@ class Task:
     pinned: Sequence[str] = ()
     is_independent: Callable[[], bool] = lambda: False
     """Whether the data make roundings independent."""
+    trials: int = TRIALS
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,12 @@ class Block:
         follow = Choices(chosen)
         independent = model not in (None, "working") and self.task.is_independent()
         estimates = evaluate(
-            self.task.program, self._values, follow, model, independent=independent
+            self.task.program,
+            self._values,
+            follow,
+            model,
+            independent=independent,
+            trials=self.task.trials,
         )
         self._evaluations.append((model, follow, estimates))
         return follow, estimates

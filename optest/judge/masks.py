@@ -15,7 +15,8 @@ from optest.model.results import Finding
 from optest.model.tolerances import AUTO
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
-from optest.ops.reference.evaluation import distance, evaluate, mask_of
+from optest.ops.reference.estimates import distance
+from optest.ops.reference.evaluation import evaluate, mask_of
 from optest.ops.registry import op_of
 
 

@@ -6,13 +6,15 @@ reading fits every block.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from optest.data.threads import in_order
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
 from optest.ops.reference.blocks import Box, Region, join, region_key, tile
-from optest.ops.reference.evaluation import Estimate
+from optest.ops.reference.estimates import Estimate
+from optest.ops.reference.evaluation import uses_noise
+from optest.ops.reference.propagation import FEW_TRIALS
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,22 @@ def sweep(
 
     `until_wrong` stops once every answer has a mismatch, and so leaves the tallies partial.
     """
+    if observer or not uses_noise(task.program):
+        return _pass(task, answers, start, observer, until_wrong)
+    # What passes a bound from few trials passes the wider one from all, so only the rest needs it.
+    quick = _pass(replace(task, trials=FEW_TRIALS), answers, start, None, until_wrong)
+    doubtful = [answer for answer, found in zip(answers, quick, strict=True) if found[0].is_wrong]
+    full = iter(_pass(task, doubtful, start, None, until_wrong) if doubtful else ())
+    return [next(full) if found[0].is_wrong else found for found in quick]
+
+
+def _pass(
+    task: Task,
+    answers: Sequence[Answer],
+    start: Chosen | None,
+    observer: Observer | None,
+    until_wrong: bool,
+) -> list[list[Reading]]:
     tiling, count = tile(task.program), len(task.program.outputs)
     examiners = [Examiner(task, answer, observer, [False] * count) for answer in answers]
     readings = [[Reading(start or {}, (Tally(),) * count)] for _ in answers]

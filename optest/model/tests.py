@@ -37,6 +37,8 @@ class DataFile:
     digest: str
     bits: bool | None = field(default=None, repr=False)
     """Whether the file's integers are the dtype's bits. None where the case does not say."""
+    key: str | None = field(default=None, repr=False)
+    """Which tensor, in a file of several."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,17 @@ class Computed:
     expression: str
 
 
-Source = Generated | NamedData | Values | DataFile | Computed
+@dataclass(frozen=True)
+class Made:
+    """By the user's `function(rng, shape, dtype, **sizes)`."""
+
+    path: str
+    digest: str
+    function: str
+    sizes: Mapping[str, int] = field(default_factory=dict)
+
+
+Source = Generated | NamedData | Values | DataFile | Computed | Made
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,10 @@ class Planned:
     dtype: str
     source: Source
     warning: str = field(default="", repr=False, compare=False)
+    layout: str = ""
+    """Its own, in place of the test's."""
+    range: tuple[Number, Number] | None = None
+    """Drawn values stay within these, which are included."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +152,8 @@ class Test:
     xfail: tuple[Rule, ...] = ()
     timeout: float = 120.0
     deterministic: bool = False
+    wiring: Mapping[str, Any] = field(default_factory=dict)
+    """The case's keys that the steps do not give back: a `graph`, and inputs that are left out."""
 
     @property
     def warnings(self) -> list[str]:

@@ -8,10 +8,19 @@ import sys
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms, relative
 from optest.ops.core.conventions import Choices, Convention
-from optest.ops.core.geometry import Broadcasting, Elementwise, Geometry, Reducing, Rowwise, Split
+from optest.ops.core.geometry import (
+    Broadcasting,
+    DependsOnData,
+    Elementwise,
+    Geometry,
+    Reducing,
+    Rowwise,
+    Split,
+)
 from optest.ops.core.recipes import pointwise
 from optest.ops.core.record import ANY_KIND, FLOATS, NUMBERS, Input, Op, Output, gradient_of
 from optest.ops.core.row_recipes import by_row
+from optest.ops.reference.composition import composed
 
 __all__ = [
     "ANY_KIND",
@@ -21,6 +30,7 @@ __all__ = [
     "Broadcasting",
     "Choices",
     "Convention",
+    "DependsOnData",
     "Elementwise",
     "Geometry",
     "Input",
@@ -32,6 +42,7 @@ __all__ = [
     "Split",
     "Terms",
     "by_row",
+    "composed",
     "gradient_of",
     "pointwise",
     "relative",

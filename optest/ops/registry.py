@@ -7,7 +7,11 @@ from functools import cache
 from types import ModuleType
 
 from optest.model.programs import Step
+from optest.ops.core.features import MIXED_DTYPES, features_of
+from optest.ops.core.forms import form_of
+from optest.ops.core.glue import GLUE
 from optest.ops.core.record import Op
+from optest.ops.first_release import FIRST_RELEASE
 from optest.ops.reference.user import user_op
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
@@ -23,8 +27,14 @@ def _modules_in(package: str) -> list[str]:
 @cache
 def _family(package: str) -> list[Op]:
     modules = map(importlib.import_module, _modules_in(package))
-    ops = {op: None for module in modules for op in vars(module).values() if isinstance(op, Op)}
+    ops = _records(member for module in modules for member in vars(module).values())
     return sorted(ops, key=lambda op: bool(op.wrt))
+
+
+def _records(members: Iterable[object]) -> list[Op]:
+    """With the gradients that are derived from them."""
+    ops = [member for member in members if isinstance(member, Op)]
+    return list(dict.fromkeys([*ops, *(op.partner for op in ops if op.partner)]))
 
 
 def by_family() -> dict[str, list[Op]]:
@@ -53,16 +63,24 @@ def added_ops() -> dict[str, Op]:
     for entry in entry_points("optest.ops").values():
         loaded = load(entry)
         members = vars(loaded).values() if isinstance(loaded, ModuleType) else [loaded]
-        if not (ops := [member for member in members if isinstance(member, Op)]):
+        if not (ops := _records(members)):
             raise usage_error(f"optest.ops entry point '{entry.name}' ({entry.value}) has no Op")
-        found |= {op.name: op for op in ops if op.name not in catalogue()}
+        found |= {op.name: op for op in ops if op.name not in FIRST_RELEASE}
     return found
+
+
+def feature_names() -> list[str]:
+    """All that a kernel may say it takes."""
+    ops = (*catalogue().values(), *added_ops().values())
+    return sorted({MIXED_DTYPES, *(name for op in ops for name in features_of(op))})
 
 
 def gradient_op(name: str) -> Op | None:
     """An op and its gradient come from one place."""
     partner = name + "_grad"
-    return _built_in(_folded(partner)) if _built_in(_folded(name)) else added_ops().get(partner)
+    if name not in FIRST_RELEASE and name in added_ops():
+        return added_ops().get(partner)
+    return _built_in(_folded(partner))
 
 
 def _folded(name: str) -> str:
@@ -73,10 +91,20 @@ def _folded(name: str) -> str:
 def find_op(spelling: str) -> Op | None:
     """Takes `HSwish`, `hardswish`, `PReLUGrad` and the like."""
     folded = _folded(spelling)
-    return _built_in(folded) or _spelled(folded, added_ops().values())
+    own = _built_in(folded)
+    if own is not None and own.name in FIRST_RELEASE:
+        return own
+    return _spelled(folded, added_ops().values()) or own
 
 
 def op_of(step: Step) -> Op:
+    """With just the step's inputs and outputs."""
+    return form_of(record_of(step), tuple(step.inputs), tuple(step.outputs))
+
+
+def record_of(step: Step) -> Op:
+    if step.is_glue:
+        return GLUE[step.op]
     op = find_op(step.op) if step.user is None else user_op(step.user, step.op)
     if op is None:  # on a remote worker that lacks the package which adds it
         raise usage_error(f"the op {step.op} is not installed here")

@@ -14,7 +14,7 @@ from optest.spec.known import KnownFailures
 from optest.spec.loading import SUFFIXES
 from optest.syntax.problems import InputError
 
-_NAMES_AN_OP = re.compile(rb"(^|[\s{,])[\"']?op[\"']?\s*:")
+_NAMES_AN_OP = re.compile(rb"(^|[\s{,])[\"']?(op|graph)[\"']?\s*:")
 
 
 class Hooks:

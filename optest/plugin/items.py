@@ -1,9 +1,11 @@
 """Case files as pytest's collectors, and each test on each backend as an item."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from optest.model.results import RED, Result
 from optest.model.tests import Test
 from optest.report.wording import failure_lines, one_line, printable, remarks
 from optest.spec.known import KnownFailures
-from optest.spec.loading import load_cases
+from optest.spec.loading import included_under, load_cases
 from optest.syntax.problems import InputError
 
 _ACTIVE_MARKERS = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
@@ -41,6 +43,11 @@ class Pools:
         self._stack.close()
 
 
+@cache
+def _included(root: Path) -> set[str]:
+    return included_under(str(root))
+
+
 class CaseFile(pytest.File):
     def __init__(self, *, pools: Pools, known: KnownFailures, **given: Any) -> None:
         super().__init__(**given)
@@ -50,6 +57,9 @@ class CaseFile(pytest.File):
         try:
             tests = self._known.mark(load_cases(self.path, seed=self._pools.options.seed))
         except InputError as error:
+            is_named = self.session.isinitpath(self.path)
+            if not is_named and os.path.realpath(self.path) in _included(self.config.rootpath):
+                return
             raise self.CollectError(printable(str(error))) from None
         markers = {tag: _marker(self.config, tag) for tag in {t for x in tests for t in x.tags}}
         for test in tests:

@@ -8,13 +8,18 @@ from typing import Any, Literal, TypeVar
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_tolerances
 from optest.model.programs import Shape
-from optest.model.tests import Computed, Generated, Rule
+from optest.model.tests import DataFile, Rule, Values
 from optest.model.tolerances import Tolerances
-from optest.ops.core.record import Op
-from optest.ops.registry import gradient_op
+from optest.ops.core.features import further_inputs
+from optest.ops.core.recipes import STANDARD_DATA
+from optest.ops.core.record import Input, Op
+from optest.ops.reference.wiring import possible_inputs
+from optest.ops.registry import catalogue, gradient_op
 from optest.spec.chain import ChainStep, read_attrs, read_chain
+from optest.spec.graphs import read_graph
 from optest.spec.nesting import Leaf
 from optest.spec.rules import read_rules
+from optest.spec.sizes import Sizes
 from optest.spec.sources import Declared, read_declared
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, one_or_many, unknown_key
 from optest.syntax.problems import Problems, error_at, suggest
@@ -57,6 +62,8 @@ class Case:
     xfail: tuple[Rule, ...]
     timeout: float
     deterministic: bool
+    sizes: Sizes
+    omitted: tuple[str, ...]
 
     @property
     def op_label(self) -> str:
@@ -93,30 +100,35 @@ class _Keys:
         return found
 
 
-def read_case(leaf: Leaf, problems: Problems) -> Case | None:
+def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     """None where the case is too broken for its shapes and values to be checked."""
     keys, before = _Keys(leaf, problems), problems.count
-    chain: list[ChainStep] = keys.one(
-        "op", lambda n, _: read_chain(n, keys.nodes.get("outputs")), []
-    )
-    if "op" not in keys.nodes and not leaf.had_unknown_key:
+    chain: list[ChainStep]
+    if "graph" in keys.nodes:
+        chain = keys.one("graph", lambda *_: [read_graph(keys.nodes, list(leaf.inputs))], [])
+    else:
+        chain = keys.one("op", lambda node, _: read_chain(node, keys.nodes.get("outputs")), [])
+    if not keys.nodes.keys() & {"op", "graph"} and not leaf.had_unknown_key:
         problems.add(error_at(leaf.node, "the case has no `op`", "add `op: relu`, say"))
     ops = [step.op for step in chain]
-    shapes = _read_shapes(keys, ops[0] if ops else None)
+    shapes = _read_shapes(keys, ops)
     attrs = keys.each("attrs", lambda node: read_attrs(node, ops)) if ops else []
     dtypes = keys.each("dtypes", read_dtype)
-    inputs = _read_inputs(leaf, ops, problems)
+    inputs, omitted = _read_inputs(leaf, ops, sizes, problems)
     expected, must_refuse = keys.one("expect", _read_expect, (dict[str, Declared](), False))
-    names = ops[0].data_names if ops else []
+    operands = possible_inputs(ops, ()).values()
+    names = list(
+        dict.fromkeys([*STANDARD_DATA, *(name for each in operands for name in each.data)])
+    )
     data = keys.each("data", lambda node: read_choice(node, "data", names)) if ops else []
     layouts = keys.each("layouts", lambda node: read_choice(node, "layout", LAYOUTS))
     main = inputs.get(ops[0].main_input) if ops else None
     case = Case(
         leaf=leaf,
         chain=chain,
-        name=keys.one("name", read_text, Path(leaf.node.file).stem),
+        name=keys.one("name", read_text, Path(leaf.home.file).stem),
         description=keys.one("description", _read_description, ""),
-        tags=tuple(keys.each("tags", lambda node: read_text(node, "a tag"), may_be_empty=True)),
+        tags=_read_tags(keys, leaf),
         dtypes=list(dict.fromkeys(dtypes)) or [main.dtype if main and main.dtype else "float32"],
         shapes=shapes,
         attrs=attrs or [[{} for _ in ops]],
@@ -135,12 +147,16 @@ def read_case(leaf: Leaf, problems: Problems) -> Case | None:
         xfail=keys.one("xfail", read_rules, ()),
         timeout=keys.one("timeout", _read_timeout, 120.0),
         deterministic=keys.one("deterministic", read_flag, False),
+        sizes=sizes,
+        omitted=omitted,
     )
     if case.legacy_rng and case.seed >= 1 << 32:
         problems.add(error_at(case.node_of("seed"), "`rng: legacy` takes seeds below 2^32"))
     if expected and any(op.random for op in ops):
         problems.add(error_at(case.node_of("expect"), "a random op has no fixed values to expect"))
-    complete = len(inputs) == len(leaf.inputs) and (attrs or "attrs" not in keys.nodes)
+    complete = len(inputs) + len(omitted) == len(leaf.inputs) and (
+        attrs or "attrs" not in keys.nodes
+    )
     if not ops or not complete:
         return None
     if not shapes and all(declared.shape is None for declared in inputs.values()):
@@ -152,6 +168,15 @@ def read_case(leaf: Leaf, problems: Problems) -> Case | None:
 
 def _either(off: str, on: str) -> Callable[[Node, str], bool]:
     return lambda node, key: read_choice(node, key, (off, on)) == on
+
+
+def _read_tags(keys: _Keys, leaf: Leaf) -> tuple[str, ...]:
+    tags = []
+    for node in leaf.outer_tags:
+        with keys.problems.gathering():
+            tags.append(read_text(node, "a tag"))
+    own = keys.each("tags", lambda node: read_text(node, "a tag"), may_be_empty=True)
+    return (*tags, *(tag for tag in own if tag not in tags))
 
 
 def _read_description(node: Node, key: str) -> str:
@@ -166,13 +191,16 @@ def _read_timeout(node: Node, key: str) -> float:
 
 def _read_convention(node: Node, ops: list[Op]) -> str:
     partners = [partner for op in ops if (partner := gradient_op(op.name))]
+    partners += catalogue().values() if any(op.decomposition for op in ops) else ()
     names = {name: None for op in ops + partners for c in op.conventions for name in c.choices}
     if ops and not names:
         raise error_at(node, f"{ops[0].name} has no conventions to choose from")
     return read_choice(node, "convention", names) if ops else ""
 
 
-def _read_shapes(keys: _Keys, op: Op | None) -> list[tuple[ShapeEntry, Node]]:
+def _read_shapes(keys: _Keys, ops: list[Op]) -> list[tuple[ShapeEntry, Node]]:
+    op = ops[0] if ops else None
+
     def entry(node: Node) -> tuple[ShapeEntry, Node]:
         if isinstance(node, Scalar) and node.text.lower() == "edge":
             return "edge", node
@@ -180,9 +208,10 @@ def _read_shapes(keys: _Keys, op: Op | None) -> list[tuple[ShapeEntry, Node]]:
             return {op.main_input if op else "x": read_shape(node)}, node
         if not node.values:
             raise error_at(node, "this map names no input", "write [] for a 0-d shape")
+        known = possible_inputs(ops, list(node.values))
         for key in node.keys.values():
-            if op and key.text not in op.input_names:
-                raise unknown_key(key, op.input_names, f"input of {op.name}")
+            if op and key.text not in known:
+                raise unknown_key(key, known, f"input of {op.name}")
         return {name: read_shape(value) for name, value in node.values.items()}, node
 
     single, several = keys.nodes.get("shape"), keys.nodes.get("shapes")
@@ -200,20 +229,37 @@ def _read_shapes(keys: _Keys, op: Op | None) -> list[tuple[ShapeEntry, Node]]:
     return []
 
 
-def _read_inputs(leaf: Leaf, ops: list[Op], problems: Problems) -> dict[str, Declared]:
-    inputs = {}
+def _read_inputs(
+    leaf: Leaf, ops: list[Op], sizes: Sizes, problems: Problems
+) -> tuple[dict[str, Declared], tuple[str, ...]]:
+    """With the names of those that are left out."""
+    inputs, omitted, known = {}, [], possible_inputs(ops, list(leaf.inputs))
     for name, setting in leaf.inputs.items():
         with problems.gathering():
-            declared = read_declared(name, setting.node)
-            if ops and name not in ops[0].input_names:
-                _check_upstream(name, setting.node, ops, "backward" in leaf.settings)
-            inputs[name] = declared
-    return inputs
+            node = setting.node
+            is_null = isinstance(node, Scalar) and node.is_null and bool(node.text)
+            if ops and name not in known:
+                _check_upstream(name, node, ops, list(known), "backward" in leaf.settings)
+            if not is_null:
+                inputs[name] = read_declared(name, node, sizes)
+            elif not ops or (name in known and _may_be_left_out(name, known[name], ops)):
+                omitted.append(name)
+            else:
+                raise error_at(node, f"{name} cannot be left out", "write {} for the op's own data")
+    return inputs, tuple(omitted)
 
 
-def _check_upstream(name: str, node: Node, ops: list[Op], has_backward: bool) -> None:
-    if name != ops[-1].upstream_name:
-        known = [*ops[0].input_names, *[ops[-1].upstream_name] * has_backward]
+def _may_be_left_out(name: str, operand: Input, ops: list[Op]) -> bool:
+    is_added = any(operand in op.growth.inputs for op in ops)
+    return operand.optional or is_added or bool(further_inputs(ops[0], [name]))
+
+
+def _check_upstream(
+    name: str, node: Node, ops: list[Op], inputs: list[str], has_backward: bool
+) -> None:
+    upstream = ["d" + output.name for output in ops[-1].outputs]
+    if name not in upstream:
+        known = inputs + upstream * has_backward
         raise error_at(node, f"{ops[0].name} has no input '{name}'", suggest(name, known))
     if not has_backward:
         raise error_at(node, f"{name} is the upstream gradient", "add `backward: true`")
@@ -228,8 +274,8 @@ def _read_expect(node: Node, key: str) -> tuple[dict[str, Declared], bool]:
     expected = {}
     for name, value in given.items():
         with problems.gathering():
-            expected[name] = declared = read_declared(name, value)
-            if declared.source is None or isinstance(declared.source, Generated | Computed):
+            expected[name] = declared = read_declared(name, value, {})
+            if not isinstance(declared.source, Values | DataFile) or declared.layout:
                 raise error_at(value, f"the expected {name} takes `values` or `file`")
     problems.raise_any()
     return expected, must_refuse

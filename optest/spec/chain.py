@@ -1,7 +1,7 @@
 """Reads a case's `op`, `outputs` and `attrs`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from optest.model.files import content_digest
 from optest.model.programs import UserOp
 from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
 from optest.ops.core.record import Op
-from optest.ops.reference.user import UnknownShapes, user_op
+from optest.ops.reference.user import is_plain_function, user_op
 from optest.ops.reference.wiring import Link
 from optest.ops.registry import catalogue, find_op
 from optest.syntax.nodes import MapNode, Node, Scalar, as_map, describe, one_or_many, unknown_key
@@ -26,6 +26,9 @@ class ChainStep:
     attrs: dict[str, Any]
     """Those written beside the op, in a chain."""
     node: Node
+    outputs: tuple[str, ...] = ()
+    graph: Mapping[str, Any] | None = None
+    """The case's keys that define it, where `op` stands for a whole graph."""
 
 
 def beside(node: Node, path: str) -> str:
@@ -45,11 +48,6 @@ def read_chain(node: Node, outputs: Node | None) -> list[ChainStep]:
             steps.append(_read_step(item, outputs if item is items[-1] else None))
     problems.raise_any()
     for index, step in enumerate(steps[1:], 1):
-        if len(step.op.inputs) != 1:
-            cause = (
-                f"{step.op.name} takes {len(step.op.inputs)} inputs, so it can only start a chain"
-            )
-            raise error_at(step.node, cause, "to test several ops, give each its own case")
         is_random = any(earlier.op.random for earlier in steps[:index])
         if is_random and (step.op.random or not step.op.geometry.elementwise):
             cause = f"{step.op.name} would hide which elements the random op before it dropped"
@@ -71,10 +69,22 @@ def _read_step(node: Node, outputs: Node | None) -> ChainStep:
             "write file.py:function" if spelling.endswith(".py") else suggest(spelling, catalogue())
         )
         raise error_at(name_node, f"unknown op '{spelling}'", fix or "`optest ops` lists them")
-    if outputs is not None and not isinstance(op.geometry, UnknownShapes):
-        raise error_at(outputs, f"`outputs` is for your own function; {op.name} has its own")
+    is_plain = user is not None and is_plain_function(user, function)
+    chosen = () if outputs is None or is_plain else _chosen_outputs(outputs, op)
     attrs = {} if attrs_node is None else read_attrs(attrs_node, [op])[0]
-    return ChainStep(op, user, attrs, node)
+    return ChainStep(op, user, attrs, node, chosen)
+
+
+def _chosen_outputs(node: Node, op: Op) -> tuple[str, ...]:
+    """The usual ones, and the added ones that are listed."""
+    if isinstance(node, MapNode) or not op.added_outputs:
+        raise error_at(node, f"`outputs` is for your own function; {op.name} has its own")
+    usual = [output.name for output in op.outputs]
+    listed = {read_text(item, "an output"): item for item in one_or_many(node)}
+    for name, item in listed.items():
+        if name not in (known := [*usual, *op.added_outputs]):
+            raise error_at(item, f"{op.name} has no output '{name}'", suggest(name, known))
+    return (*usual, *(name for name in op.added_outputs if name in listed))
 
 
 def _own_op(node: Node, file: str, function: str, outputs: Node | None) -> tuple[Op, UserOp]:
@@ -100,7 +110,7 @@ def read_attrs(node: Node, ops: Sequence[Op]) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = [{} for _ in ops]
     if isinstance(node, Scalar) and node.is_null:
         return found
-    spellings = [{key: a for a in op.attrs for key in (a.name, *a.spellings)} for op in ops]
+    spellings = [{key: a for a in op.all_attrs for key in (a.name, *a.spellings)} for op in ops]
     problems = Problems()
     for key, value in as_map(node, "attrs").entries():
         with problems.gathering():
@@ -129,12 +139,12 @@ def make_links(
 ) -> list[Link]:
     links = []
     for step, from_case in zip(steps, swept, strict=True):
-        attrs = with_defaults(step.op.attrs, from_case | step.attrs)
+        attrs = with_defaults(step.op.all_attrs, from_case | step.attrs)
         for name, value in attrs.items():
             if value is NO_DEFAULT:
                 fix = f"add `attrs: {{{name}: ...}}`"
                 raise error_at(step.node, f"{step.op.name} needs the attr {name}", fix)
             if value is FROM_CASE_SEED:  # small enough for any C integer, with room for one more
                 attrs[name] = 1 + stream_key(seed, name) % (1 << 30)
-        links.append(Link(step.op, attrs, step.user))
+        links.append(Link(step.op, attrs, step.user, step.outputs, bool(step.graph)))
     return links

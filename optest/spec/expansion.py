@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from optest.model.programs import Shape
 from optest.model.tests import Test
-from optest.ops.reference.wiring import Link, ShapeError
+from optest.ops.reference.graph import ShapeError
+from optest.ops.reference.wiring import Link
 from optest.spec.cases import Case
 from optest.spec.chain import make_links
 from optest.spec.ids import attrs_label, shapes_label
-from optest.spec.planning import PlannedProgram, Planner
+from optest.spec.planning import PlannedProgram, Planner, with_data
+from optest.spec.sizes import meets
 from optest.syntax.nodes import Node
 from optest.syntax.problems import Problems, error_at
 
@@ -32,39 +35,44 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
     for dtype, swept in itertools.product(case.dtypes, case.attrs):
         with problems.gathering():
             links = make_links(case.chain, swept, seed)
+            attrs = {name: value for link in links for name, value in link.attrs.items()}
+            if not meets(case.leaf, {"dtype": dtype, **attrs, **case.sizes}):
+                continue
             main = links[0].op.main_input
-            for entry, plan in _plans(Planner(case, links, dtype, seed), problems):
+            for entry, data, layout, plan in _plans(case, links, dtype, seed, problems):
                 shapes = {tensor.name: tensor.shape for tensor in plan.program.inputs}
-                stem = f"{prefix}/{dtype}/{shapes_label(entry, shapes, main)}"
-                for data, layout in itertools.product(case.data, case.layouts):
-                    variant = _variant(attrs_label(swept), data, layout, plan)
-                    test = Test(
-                        id=f"{stem}/{variant}" if variant else stem,
-                        file=case.leaf.node.file,
-                        line=case.leaf.node.line,
-                        name=case.name,
-                        op=case.op_label,
-                        dtype=dtype,
-                        shape=shapes[main],
-                        variant=variant,
-                        program=plan.program,
-                        inputs=plan.with_data(data),
-                        tags=case.tags,
-                        description=case.description,
-                        layout=layout,
-                        seed=seed,
-                        legacy_rng=case.legacy_rng,
-                        tolerances=case.tolerances,
-                        expected=plan.expected,
-                        must_refuse=case.must_refuse,
-                        conventions=case.conventions,
-                        stored_golden=case.stored_golden and reseed is None,
-                        skip=case.skip,
-                        xfail=case.xfail,
-                        timeout=case.timeout,
-                        deterministic=case.deterministic,
-                    )
-                    tests.setdefault(test.id, test)
+                labels = [attrs_label([case.sizes])] * bool(case.sizes)
+                labels += [shapes_label(entry, shapes, main)] * bool(entry or not case.sizes)
+                stem = "/".join([prefix, dtype, *labels])
+                variant = _variant(attrs_label(swept), data, layout, plan)
+                test = Test(
+                    id=f"{stem}/{variant}" if variant else stem,
+                    file=case.leaf.home.file,
+                    line=case.leaf.home.line,
+                    name=case.name,
+                    op=case.op_label,
+                    dtype=dtype,
+                    shape=shapes[main],
+                    variant=variant,
+                    program=plan.program,
+                    inputs=with_data(plan.inputs, data),
+                    tags=case.tags,
+                    description=case.description,
+                    layout=layout,
+                    seed=seed,
+                    legacy_rng=case.legacy_rng,
+                    tolerances=case.tolerances,
+                    expected=plan.expected,
+                    must_refuse=case.must_refuse,
+                    conventions=case.conventions,
+                    stored_golden=case.stored_golden and reseed is None,
+                    skip=case.skip,
+                    xfail=case.xfail,
+                    timeout=case.timeout,
+                    deterministic=case.deterministic,
+                    wiring=_wiring(case, links),
+                )
+                tests.setdefault(test.id, test)
     return list(tests.values())
 
 
@@ -74,19 +82,35 @@ def _variant(attrs: str, data: str, layout: str, plan: PlannedProgram) -> str:
     return "/".join(part for part in parts if part not in ("", "random", "contiguous"))
 
 
+def _wiring(case: Case, links: Sequence[Link]) -> dict[str, Any]:
+    graph, last = case.chain[0].graph, links[-1]
+    keys = {**graph, "attrs": dict(last.attrs)} if graph else {}
+    keys |= {"outputs": list(last.outputs)} if last.outputs else {}
+    return keys | ({"inputs": dict.fromkeys(case.omitted)} if case.omitted else {})
+
+
 def _plans(
-    planner: Planner, problems: Problems
-) -> Iterator[tuple[Mapping[str, Shape], PlannedProgram]]:
-    case = planner.case
+    case: Case, links: Sequence[Link], dtype: str, seed: int, problems: Problems
+) -> Iterator[tuple[Mapping[str, Shape], str, str, PlannedProgram]]:
+    """With the entry of `shapes`, the data and the layout that each is for."""
+    sweep = list(itertools.product(case.data, case.layouts))
     for entry, node in case.shapes or [({}, case.node_of("inputs"))]:
-        found: list[tuple[Mapping[str, Shape], PlannedProgram]] = []
+        found = []
         with problems.gathering():
             refusal = "no edge shape fits"
-            for shapes in _edge_entries(planner.links) if entry == "edge" else [entry]:
+            for shapes in _edge_entries(links) if entry == "edge" else [entry]:
+                planner = Planner(case, links, dtype, seed, shapes)
                 try:
-                    found += [(shapes, plan) for plan in planner.plans(shapes, node)]
+                    first = list(planner.plans(node, *sweep[0]))
+                    rest = [
+                        list(planner.plans(node, *s)) if planner.varies else first
+                        for s in sweep[1:]
+                    ]
                 except ShapeError as error:
                     refusal = str(error)
+                    continue
+                for alike in zip(first, *rest, strict=True):
+                    found += [(shapes, *s, plan) for s, plan in zip(sweep, alike, strict=True)]
             if not found:
                 raise error_at(_blamed(case, node), refusal)
         yield from found

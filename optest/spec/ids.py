@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 import xxhash
 
 from optest.model.programs import Shape, shape_text
-from optest.model.tests import DataFile
+from optest.model.tests import DataFile, Made
 from optest.ops.core.attrs import attr_text
 from optest.spec.cases import Case
 
@@ -42,8 +42,11 @@ def case_label(case: Case, *, stands_alone: bool) -> str:
         return label
     declared: list[Any] = [step.attrs for step in case.chain if step.attrs]
     for tensor in (*case.inputs.values(), *case.expected.values()):
-        source = replace(tensor.source, path="") if isinstance(tensor.source, DataFile) else None
-        declared.append((tensor.name, source or tensor.source, tensor.shape, tensor.dtype))
+        source = tensor.source
+        source = replace(source, path="") if isinstance(source, DataFile | Made) else source
+        declared.append((tensor.name, source, tensor.shape, tensor.dtype))
+        declared += filter(None, [tensor.layout, tensor.range, getattr(source, "key", None)])
+    declared += filter(None, [case.omitted, case.chain[0].graph, case.chain[-1].outputs])
     declared += filter(None, [case.seed, case.legacy_rng, case.must_refuse, case.conventions])
     return label + "@" + xxhash.xxh32_hexdigest(ascii(declared).encode())[:6] if declared else label
 

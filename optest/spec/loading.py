@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from optest.model.tests import Test, unquoted
 from optest.spec.cases import Case, read_case
 from optest.spec.expansion import count_tests, expand
 from optest.spec.ids import case_label, display_path, file_prefix
-from optest.spec.nesting import leaves
+from optest.spec.nesting import Flattener, Leaf
 from optest.spec.rules import KNOWN_FILE_KEYS
+from optest.spec.sizes import sized
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import MapNode, Node
 from optest.syntax.problems import InputError, Problem, Problems, error_at, suggest
@@ -25,22 +27,39 @@ def load_cases(*targets: str | os.PathLike[str], seed: int | None = None) -> lis
 
     `seed` replaces the seed of each case.
     """
-    problems = Problems()
-    by_file: dict[str, list[Test]] = {}
+    problems, flattener = Problems(), Flattener()
+    by_file: dict[tuple[str, bool], tuple[list[Test], Problems]] = {}
     chosen: dict[str, Test] = {}
     for target in targets:
         with problems.gathering():
             path, wanted = split_target(os.fspath(target))
-            before, found = problems.count, list[Test]()
+            named, found, is_sound = not os.path.isdir(path), list[Test](), True
             for file in case_files(path):
-                if file not in by_file:
-                    by_file[file] = _load_file(file, seed, problems, named=not os.path.isdir(path))
-                found += by_file[file]
-            if wanted and problems.count == before:
-                found = _matching(found, wanted, path)
-            chosen |= {test.id: test for test in found}
+                if (file, named) not in by_file:
+                    own = Problems()
+                    by_file[file, named] = _load_file(file, seed, flattener, own, named=named), own
+                tests, own = by_file[file, named]
+                found, is_sound = found + tests * (not own.count), is_sound and not own.count
+            chosen |= {
+                t.id: t for t in (_matching(found, wanted, path) if wanted and is_sound else found)
+            }
+    for (file, named), (_, own) in by_file.items():
+        # Shared cases lack an op of their own. Their real faults show where they are included.
+        if named or os.path.realpath(file) not in flattener.included:
+            problems.include(own)
     problems.raise_any()
     return list(chosen.values())
+
+
+def included_under(folder: str) -> set[str]:
+    """The real paths of the files that this folder's case files include."""
+    flattener, ignored = Flattener(), Problems()
+    for file in case_files(folder):
+        with ignored.gathering():
+            if os.path.isfile(file) and b"include" in Path(file).read_bytes().replace(b"\0", b""):
+                for document in read_documents(file, ignored):
+                    list(islice(flattener.leaves(document, ignored), MAX_TESTS))
+    return set(flattener.included)
 
 
 def split_target(target: str) -> tuple[str, str]:
@@ -96,7 +115,9 @@ def _is_another_kind(document: Node) -> bool:
     return is_known or (is_backend and not keys & {"cases", "shape", "shapes", "inputs"})
 
 
-def _load_file(file: str, seed: int | None, problems: Problems, *, named: bool) -> list[Test]:
+def _load_file(
+    file: str, seed: int | None, flattener: Flattener, problems: Problems, *, named: bool
+) -> list[Test]:
     with problems.gathering():
         if not named and os.path.exists(file) and not os.path.isfile(file):
             raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
@@ -105,34 +126,49 @@ def _load_file(file: str, seed: int | None, problems: Problems, *, named: bool) 
             return []
         if not documents and named:
             raise InputError(Problem(file, 1, "the file holds no case", "start with `op: relu`"))
-        cases = list(_within_limit(documents, problems))
-        return _expand_all(cases, documents, file, seed, problems)
+        leaves = (leaf for document in documents for leaf in flattener.leaves(document, problems))
+        cases = list(_within_limit(leaves, problems))
+        return _expand_all(cases, documents[0], file, seed, problems) if documents else []
     return []
 
 
-def _within_limit(documents: Iterable[Node], problems: Problems) -> Iterator[Case]:
+def _within_limit(leaves: Iterable[Leaf], problems: Problems) -> Iterator[tuple[Leaf, list[Case]]]:
+    """For each leaf, a case for each set of its sizes."""
     total = 0
-    for document in documents:
-        for leaf in leaves(document, problems):
-            case = read_case(leaf, problems)
-            total += 1 if case is None else count_tests(case)
-            if total > MAX_TESTS:
-                cause = f"the file expands to more than the limit of {MAX_TESTS:,} tests"
-                raise error_at(leaf.node, cause, "split it, or sweep less")
-            if case is not None:
-                yield case
+    for leaf in leaves:
+        cases, before = [], problems.count
+        with problems.gathering():
+            for numbered, sizes in sized(leaf):
+                case = read_case(numbered, sizes, problems)
+                total += 1 if case is None else count_tests(case)
+                cases += [case] if case else []
+                if total > MAX_TESTS or problems.count > before:
+                    break
+        if total > MAX_TESTS:
+            cause = f"the file expands to more than the limit of {MAX_TESTS:,} tests"
+            raise error_at(leaf.home, cause, "split it, or sweep less")
+        if cases or problems.count == before:
+            yield leaf, cases
 
 
 def _expand_all(
-    cases: list[Case], documents: list[Node], file: str, seed: int | None, problems: Problems
+    cases: Iterable[tuple[Leaf, list[Case]]],
+    first: Node,
+    file: str,
+    seed: int | None,
+    problems: Problems,
 ) -> list[Test]:
     tests: dict[str, Test] = {}
     repeats: dict[str, int] = {}
-    for case in cases:
-        label = case_label(case, stands_alone=case.leaf.node is documents[0])
-        for test in expand(case, file_prefix(file) + label, seed, problems):
-            # Cases that differ in nothing that an id shows are numbered in their order.
-            repeats[test.id] = repeat = repeats.get(test.id, 0) + 1
-            unique = test if repeat == 1 else replace(test, id=f"{test.id}/{repeat}")
-            tests[unique.id] = unique
+    for leaf, sized_cases in cases:
+        before = len(tests), problems.count
+        for case in sized_cases:
+            label = case_label(case, stands_alone=leaf.node is first)
+            for test in expand(case, file_prefix(file) + label, seed, problems):
+                # Cases that differ in nothing that an id shows are numbered in their order.
+                repeats[test.id] = repeat = repeats.get(test.id, 0) + 1
+                unique = test if repeat == 1 else replace(test, id=f"{test.id}/{repeat}")
+                tests[unique.id] = unique
+        if "require" in leaf.settings and before == (len(tests), problems.count):
+            problems.add(error_at(leaf.settings["require"].node, "no test meets `require`"))
     return list(tests.values())

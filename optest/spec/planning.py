@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from optest import host
-from optest.data.dtypes import DTYPES, Array
-from optest.model.programs import Program, Shape, Tensor
+from optest.data.dtypes import DTYPES
+from optest.data.rounding import widen
+from optest.model.programs import Program, Shape, Step, Tensor
 from optest.model.tests import Computed, NamedData, Planned, Values
-from optest.ops.reference.wiring import (
-    Link,
-    ShapeError,
-    backward_program,
-    complete_shapes,
-    forward_program,
-)
+from optest.ops.core.conventions import Choices
+from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.graph import ShapeError
+from optest.ops.reference.notation import NodeError
+from optest.ops.reference.survey import complete_shapes
+from optest.ops.reference.wiring import Link, backward_program, forward_program, whole_of
+from optest.ops.registry import op_of
 from optest.spec.cases import Case
 from optest.spec.sources import Declared
 from optest.spec.tensors import TensorMaker, compute
 from optest.syntax.expressions import ExpressionError
-from optest.syntax.nodes import Node
+from optest.syntax.nodes import MapNode, Node
 from optest.syntax.problems import error_at, suggest
 
 _TRIAL_ELEMENTS = 1 << 22
@@ -35,30 +36,50 @@ class PlannedProgram:
     inputs: tuple[Planned, ...]
     expected: tuple[Planned, ...]
 
-    def with_data(self, name: str) -> tuple[Planned, ...]:
-        data = NamedData(name)
-        return tuple(replace(p, source=data) if p.source == _OPEN else p for p in self.inputs)
+
+def with_data(inputs: Sequence[Planned], name: str) -> tuple[Planned, ...]:
+    data = NamedData(name)
+    return tuple(replace(p, source=data) if p.source == _OPEN else p for p in inputs)
 
 
 class Planner:
-    def __init__(self, case: Case, links: Sequence[Link], dtype: str, seed: int) -> None:
+    """For one entry of `shapes`."""
+
+    def __init__(
+        self, case: Case, links: Sequence[Link], dtype: str, seed: int, entry: Mapping[str, Shape]
+    ) -> None:
         self.case = case
         self.links = links
         self.dtype = dtype
         self.seed = seed
-        self.op = links[0].op
+        self.entry = entry
+        self.op = whole_of(links, [*case.inputs, *entry], case.omitted)
+        self.attrs = links[0].attrs
+        self.varies = False
+        """The plans made so far would be others with other data or another layout."""
 
-    def plans(self, entry: Mapping[str, Shape], node: Node) -> Iterator[PlannedProgram]:
+    def plans(self, node: Node, data: str, layout: str) -> Iterator[PlannedProgram]:
         """The forward plan, then the backward one if the case asks for it. Raises ShapeError."""
-        shapes = self._shapes(entry, node)
-        inputs = [
-            self._planned(operand.name, shapes[operand.name], operand.dtype or self.dtype)
-            for operand in self.op.inputs
-        ]
-        programs = [self._forward(inputs, node)]
+        try:
+            shapes = self._shapes(self.entry, node)
+            inputs = [
+                self._planned(each.name, shapes[each.name], each.dtype_for(self.dtype, self.attrs))
+                for each in self.op.inputs
+            ]
+            programs = [self._forward(inputs, node, data, layout)]
+            if fixed := self._not_broadcast(programs[0], inputs, layout):
+                inputs, programs = fixed, [self._forward(fixed, node, data, layout)]
+        except NodeError as error:
+            graph = self.case.chain[0].node
+            place = graph.values.get(error.node, graph) if isinstance(graph, MapNode) else graph
+            raise error_at(place, str(error)) from None
         if self.case.backward:
-            programs.append(self._backward(programs[0]))
-            inputs.append(self._upstream(programs[1].inputs[-1], shapes))
+            backward = self._backward(programs[0])
+            inputs += [self._upstream(t, shapes) for t in backward.inputs[len(inputs) :]]
+            programs.append(backward.with_layouts([planned.layout for planned in inputs]))
+        if unused := self.case.inputs.keys() - {planned.name for planned in inputs}:
+            name = min(unused)
+            raise error_at(self.case.inputs[name].node, f"these tests take no {name}")
         expected = self._expected(programs)
         ordered = self._in_drawing_order(inputs)
         for program in programs:
@@ -70,22 +91,41 @@ class Planner:
                 program, tuple(needed), tuple(p for p in expected if p.name in names)
             )
 
+    def _not_broadcast(
+        self, program: Program, inputs: Sequence[Planned], layout: str
+    ) -> list[Planned] | None:
+        """An input that is mutated cannot have a stride of 0. None where none would."""
+        keys = {
+            step.inputs[tensor.overwrites].key
+            for step in program.forward
+            for tensor in step.outputs.values()
+            if tensor.overwrites
+        }
+        self.varies |= bool(keys)
+        fixed = [
+            replace(p, layout="contiguous")
+            if key in keys and (p.layout or layout) == "broadcast"
+            else p
+            for key, p in enumerate(inputs)
+        ]
+        return None if fixed == list(inputs) else fixed
+
     def _shapes(self, entry: Mapping[str, Shape], node: Node) -> dict[str, Shape]:
-        given = dict(entry)
+        given = {name: shape for name, shape in entry.items() if name not in self.case.omitted}
         declared = {n: d for n, d in self.case.inputs.items() if n in self.op.input_names}
         for name, own in declared.items():
             if own.shape is not None:
                 given[name] = self._settle(own, own.shape, entry.get(name), node)
         if not given:
             raise error_at(node, f"{self.op.main_input} has no shape", "add `shapes`")
-        shapes = complete_shapes(self.links[0], given)
+        shapes = complete_shapes(self.op, self.attrs, given)
         known = [name for name in shapes if not self._is_computed(name)]
         for name in filter(self._is_computed, declared):
             found = self._try_expression(declared[name], {key: shapes[key] for key in known})
             if found and given.setdefault(name, found) != found:
                 cause = f"{name} must be {list(given[name])}, but `expr` gives {list(found)}"
                 raise error_at(declared[name].node, cause)
-            shapes = complete_shapes(self.links[0], given)
+            shapes = complete_shapes(self.op, self.attrs, given)
             known.append(name)
         return shapes
 
@@ -111,7 +151,7 @@ class Planner:
     def _try_expression(self, declared: Declared, shapes: Mapping[str, Shape]) -> Shape | None:
         if sum(map(math.prod, shapes.values())) > _TRIAL_ELEMENTS:
             return None
-        fixed = {operand.name: operand.dtype for operand in self.op.inputs}
+        fixed = {each.name: each.dtype_for(self.dtype, self.attrs) for each in self.op.inputs}
         fixed |= {name: own.dtype for name, own in self.case.inputs.items() if own.dtype}
         zeros = {n: np.zeros(s, DTYPES[fixed.get(n) or self.dtype].wide) for n, s in shapes.items()}
         assert isinstance(declared.source, Computed)
@@ -133,29 +173,34 @@ class Planner:
             inputs, key=lambda p: (self._is_computed(p.name), written.get(p.name, len(written)))
         )
 
-    def _forward(self, inputs: Sequence[Planned], node: Node) -> Program:
-        def sample() -> list[Array]:
+    def _forward(self, inputs: Sequence[Planned], node: Node, data: str, layout: str) -> Program:
+        def find_shapes(earlier: Sequence[Step], step: Step) -> list[Shape]:
             # The reference of a plain function runs on whole tensors, in float64, several times.
             if sum(math.prod(p.shape) for p in inputs) * 8 * 4 > host.usable_memory():
                 raise error_at(node, "these tensors would not fit in memory")
-            attrs, legacy = self.links[0].attrs, self.case.legacy_rng
-            maker = TensorMaker(self.op, attrs, self.seed, legacy, "contiguous")
-            made = maker.make(self._in_drawing_order(inputs), {})
-            return [made[planned.name] for planned in inputs]
+            self.varies = True
+            maker = TensorMaker([*earlier, step], self.seed, self.case.legacy_rng, layout)
+            made = maker.make(with_data(self._in_drawing_order(inputs), data), {})
+            values = {key: widen(made[planned.name]) for key, planned in enumerate(inputs)}
+            run_steps(earlier, values, Choices())
+            with np.errstate(all="ignore"):
+                operands = [values[tensor.key] for tensor in step.inputs.values()]
+                return [each.shape for each in op_of(step).compute(operands, step.attrs, Choices())]
 
-        tensors = [Tensor(key, p.name, p.shape, p.dtype) for key, p in enumerate(inputs)]
+        tensors = [
+            Tensor(k, p.name, p.shape, p.dtype, layout=p.layout) for k, p in enumerate(inputs)
+        ]
         try:
-            return forward_program(
-                self.links, tensors, self.dtype, None if self.case.must_refuse else sample
-            )
-        except ShapeError:
+            finder = None if self.case.must_refuse else find_shapes
+            return forward_program(self.links, tensors, self.dtype, finder, self.op)
+        except (ShapeError, NodeError):
             raise
         except (ValueError, ExpressionError) as error:
             raise error_at(self.case.node_of("dtypes", "dtype", "op"), str(error)) from None
 
     def _backward(self, forward: Program) -> Program:
         try:
-            return backward_program(forward)
+            return backward_program(forward, is_graph=self.links[0].is_graph)
         except ValueError as error:
             raise error_at(self.case.node_of("backward"), str(error)) from None
 

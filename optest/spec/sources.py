@@ -1,9 +1,11 @@
 """Reads one entry of `inputs` or `expect`, and fits it to a shape and a dtype."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from optest.data.domains import held_range
 from optest.data.dtypes import DTYPES
 from optest.data.generators import (
     GENERATORS,
@@ -12,26 +14,27 @@ from optest.data.generators import (
     SPELLINGS,
     check_parameters,
 )
+from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype
 from optest.model.files import content_digest
 from optest.model.programs import Shape
-from optest.model.tests import Computed, DataFile, Generated, Planned, Source, Values
+from optest.model.tests import Computed, DataFile, Generated, Made, Number, Planned, Source, Values
 from optest.spec.chain import beside
-from optest.spec.data_files import check_file, doubt_about, shape_in_file
+from optest.spec.data_files import SUFFIXES, check_file, doubt_about, shape_in_file
+from optest.spec.keys import FILE_KEYS, SOURCE_KEYS, TENSOR_KEYS
+from optest.spec.makers import sizes_taken
 from optest.syntax import expressions
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, one_or_many, unknown_key
-from optest.syntax.problems import Problems, error_at
+from optest.syntax.problems import CaseError, Problems, error_at
 from optest.syntax.scalars import (
     MAX_RANK,
     read_choice,
     read_element,
     read_flag,
+    read_number,
     read_shape,
     read_text,
 )
-
-SOURCE_KEYS = ("gen", "values", "file", "expr")
-_COMMON_KEYS = ("shape", "dtype")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Declared:
     flat: bool = False
     """The shape is only the length of a flat list, so the case's shape may take its place."""
     elements: tuple[Node, ...] = ()
+    layout: str = ""
+    range: tuple[Number, Number] | None = None
 
     def plan(self, shape: Shape, dtype: str, otherwise: Source) -> Planned:
         source, kind = self.source or otherwise, DTYPES[dtype]
@@ -54,6 +59,8 @@ class Declared:
                 check_parameters(source, math.prod(shape), kind)
             elif isinstance(source, DataFile):
                 check_file(source, shape, kind)
+            if self.range:
+                held_range(*self.range, kind)
         except ValueError as error:
             raise error_at(self.node, f"{self.name}: {error}") from None
         if isinstance(source, Values):
@@ -63,10 +70,10 @@ class Declared:
                     raise error_at(node, cause, "change the value or the dtype")
             source = Values(tuple(map(float if kind.is_float else int, source.flat)))
         warning = doubt_about(source, kind) if isinstance(source, DataFile) else ""
-        return Planned(self.name, shape, dtype, source, warning)
+        return Planned(self.name, shape, dtype, source, warning, self.layout, self.range)
 
 
-def read_declared(name: str, node: Node) -> Declared:
+def read_declared(name: str, node: Node, sizes: Mapping[str, int]) -> Declared:
     if isinstance(node, ListNode):
         node = _with_key("values", node)
     elif isinstance(node, Scalar):
@@ -87,14 +94,27 @@ def read_declared(name: str, node: Node) -> Declared:
         if "gen" in given:
             source = _read_generator(node)
         else:
-            node.check_keys((*SOURCE_KEYS, *_COMMON_KEYS, *["bits"] * ("file" in given)), problems)
+            node.check_keys(
+                (*SOURCE_KEYS, *TENSOR_KEYS, *[*FILE_KEYS] * ("file" in given)), problems
+            )
         if kinds == ["values"]:
             own_shape = _flatten(given["values"], elements)
             source = Values(_read_elements(elements, has_shape=shape is not None))
         elif kinds == ["file"]:
-            source, own_shape = _read_file(given["file"], given.get("bits"))
+            source, own_shape = _read_file(given)
         elif kinds == ["expr"]:
             source = _read_expression(given["expr"])
+        elif kinds == ["make"]:
+            source = _read_maker(given["make"], sizes)
+    layout, ends, is_drawn = "", None, kinds in ([], ["gen"])
+    with problems.gathering():
+        layout = read_choice(given["layout"], "layout", LAYOUTS) if "layout" in given else ""
+        if layout == "broadcast" and not is_drawn:
+            raise error_at(given["layout"], f"a stride of 0 would change what `{kinds[0]}` gives")
+    with problems.gathering():
+        ends = _read_range(given["range"]) if "range" in given else None
+        if ends and not is_drawn:
+            raise error_at(given["range"], f"`range` is for drawn values, not for `{kinds[0]}`")
     problems.raise_any()
     if own_shape is not None and len(own_shape) > MAX_RANK:
         raise error_at(node, f"{name} has {len(own_shape)} axes, over the limit of {MAX_RANK}")
@@ -102,9 +122,32 @@ def read_declared(name: str, node: Node) -> Declared:
         cause = f"{name} has the shape {list(shape)}, but its values make {list(own_shape or ())}"
         raise error_at(given["shape"], cause, "check for a missing value or a decimal comma")
     flat = shape is None and own_shape is not None and len(own_shape) == 1
-    return Declared(
-        name, node, source, own_shape if shape is None else shape, dtype, flat, (*elements,)
-    )
+    shape = own_shape if shape is None else shape
+    return Declared(name, node, source, shape, dtype, flat, (*elements,), layout, ends)
+
+
+def _read_range(node: Node) -> tuple[Number, Number]:
+    if not isinstance(node, ListNode) or len(node.items) != 2:
+        raise error_at(node, "`range` takes two numbers", "write it as [0, 1]")
+    low, high = (_one_spelling(read_number(item, "each end of `range`")) for item in node.items)
+    if not low <= high:
+        raise error_at(node, f"a range cannot go from {low} to {high}")
+    return low, high
+
+
+def _read_maker(node: Node, sizes: Mapping[str, int]) -> Made:
+    file, _, function = read_text(node, "`make`").rpartition(":")
+    if not file:
+        raise error_at(node, "`make` names a file and a function", "write it as data.py:table")
+    path = beside(node, file)
+    try:
+        source = Made(path, content_digest(path, text=True), function)
+        return replace(source, sizes=sizes_taken(source, sizes))
+    except (OSError, ValueError) as error:
+        cause = f"cannot read {path}: {getattr(error, 'strerror', error)}"
+        raise error_at(node, cause, "the path counts from the case file") from None
+    except CaseError as error:
+        raise error_at(node, str(error)) from None
 
 
 def _with_key(key: str, value: Node) -> MapNode:
@@ -128,8 +171,8 @@ def _read_generator(node: MapNode) -> Generated:
                 given[parameter] = _read_elements(one_or_many(value), has_shape=False)
             elif parameter in defaults:
                 given[parameter] = read_element(value, key.text)
-            elif key.text not in ("gen", *_COMMON_KEYS):
-                raise unknown_key(key, (*defaults, *_COMMON_KEYS), f"parameter of {name}")
+            elif key.text not in ("gen", *TENSOR_KEYS):
+                raise unknown_key(key, (*defaults, *TENSOR_KEYS), f"parameter of {name}")
     problems.raise_any()
     parameters = {**defaults, **given}
     if missing := [key for key, value in parameters.items() if value is REQUIRED or value == ()]:
@@ -179,13 +222,18 @@ def _read_elements(nodes: list[Node], *, has_shape: bool) -> tuple[bool | int | 
     return tuple(values)
 
 
-def _read_file(node: Node, bits: Node | None) -> tuple[DataFile, Shape | None]:
+def _read_file(given: Mapping[str, Node]) -> tuple[DataFile, Shape | None]:
+    node, bits = given["file"], given.get("bits")
+    key = read_text(given["key"], "`key`") if "key" in given else None
     path = beside(node, read_text(node, "`file`"))
     as_bits = None if bits is None else read_flag(bits, "`bits`")
     try:
-        if not path.lower().endswith((".npy", ".bin", ".raw")):
-            raise ValueError(f"{path} must be a .npy file or a raw .bin file")
-        return DataFile(path, content_digest(path), as_bits), shape_in_file(path)
+        if not path.lower().endswith(SUFFIXES):
+            raise ValueError(
+                f"{path} must be a .npy, .npz or .safetensors file, or a raw .bin file"
+            )
+        source = DataFile(path, content_digest(path), as_bits, key)
+        return source, shape_in_file(source)
     except OSError as error:
         fix = "the path counts from the case file"
         raise error_at(node, f"cannot read {path}: {error.strerror}", fix) from None

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from optest.data.domains import keep_within
 from optest.data.dtypes import DTYPES, Array
 from optest.data.generators import LegacyDraw, exact_array, generate, to_dtype
 from optest.data.layouts import repeat_first_slice
@@ -14,13 +15,15 @@ from optest.data.lookup import WORTHWHILE, tabulated
 from optest.data.rounding import narrow, widen
 from optest.data.streams import Draw, stream_key
 from optest.data.threads import in_order
-from optest.model.programs import Attrs
-from optest.model.tests import Computed, DataFile, Generated, NamedData, Planned, Test, Values
-from optest.ops.core.attrs import NO_DEFAULT, with_defaults
+from optest.model.programs import Attrs, Shape, Step
+from optest.model.tests import Computed, DataFile, Generated, Made, NamedData, Planned, Test, Values
 from optest.ops.core.conventions import Choices
+from optest.ops.core.forms import form_of, input_named, inputs_of, outputs_of
 from optest.ops.core.recipes import UPSTREAM, Site, is_ordinary
 from optest.ops.core.record import Op
-from optest.ops.registry import catalogue, op_of
+from optest.ops.reference.notation import OpFunctions
+from optest.ops.registry import record_of
+from optest.spec import makers
 from optest.spec.data_files import load_file
 from optest.syntax import expressions
 
@@ -30,14 +33,14 @@ _BLOCK = 1 << 18
 
 def layout_of(planned: Planned, layout: str) -> str:
     """A stride of 0 would change values that the case spells out, so those stay contiguous."""
+    layout = planned.layout or layout
     drawn = isinstance(planned.source, Generated | NamedData)
     return layout if drawn or layout != "broadcast" else "contiguous"
 
 
 def make_inputs(test: Test, into: Mapping[str, Array] | None = None) -> list[Array]:
     """The program's inputs, written straight into the arrays of `into` where it has them."""
-    first = test.program.forward[0]
-    maker = TensorMaker(op_of(first), first.attrs, test.seed, test.legacy_rng, test.layout)
+    maker = TensorMaker(test.program.forward, test.seed, test.legacy_rng, test.layout)
     made = maker.make(test.inputs, into or {})
     return [made[tensor.name] for tensor in test.program.inputs]
 
@@ -52,9 +55,14 @@ def _given_values(planned: Planned) -> Array:
 
 
 class TensorMaker:
-    def __init__(self, op: Op, attrs: Attrs, seed: int, legacy: bool, layout: str) -> None:
-        self.op = op
-        self.attrs = attrs
+    def __init__(self, steps: Sequence[Step], seed: int, legacy: bool, layout: str) -> None:
+        self.takers: dict[str, tuple[Step, str]] = {}
+        """By input: the first step that takes it, whose op's data it gets, and its name there."""
+        made = {tensor.key for step in steps for tensor in step.outputs.values()}
+        for step in steps:
+            for name, tensor in step.inputs.items():
+                if tensor.key not in made:
+                    self.takers.setdefault(tensor.name, (step, name))
         self.seed = seed
         self.layout = layout
         self.legacy = np.random.RandomState(seed) if legacy else None
@@ -68,7 +76,9 @@ class TensorMaker:
                 direct = target is not None and target.flags.c_contiguous
                 values = target if direct else np.empty(planned.shape, dtype.numpy)
                 assert values is not None
-                self._draw(planned, Site(planned.shape, dtype, self.attrs, shapes), values)
+                self._draw(planned, self._site(planned, shapes), values)
+            elif isinstance(planned.source, Made):
+                values = makers.made(planned, planned.source, self.seed)
             elif isinstance(planned.source, Computed):
                 values = _computed(planned, planned.source, made)
             else:
@@ -77,6 +87,13 @@ class TensorMaker:
                 target[...] = values
             made[planned.name] = values
         return made
+
+    def _site(self, planned: Planned, shapes: Mapping[str, Shape]) -> Site:
+        if planned.name not in self.takers:
+            return Site(planned.shape, DTYPES[planned.dtype], {}, shapes)
+        step = self.takers[planned.name][0]
+        own = {name: tensor.shape for name, tensor in step.inputs.items()}
+        return Site(planned.shape, DTYPES[planned.dtype], step.attrs, {**shapes, **own})
 
     def _draw(self, planned: Planned, site: Site, values: Array) -> None:
         make = self._block_maker(planned, site)
@@ -88,7 +105,7 @@ class TensorMaker:
             flat[start : start + draw.count] = make(draw)
 
         list(in_order(fill, range(0, flat.size, _BLOCK), most=1 if self.legacy else None))
-        if self.layout == "broadcast":
+        if layout_of(planned, self.layout) == "broadcast":
             repeat_first_slice(values)
 
     def _block_maker(self, planned: Planned, site: Site) -> Callable[[Draw], Array]:
@@ -99,16 +116,26 @@ class TensorMaker:
             is_normal = source.generator == "gaussian"
         else:
             assert isinstance(source, NamedData)
-            own = {operand.name: operand.data for operand in self.op.inputs}
-            recipes = own.get(planned.name, UPSTREAM)
+            taker = self.takers.get(planned.name)
+            recipes = input_named(record_of(taker[0]), taker[1]).data if taker else UPSTREAM
             recipe = recipes.get(source.name, recipes["random"])
             unrounded, is_normal = lambda draw: recipe(draw, site), is_ordinary(recipe)
 
         def make(draw: Draw) -> Array:
             with np.errstate(all="ignore"):
-                return to_dtype(unrounded(draw), dtype)
+                values = unrounded(draw)
+                if planned.range:
+                    hard = source != NamedData("random")
+                    values = keep_within(values, draw, planned.range, dtype, hard=hard)
+                return to_dtype(values, dtype)
 
-        if is_normal and dtype.is_narrow and site.size >= WORTHWHILE and not self.legacy:
+        if (
+            is_normal
+            and not planned.range
+            and dtype.is_narrow
+            and site.size >= WORTHWHILE
+            and not self.legacy
+        ):
             return tabulated(make, dtype)
         return make
 
@@ -127,7 +154,9 @@ def _computed(planned: Planned, source: Computed, earlier: Mapping[str, Array]) 
 
 def compute(source: Computed, inputs: Mapping[str, Array]) -> Array:
     with np.errstate(all="ignore"):
-        result = expressions.evaluate(expressions.parse(source.expression), inputs, _functions())
+        result = expressions.evaluate(
+            expressions.parse(source.expression), inputs, OpFunctions(_call)
+        )
         if not isinstance(result, np.ndarray | np.generic | int | float):
             raise expressions.ExpressionError(f"'{source.expression}' does not give a tensor")
         values = np.asarray(result)
@@ -136,24 +165,16 @@ def compute(source: Computed, inputs: Mapping[str, Array]) -> Array:
     return values
 
 
-@cache
-def _functions() -> dict[str, Callable[..., Any]]:
-    return {name: partial(_call, op) for name, op in catalogue().items() if not op.random}
-
-
-def _call(op: Op, *operands: Any, **given: Any) -> Any:
-    known = {a.name: a.convert(given.pop(a.name)) for a in op.attrs if a.name in given}
-    attrs = with_defaults(op.attrs, known)
-    if given or len(operands) != len(op.inputs) or any(v is NO_DEFAULT for v in attrs.values()):
-        raise TypeError(f"{op.name} takes {op.signature}")
-    arrays = [np.asarray(operand) for operand in operands]
-    shapes = op.geometry.infer(
-        dict(zip(op.input_names, (a.shape for a in arrays), strict=True)), attrs
-    )
+def _call(op: Op, operands: Mapping[str, Any], attrs: Attrs) -> Sequence[Array]:
+    arrays = {name: np.asarray(value) for name, value in operands.items() if value is not None}
+    omitted = [
+        operand.name for operand in op.inputs if operand.optional and operand.name not in arrays
+    ]
+    form = form_of(op, inputs_of(op, list(arrays), omitted), outputs_of(op, omitted))
+    shapes = form.geometry.infer({name: arrays[name].shape for name in form.input_names}, attrs)
     if math.prod(shapes[0]) > 1 << 31:
         raise ValueError("the result is too large")
-    outputs = op.compute(arrays, attrs, Choices())
-    return outputs[0] if len(outputs) == 1 else outputs
+    return form.compute([arrays[name] for name in form.input_names], attrs, Choices())
 
 
 def given_outputs(test: Test) -> dict[str, Array]:

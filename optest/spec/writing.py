@@ -16,7 +16,7 @@ from optest.model.files import locate, replacing
 from optest.model.programs import Step
 from optest.model.tests import Computed, Generated, NamedData, Planned, Test
 from optest.model.tolerances import AUTO, Tolerance
-from optest.ops.registry import op_of
+from optest.ops.registry import op_of, record_of
 from optest.spec.tensors import given_outputs, layout_of
 
 
@@ -52,32 +52,39 @@ def write_case(
         save_tensor(path.with_name(file), array)
         return {"file": file}
 
-    program, first = test.program, op_of(test.program.forward[0])
-    usual = {operand.name: operand.dtype or test.dtype for operand in first.inputs}
+    program, wiring = test.program, dict(test.wiring)
+    usual = {tensor.name: test.dtype for tensor in program.operands}
+    operands = {tensor.key for tensor in program.operands}
+    for step in reversed(program.forward):  # the first step that takes an input has the say
+        for operand, tensor in zip(op_of(step).inputs, step.inputs.values(), strict=True):
+            if tensor.key in operands:
+                usual[tensor.name] = operand.dtype_for(test.dtype, step.attrs)
     declared, data = {}, "random"
     for planned in test.inputs:
-        own = (
+        own: dict[str, Any] = (
             {"dtype": planned.dtype} if usual.get(planned.name) not in (None, planned.dtype) else {}
         )
         # Only drawn values can have a stride of 0.
         if planned.name in inputs and layout_of(planned, test.layout) != "broadcast":
             own |= spelled("input", planned.name, inputs[planned.name], planned.dtype)
         else:
-            own |= _drawn(planned)
+            own |= _drawn(planned) | ({"range": planned.range} if planned.range else {})
             data = planned.source.name if isinstance(planned.source, NamedData) else data
-        declared[planned.name] = own
+        declared[planned.name] = own | ({"layout": planned.layout} if planned.layout else {})
     draws = any("values" not in own and "file" not in own for own in declared.values())
+    declared |= wiring.pop("inputs", {})
     draws = draws or test.layout == "broadcast"
     dtypes = {planned.name: planned.dtype for planned in test.expected}
     expect = {n: spelled("given", n, a, dtypes[n]) for n, a in given_outputs(test).items()}
     last = program.forward[-1].user
     settings = {
         "description": description,
-        **_steps(program.forward, path, prefix),
+        **({} if "graph" in wiring else _steps(program.forward, path, prefix)),
         "outputs": dict(last.outputs) if last else None,
+        **wiring,
         "dtype": test.dtype,
         "layout": test.layout if test.layout != "contiguous" else None,
-        "backward": not declared.keys() <= usual.keys(),
+        "backward": any(planned.name not in usual for planned in test.inputs),
         "data": data if data != "random" else None,
         "seed": draws and test.seed,
         "rng": draws and test.legacy_rng and "legacy",
@@ -128,7 +135,7 @@ def _drawn(planned: Planned) -> dict[str, Any]:
 def _steps(steps: tuple[Step, ...], path: Path, prefix: str) -> dict[str, Any]:
     written = []
     for number, step in enumerate(steps):
-        defaults = {attr.name: attr.default for attr in op_of(step).attrs}
+        defaults = {attr.name: attr.default for attr in record_of(step).all_attrs}
         attrs = {n: v for n, v in step.attrs.items() if repr(v) != repr(defaults[n])}
         name = step.op
         if step.user is not None:

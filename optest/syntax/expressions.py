@@ -12,12 +12,13 @@ MAX_LENGTH = 2000
 _MAX_NODES = 300
 _MAX_BITS = 4096
 _ATTRIBUTES = ("shape", "size", "ndim", "itemsize", "strides")
-_CONSTANTS = {"true": True, "false": False, "null": None, "inf": float("inf"), "nan": float("nan")}
+CONSTANTS = {"true": True, "false": False, "null": None, "inf": float("inf"), "nan": float("nan")}
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.MatMult: operator.matmul,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
@@ -125,8 +126,8 @@ class _Interpreter:
     def _name(self, name: str) -> Any:
         if name in self.names:
             return self.names[name]
-        if name in _CONSTANTS:
-            return _CONSTANTS[name]
+        if name in CONSTANTS:
+            return CONSTANTS[name]
         raise ExpressionError(f"unknown name '{name}'; {suggest(name, self.names)}".rstrip("; "))
 
     def _logic(self, node: ast.BoolOp) -> Any:

@@ -72,6 +72,10 @@ class Problems:
         self._found.update(dict.fromkeys(error.problems))
         self.count += 1
 
+    def include(self, others: "Problems") -> None:
+        self._found |= others._found
+        self.count += others.count
+
     @contextmanager
     def gathering(self) -> Iterator[None]:
         try:

@@ -58,6 +58,10 @@ def gelu(xp: Namespace, x: Tensor, *, approximate: str) -> Tensor:
     return x / 2 * (1 + unary.erf(xp, x * math.sqrt(0.5)))
 
 
+def softsign(xp: Namespace, x: Tensor) -> Tensor:
+    return x * (1 / (xp.abs(x) + 1))
+
+
 def swiglu(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
     return silu(xp, x) * y
 

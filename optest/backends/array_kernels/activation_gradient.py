@@ -68,3 +68,11 @@ def prelu_grad(xp: Namespace, dy: Tensor, x: Tensor, w: Tensor) -> tuple[Tensor,
         products = xp.moveaxis(products, 1, 0).reshape(w.size, x.size // max(w.size, 1))
     dw = products.sum() if w.size == 1 else products.sum(axis=1)
     return xp.where(leaks, activation._slopes(x, w) * dy, dy), dw.reshape(w.shape)
+
+
+def softsign_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
+    return dy / xp.square(xp.abs(x) + 1)
+
+
+def swiglu_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
+    return silu_grad(xp, x, dout * y), dout * activation.silu(xp, x)

@@ -32,7 +32,8 @@ def matmul_grad(xp: Namespace, a: Tensor, b: Tensor, dout: Tensor) -> tuple[Tens
 
 
 def linear(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return matmul(xp, x, weight.T) + bias
+    y = matmul(xp, x, weight.T)
+    return y if bias is None else y + bias
 
 
 def rope(xp: Namespace, x: Tensor, cos: Tensor, sin: Tensor, *, interleaved: bool) -> Tensor:

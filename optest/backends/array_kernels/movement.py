@@ -7,20 +7,26 @@ def transpose(xp: Namespace, x: Tensor, *, axes: tuple[int, ...]) -> Tensor:
     return xp.moveaxis(x, axes, tuple(range(x.ndim))).copy()
 
 
-def concat(xp: Namespace, x: Tensor, y: Tensor, *, axis: int) -> Tensor:
-    first, second = x.swapaxes(0, axis), y.swapaxes(0, axis)
-    out = xp.empty((len(first) + len(second), *first.shape[1:]), x.dtype)
-    out[: len(first)], out[len(first) :] = first, second
+def concat(xp: Namespace, *parts: Tensor, axis: int) -> Tensor:
+    turned = [part.swapaxes(0, axis) for part in parts]
+    out, start = xp.empty((sum(map(len, turned)), *turned[0].shape[1:]), parts[0].dtype), 0
+    for part in turned:
+        out[start : (start := start + len(part))] = part
     return out.swapaxes(0, axis)
 
 
-def pad(xp: Namespace, x: Tensor, *, pads: tuple[int, ...], value: float) -> Tensor:
+def pad(
+    xp: Namespace, x: Tensor, *, pads: tuple[int, ...], value: float, mode: str = "constant"
+) -> Tensor:
     y = x.copy()
     for number, (before, after) in enumerate(zip(pads[::2], pads[1::2], strict=True)):
         rows = y.swapaxes(0, -1 - number)
         kept = rows[max(-before, 0) : len(rows) - max(-after, 0)]
         grown = xp.full((len(rows) + before + after, *rows.shape[1:]), value, x.dtype)
         grown[max(before, 0) :][: len(kept)] = kept
+        if mode != "constant":
+            places, last = xp.arange(-before, len(rows) + after), len(rows) - 1
+            grown = rows[places.clip(0, last) if mode == "edge" else last - abs(last - abs(places))]
         y = grown.swapaxes(0, -1 - number)
     return y
 

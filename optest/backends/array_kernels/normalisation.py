@@ -43,19 +43,46 @@ def _normalised(xp: Namespace, x: Tensor, eps: float, centre: bool) -> tuple[Ten
     return x / divisor, divisor
 
 
+def _scaled(rows: Tensor, weight: Tensor) -> Tensor:
+    return rows if weight is None else rows * weight
+
+
 def layer_norm(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor, *, eps: float) -> Tensor:
-    return _normalised(xp, x, eps, centre=True)[0] * weight + bias
+    y = _scaled(_normalised(xp, x, eps, centre=True)[0], weight)
+    return y if bias is None else y + bias
 
 
-def rms_norm(xp: Namespace, x: Tensor, weight: Tensor, *, eps: float) -> Tensor:
-    return _normalised(xp, x, eps, centre=False)[0] * weight
+def rms_norm(xp: Namespace, x: Tensor, weight: Tensor, *, eps: float) -> tuple[Tensor, Tensor]:
+    unit, divisor = _normalised(xp, x, eps, centre=False)
+    return _scaled(unit, weight), 1 / divisor[..., 0]
+
+
+def fused_add_rms_norm(
+    xp: Namespace, x: Tensor, residual: Tensor, weight: Tensor, *, eps: float, offset: float
+) -> tuple[Tensor, Tensor]:
+    return rms_norm(xp, h := x + residual, offset + weight, eps=eps)[0], h
+
+
+def fused_add_rms_norm_grad(
+    xp: Namespace,
+    x: Tensor,
+    residual: Tensor,
+    weight: Tensor,
+    dy: Tensor,
+    dh: Tensor,
+    *,
+    eps: float,
+    offset: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    dx, dweight = rms_norm_grad(xp, x + residual, offset + weight, dy, eps=eps)
+    return dx + dh, dh + dx, dweight
 
 
 def layer_norm_grad(
     xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     unit, divisor = _normalised(xp, x, eps, centre=True)
-    flowing = dy * weight
+    flowing = _scaled(dy, weight)
     dx = (flowing - _row_mean(xp, flowing) - unit * _row_mean(xp, flowing * unit)) / divisor
     return dx, _column_sum(xp, dy * unit), _column_sum(xp, dy)
 
@@ -64,7 +91,7 @@ def rms_norm_grad(
     xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float
 ) -> tuple[Tensor, Tensor]:
     unit, divisor = _normalised(xp, x, eps, centre=False)
-    flowing = dy * weight
+    flowing = _scaled(dy, weight)
     return (flowing - unit * _row_mean(xp, flowing * unit)) / divisor, _column_sum(xp, dy * unit)
 
 

@@ -108,3 +108,7 @@ def round_(xp: Namespace, x: Tensor) -> Tensor:
 
 def trunc(xp: Namespace, x: Tensor) -> Tensor:
     return xp.copysign(xp.floor(xp.abs(x)), x)
+
+
+def abs_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
+    return xp.where(x > 0, dy, xp.where(x < 0, -dy, xp.zeros_like(dy)))

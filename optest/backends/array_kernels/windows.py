@@ -52,15 +52,18 @@ def _as_product(
     return weight.reshape(groups, len(weight) // groups, depth), windows
 
 
-def conv2d(xp: Namespace, x: Tensor, weight: Tensor, *, groups: int, **window: Any) -> Tensor:
+def conv2d(
+    xp: Namespace, x: Tensor, weight: Tensor, *, groups: int, bias: Tensor = None, **window: Any
+) -> Tensor:
     at = _coordinates(xp, x.shape[2:], weight.shape[2:], **window)
     y = xp.matmul(*_as_product(xp, x, weight, at, groups))
-    return y.reshape(len(x), len(weight), at[0].shape[2], at[1].shape[3])
+    y = y.reshape(len(x), len(weight), at[0].shape[2], at[1].shape[3])
+    return y if bias is None else y + bias.reshape(-1, 1, 1)
 
 
 def conv2d_grad(
     xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, groups: int, **window: Any
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, Tensor, Tensor]:
     at = _coordinates(xp, x.shape[2:], weight.shape[2:], **window)
     filters, windows = _as_product(xp, x, weight, at, groups)
     upstream = dy.reshape(len(x), *filters.shape[:2], windows.shape[3])
@@ -73,7 +76,7 @@ def conv2d_grad(
         for j in range(weight.shape[3]):
             padded[:, :, at[0][i, 0] + top, at[1][0, j] + left] += spread[:, :, i, j]
     dx = padded[:, :, top : top + x.shape[2], left : left + x.shape[3]]
-    return dx, dweight.reshape(weight.shape)
+    return dx, dweight.reshape(weight.shape), dy.sum(0).sum((1, 2))
 
 
 def max_pool2d(xp: Namespace, x: Tensor, **window: Any) -> Tensor:

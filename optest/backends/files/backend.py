@@ -11,8 +11,9 @@ from optest.backends.files.format.entries import Entry, Tuning
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.format.reading import read_backend_file
 from optest.backends.files.plan.calls import Plan
-from optest.backends.files.plan.matching import find_plan
+from optest.backends.files.plan.matching import entries_for, find_plan
 from optest.backends.files.plan.values import macro_text
+from optest.backends.spares import without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.model.programs import Program, Step
 from optest.model.results import NOTHING_TO_BUILD
@@ -69,20 +70,29 @@ class FileBackend(StepwiseBackend):
     def plan(self, step: Step, layout: str) -> Plan:
         return find_plan(self.file, _with_distinct_names(step), layout, self.tuning)
 
+    def admit(self, program: Program) -> None:
+        """Each entry says what it takes."""
+
+    def has_kernel(self, op: str) -> bool:
+        return bool(entries_for(self.file, op, is_own=True))
+
+    def _plans(self, program: Program, layout: str) -> list[Plan]:
+        return [self.plan(step, layout) for step in self.as_run(program).steps if not step.is_glue]
+
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
-        tuned = (self.plan(step, layout).entry.tune for step in program.steps)
+        tuned = (plan.entry.tune for plan in self._plans(program, layout))
         return {name: tuple(map(macro_text, each[name])) for each in tuned for name in each}
 
     def build_only(self, program: Program, layout: str) -> None:
-        for plan in [self.plan(step, layout) for step in program.steps]:
+        for plan in self._plans(program, layout):
             self.drivers[plan.entry.type].build(plan)
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)
         kernel = self.drivers[plan.entry.type].kernel(plan)
-        own = self.file.identify(plan.entry, step.dtype)
+        own = replace(self.file.identify(plan.entry, step.dtype), op=step.op)
         kernel.declaration = replace(kernel.declaration, kernels=(own,) * self.is_users)
-        return kernel
+        return without_spares(kernel, step, plan.step)
 
 
 def _with_distinct_names(step: Step) -> Step:

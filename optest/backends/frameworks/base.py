@@ -3,8 +3,8 @@
 import os
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,13 @@ from numpy.lib.stride_tricks import as_strided
 
 from optest.backends.arrays import NumpyArrays
 from optest.backends.contract import Backend, Declaration, Kernel, Request, Skip
+from optest.backends.stepwise import glue_output
 from optest.data.dtypes import DTYPES, Array
 from optest.data.layouts import place
 from optest.model.programs import Program, Step, Tensor
+from optest.ops.reference.graph import decomposed
+from optest.ops.reference.wiring import as_backward
+from optest.ops.registry import op_of
 
 Function = Callable[..., Any]
 """Over the library's own tensors."""
@@ -42,6 +46,8 @@ class FrameworkBackend(Backend):
     arrays: NumpyArrays
     kernels: Kernels
     compiles: bool
+    takes: Mapping[str, tuple[str, ...]] = {}
+    """By op, the features that its entry in `kernels` takes."""
 
     def __init__(self, request: Request) -> None:
         # Compilers write to the working folder and to the temporary one.
@@ -61,14 +67,7 @@ class FrameworkBackend(Backend):
         return "storage"
 
     def is_composed(self, step: Step) -> bool:
-        return isinstance(self.kernels[step.op], Composed)
-
-    def notes(self, program: Program) -> list[str]:
-        return [
-            f"composed of {self.arrays.name}'s other ops"
-            for step in program.forward
-            if self.is_composed(step)
-        ][:1]
+        return isinstance(self.kernels.get(step.op), Composed)
 
     def environment(self) -> dict[str, Any]:
         return self.arrays.environment()
@@ -80,33 +79,89 @@ class FrameworkBackend(Backend):
         kernel = self.kernels[step.op]
         return kernel.function if isinstance(kernel, Composed | InSteps) else kernel
 
-    def prepare(self, program: Program, layout: str) -> Kernel:
+    def admit(self, program: Program) -> None:
         for step in program.forward:
-            if step.user is not None or step.op not in self.kernels:
+            if features := [
+                each for each in step.features if each not in self.takes.get(step.op, ())
+            ]:
+                raise Skip(f"{self.arrays.name}'s {step.op} is not mapped with {features[0]}")
+
+    def prepare(self, program: Program, layout: str) -> Kernel:
+        given, program = program, self._in_own_ops(program)
+        for step in program.forward:
+            if not step.is_glue and (step.user is not None or step.op not in self.kernels):
                 whose = "" if step.user is None else "kernel for your own "
                 raise Skip(f"{self.arrays.name} has no {whose}{step.op}")
-            self.arrays.check([*step.inputs.values(), *step.outputs.values()], layout)
+            self.arrays.check(step.tensors, layout)
         kernel = _Whole(self, program)
         if self.compiles:
             kernel.warm_up(layout)
-        kernel.declaration = Declaration(
-            self.precision(program, layout), notes=tuple(self.notes(program))
-        )
+        # Derivatives that are a formula run as several of the library's kernels.
+        by_formula = any(not step.op.endswith("_grad") for step in program.backward)
+        is_opened = program.forward != given.forward
+        precision = "storage" if is_opened or by_formula else self.precision(program, layout)
+        is_composed = is_opened or any(map(self.is_composed, program.forward))
+        notes = (f"composed of {self.arrays.name}'s other ops",) * is_composed
+        kernel.declaration = Declaration(precision, notes=notes)
         return kernel
 
+    def _in_own_ops(self, program: Program) -> Program:
+        """An op that the library lacks is composed of its others. Autodiff gives its gradient."""
+
+        def stays(step: Step) -> bool:
+            return step.user is not None or step.op in self.kernels
+
+        if all(map(stays, program.forward)):
+            return program
+        program = as_backward(program) or program
+        return replace(program, forward=decomposed(program.forward, keeps=stays))
+
     def forward(self, program: Program) -> Function:
-        """The forward steps as one function, which gives a tuple of the last step's outputs."""
-        calls = [(self.function(step), dict(step.attrs)) for step in program.forward]
+        """From the forward inputs to the outputs, or to those that are differentiated."""
+        places = {tensor.key: at for at, tensor in enumerate(program.operands)}
+        calls = []
+        for step in program.forward:
+            operands = tuple(places[tensor.key] for tensor in step.inputs.values())
+            calls.append((self._by_position(step), operands, dict(step.attrs), len(step.outputs)))
+            places |= {t.key: len(places) + n for n, t in enumerate(step.outputs.values())}
+        wanted = tuple(places[tensor.key] for tensor in program.results or program.outputs)
 
-        def chain(*operands: Any) -> tuple[Any, ...]:
-            outputs = operands
-            for function, attrs in calls:
-                result = function(*operands, **attrs)
+        # In plain loops over tuples, which every library's compiler can follow.
+        def whole(*inputs: Any) -> tuple[Any, ...]:
+            values = inputs
+            for function, operands, attrs, count in calls:
+                result = function(*[values[at] for at in operands], **attrs)
                 outputs = tuple(result) if isinstance(result, (tuple, list)) else (result,)
-                operands = outputs[:1]
-            return outputs
+                values += outputs
+                for _ in range(count - len(outputs)):  # an optional one that the library lacks
+                    values += (None,)
+            results: tuple[Any, ...] = ()
+            for at in wanted:
+                if values[at] is not None:
+                    results += (values[at],)
+            return results
 
-        return chain
+        return whole
+
+    def _by_position(self, step: Step) -> Function:
+        if step.is_glue and not step.inputs:
+            constant = self.arrays.from_host(glue_output(step, []))
+            return lambda value: constant
+        if step.is_glue:
+            return lambda x: x
+        function = self.function(step)
+        if step.order is None:
+            return function
+        order, names = step.order, tuple(step.inputs)
+        added = [name for name in names if name not in order]
+
+        def call(*values: Any, **attrs: Any) -> Any:
+            positional = [values[names.index(name)] if name in names else None for name in order]
+            return function(
+                *positional, **{name: values[names.index(name)] for name in added}, **attrs
+            )
+
+        return call
 
 
 def differentiated(program: Program) -> list[int]:
@@ -150,7 +205,7 @@ class _Whole(Kernel):
     def warm_up(self, layout: str) -> None:
         """Compile now, so that it does not count as the kernel's time."""
         try:
-            self.bind([_stand_in(tensor, layout) for tensor in self.program.inputs], [], 0)
+            self.bind(list(_stand_ins(self.program, layout)), [], 0)
             self.launch()
         except Skip:
             raise
@@ -179,9 +234,18 @@ class _Whole(Kernel):
         return given + [None] * (len(self.program.outputs) - len(given))
 
 
-def _stand_in(tensor: Tensor, layout: str) -> Array:
+def _stand_ins(program: Program, layout: str) -> Iterator[Array]:
     """Harmless values: 0 is always a valid index, and 1 a valid divisor."""
-    placement, dtype = place(tensor.shape, layout), DTYPES[tensor.dtype]
-    memory = np.full(placement.extent, tensor.name not in ("index", "target"), dtype.numpy)
-    strides = [stride * dtype.itemsize for stride in placement.strides]
-    return as_strided(memory[placement.offset :], tensor.shape, strides)
+    for tensor in program.inputs:
+        placement, dtype = place(tensor.shape, tensor.layout or layout), DTYPES[tensor.dtype]
+        memory = np.full(placement.extent, not _is_index(tensor, program), dtype.numpy)
+        strides = [stride * dtype.itemsize for stride in placement.strides]
+        yield as_strided(memory[placement.offset :], tensor.shape, strides)
+
+
+def _is_index(tensor: Tensor, program: Program) -> bool:
+    return any(
+        operand.role == "index" and step.inputs[operand.name] == tensor
+        for step in program.forward
+        for operand in op_of(step).inputs
+    )

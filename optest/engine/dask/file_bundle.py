@@ -7,7 +7,7 @@ from pathlib import Path
 
 from optest.backends.contract import Request
 from optest.model.files import ROOT_VARIABLE
-from optest.model.tests import DataFile, Test
+from optest.model.tests import DataFile, Made, Test
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import ListNode, Node, Scalar
 from optest.syntax.problems import Problems, usage_error
@@ -51,9 +51,10 @@ class FileBundle:
 
 def pack(tests: Sequence[Test], requests: Sequence[Request]) -> FileBundle:
     """Data files; backend and op files with what they name; and the code beside and below those."""
-    sources = (planned.source for test in tests for planned in test.inputs + test.expected)
+    sources = [planned.source for test in tests for planned in test.inputs + test.expected]
     paths = {Path(source.path) for source in sources if isinstance(source, DataFile)}
     code = {Path(step.user.file) for test in tests for step in test.program.forward if step.user}
+    code |= {Path(source.path) for source in sources if isinstance(source, Made)}
     for file in (Path(request.target) for request in requests if os.path.isfile(request.target)):
         code |= {file, *(_named_in(file) if file.suffix != ".py" else ())}
     folders = {os.path.abspath(path if path.is_dir() else path.parent) for path in code}

@@ -11,6 +11,7 @@ from optest.engine.process.protocol import Prepare, Ran, Run, Stopped
 from optest.engine.process.worker import START_SECONDS, Worker
 from optest.golden.archive import Golden
 from optest.judge.assumptions import broken_assumption
+from optest.judge.guards import same_bits
 from optest.judge.masks import random_step
 from optest.judge.verdict import Trial
 from optest.model.results import Finding
@@ -27,15 +28,16 @@ class SharedInputs:
         self.golden = golden
         self.arena = arena
         layouts = {planned.name: layout_of(planned, test.layout) for planned in test.inputs}
-        self.slots = lay_out((tensor, layouts[tensor.name]) for tensor in test.program.inputs)
+        self.layouts = [layouts[tensor.name] for tensor in test.program.inputs]
+        self.slots = lay_out(zip(test.program.inputs, self.layouts, strict=True))
         arena.reserve(self.slots)
         self.arrays = [arena.array(slot) for slot in self.slots]
         self.names = [tensor.name for tensor in test.program.inputs]
         self._fill()
 
     def _fill(self) -> None:
-        for slot in self.slots:
-            self.arena.fill_bands(slot, INPUT_BAND, gaps=self.test.layout == "strided")
+        for slot, layout in zip(self.slots, self.layouts, strict=True):
+            self.arena.fill_bands(slot, INPUT_BAND, gaps=layout == "strided")
         targets = dict(zip(self.names, self.arrays, strict=True))
         if self.golden is None:
             make_inputs(self.test, targets)
@@ -44,14 +46,20 @@ class SharedInputs:
                 target[...] = self.golden.inputs[name]
         self.digests = [self.arena.digest(slot) for slot in self.slots]
 
-    def check_and_restore(self) -> list[Finding]:
-        found = []
+    def check_and_restore(self, outputs: Sequence[Array]) -> list[Finding]:
+        """An input that the op mutates may hold its output, and nothing else."""
+        pairs = zip(self.test.program.outputs, outputs, strict=True)
+        mutated = {tensor.overwrites: output for tensor, output in pairs if tensor.overwrites}
+        found, is_changed = [], False
         for name, slot, digest in zip(self.names, self.slots, self.digests, strict=True):
             if message := self.arena.overrun(slot, INPUT_BAND, name):
                 found.append(Finding("out_of_bounds", name, message))
             if self.arena.digest(slot) != digest:
-                found.append(Finding("input_changed", name, f"the kernel changed its input {name}"))
-        if found:
+                is_changed = True
+                if name not in mutated or not same_bits(self.arena.array(slot), mutated[name]):
+                    message = f"the kernel changed its input {name}"
+                    found.append(Finding("input_changed", name, message))
+        if found or is_changed:
             self._fill()
         return found
 
@@ -110,7 +118,7 @@ class Attempt:
         self.worker.send(Run(inputs.slots, slots, run))
         reply: Ran | Stopped = self.worker.reply(self.test.timeout)
         found = [] if isinstance(reply, Stopped) else list(reply.findings)
-        found += inputs.check_and_restore()
+        found += inputs.check_and_restore(arrays)
         for tensor, slot in zip(self.test.program.outputs, slots, strict=True):
             if message := arena.overrun(slot, OUTPUT_BANDS[run], tensor.name):
                 found.append(Finding("out_of_bounds", tensor.name, message))

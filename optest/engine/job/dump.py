@@ -11,7 +11,7 @@ from optest.engine.job.jobs import too_large
 from optest.golden.expected import expected_outputs
 from optest.judge.guards import same_bits
 from optest.model.results import RED, Result
-from optest.spec.tensors import given_outputs, make_inputs
+from optest.spec.tensors import given_outputs, layout_of, make_inputs
 from optest.spec.writing import save_tensor, tensor_file, write_case
 from optest.syntax.problems import CaseError, InputError
 
@@ -46,7 +46,8 @@ def _save(folder: Path, result: Result, attempt: Attempt) -> Path:
     for role in ("actual", "second", "expected"):  # an earlier run's would pass for this one's
         for stale in folder.glob(f"{role}.*.npy"):
             stale.unlink()
-    if test.layout == "broadcast":  # the case file draws these, and so does not save them
+    if any(layout_of(p, test.layout) == "broadcast" for p in test.inputs):
+        # The case file draws these, and so does not save them.
         for name, array in inputs.items():
             save_tensor(folder / tensor_file("input", name), array)
     else:

@@ -125,7 +125,7 @@ def memory_needed(test: Test, backends: int) -> int:
     if tensor_bytes(test) < _NEGLIGIBLE_BYTES:
         return 0
     inputs = sum(
-        max(t.size, place(t.shape, test.layout).extent) * DTYPES[t.dtype].itemsize
+        max(t.size, place(t.shape, t.layout or test.layout).extent) * DTYPES[t.dtype].itemsize
         for t in program.inputs
     )
     outputs = sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in program.outputs)

@@ -69,6 +69,8 @@ class _Server:
         try:
             if isinstance(message, TimeLaunches):
                 return Timed(self.kernel.timed(message.launches), self.kernel.clock)
+            if isinstance(message, Prepare | ListTunables):
+                self.backend.admit(message.program)
             if isinstance(message, ListTunables):
                 return self.backend.tunable(message.program, message.layout)
             if isinstance(message, Prepare) and self.build_only:

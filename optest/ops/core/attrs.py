@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 Converter = Callable[[Any], Any]
 NO_DEFAULT = object()
@@ -28,6 +28,10 @@ class Attr:
     default: Any = NO_DEFAULT
     spellings: Mapping[str, Converter] = field(default_factory=dict)
     """Other keys that set this attr, each with its own converter."""
+    examples: Sequence[Any] = (False, True, 1, 2, 3, 0.5, -1)
+    """Values worth trying, the simplest first. Those that `convert` refuses are dropped."""
+    role: Literal["setting", "element", "axis", "permutation", "margins"] = "setting"
+    """An `element` must fit the dtype, and the last three depend on the number of axes."""
 
     def __str__(self) -> str:
         if self.default is NO_DEFAULT or self.default is FROM_CASE_SEED:
@@ -98,3 +102,16 @@ def axes(value: Any) -> int | tuple[int, ...] | None:
     if value == ():
         raise ValueError("must name an axis, or be null for all: libraries disagree on []")
     return tuple(map(integer, value)) if isinstance(value, tuple) else integer(value)
+
+
+def axis_attr(default: int) -> Attr:
+    return Attr("axis", integer, default, {"dim": integer}, role="axis")
+
+
+def eps_attr(default: float) -> Attr:
+    def not_negative(value: Any) -> float:
+        if real(value) < 0:
+            raise ValueError("must not be negative")
+        return float(value)
+
+    return Attr("eps", not_negative, default, {"epsilon": not_negative}, (1e-5, 1e-6, 1e-3, 0.1))

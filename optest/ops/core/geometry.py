@@ -206,8 +206,15 @@ class GradientOf(Geometry):
     of the forward output.
     """
 
-    def __init__(self, forward: Geometry, inputs: tuple[str, ...], wrt: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        forward: Geometry,
+        inputs: tuple[str, ...],
+        wrt: tuple[str, ...],
+        upstream: str = "dy",
+    ) -> None:
         self.forward = forward
+        self.upstream = upstream
         self.inputs = inputs
         self.wrt = wrt
         self.elementwise = forward.elementwise and len(inputs) == 1
@@ -224,7 +231,7 @@ class GradientOf(Geometry):
         derived = {**self.forward.derive(main, known, attrs), **known}
         shapes = {name: derived.get(name, main) for name in self.inputs}
         output = self.forward.infer(shapes, attrs)[0]
-        return {"dy": output, "dout": output, **shapes}
+        return {self.upstream: output, **shapes}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         forward = self._forward_shapes(shapes, attrs)
@@ -244,3 +251,13 @@ class GradientOf(Geometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.edges(attrs)
+
+
+class DependsOnData(Geometry):
+    """There is no shape rule: the outputs' shapes are found by running the reference."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        raise ValueError("the shapes of its outputs depend on the data")
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return Elementwise().edges(attrs)

@@ -1,13 +1,13 @@
 """All that optest knows of one op."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
-from optest.data.dtypes import Array, Kind
-from optest.model.programs import Attrs
+from optest.data.dtypes import DTYPES, Array, Kind
+from optest.model.programs import Attrs, Step, main_of
 from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices, Convention
 from optest.ops.core.geometry import Elementwise, Geometry, GradientOf
@@ -28,8 +28,17 @@ class Input:
     name: str
     data: Recipes = field(default_factory=pointwise)
     """By the name that a case's `data` gives. A name that is missing here means `random`."""
-    dtype: str | None = None
-    """For index and mask inputs, which do not follow the test's dtype."""
+    dtype: str | Callable[[Attrs], str] | None = None
+    """Where it does not follow the test's."""
+    role: Literal["value", "index", "mask", "upstream", "shape"] = "value"
+    optional: bool = False
+    neutral: float | None = None
+    """What the reference gets, as a 0-d array, where the input is left out. By default None."""
+    variadic: bool = False
+    """For the last input: any number more may follow it, named as `y2` and `y3` follow `y`."""
+
+    def dtype_for(self, dtype: str, attrs: Attrs) -> str:
+        return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,35 @@ class Output:
     name: str
     dtype: str | Callable[[Attrs], str] | None = None
     optional: bool = False
+    overwrites: str = ""
+    """The input that the op mutates into this output."""
 
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
+        if self.dtype == "working":
+            return DTYPES[dtype].working.name
         return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A dtype or a kind of value that an op once refused."""
+
+    name: str
+    summary: str
+    is_used: Callable[[Step], bool]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What an op has gained since its release. Only kernels that ask for it are given it."""
+
+    inputs: tuple[Input, ...] = ()
+    """The reference and the error model take these by keyword, with None for a default."""
+    attrs: tuple[Attr, ...] = ()
+    """They take these with defaults too."""
+    outputs: tuple["Op", ...] = ()
+    """Each is an op of one output, over some of this op's inputs and attrs."""
+    values: tuple[Feature, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +104,17 @@ class Op:
     aliases: tuple[str, ...] = ()
     masks: bool = False
     """−inf in an input leaves that element out, as in a softmax."""
+    arithmetic: bool = False
+    """It has no `error` since it rounds only once, and not since it only picks elements."""
+    flops: Callable[[Step], int | None] | None = None
+    """Only where the count is agreed: an `exp` has none."""
+    derivative: Mapping[str, str] = field(default_factory=dict)
+    """By input, its gradient as an expression of inputs, outputs, attrs and upstream gradients."""
+    decomposition: Callable[..., Any] | None = None
+    """`decomposition(graph, *inputs, **attrs)` over a graph's values. See `composed`."""
+    partner: "Op | None" = None
+    """The record of `<op>_grad`, where that is derived."""
+    growth: Growth = Growth()
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -76,7 +122,7 @@ class Op:
 
     @property
     def main_input(self) -> str:
-        return "x" if "x" in self.input_names else self.inputs[0].name
+        return main_of(self.input_names)
 
     @property
     def upstream_name(self) -> str:
@@ -89,9 +135,24 @@ class Op:
 
     @property
     def signature(self) -> str:
-        attrs = "; " + ", ".join(map(str, self.attrs)) if self.attrs else ""
-        outputs = ", ".join(f"[{o.name}]" if o.optional else o.name for o in self.outputs)
-        return f"{', '.join(self.input_names)}{attrs} -> {outputs}"
+        inputs = [f"[{i.name}]" if i.optional else i.name + "..." * i.variadic for i in self.inputs]
+        inputs += [f"[{operand.name}]" for operand in self.growth.inputs]
+        attrs = "; " * bool(self.all_attrs) + ", ".join(map(str, self.all_attrs))
+        outputs = [f"[{o.name}]" if o.optional else o.name for o in self.outputs]
+        outputs += [f"[{name}]" for name in self.added_outputs]
+        return f"{', '.join(inputs)}{attrs} -> {', '.join(outputs)}"
+
+    @property
+    def all_attrs(self) -> tuple[Attr, ...]:
+        return self.attrs + self.growth.attrs
+
+    @property
+    def added_outputs(self) -> dict[str, "Op"]:
+        return {op.outputs[0].name: op for op in self.growth.outputs}
+
+    def first_conventions(self) -> dict[str, Choices]:
+        """The keyword with which to call the reference where no convention is chosen."""
+        return {"follow": Choices(op=self.name)} if self.conventions else {}
 
     def compute(self, inputs: Sequence[Array], attrs: Attrs, follow: Choices) -> tuple[Array, ...]:
         extra = (
@@ -113,6 +174,7 @@ def gradient_of(
     wrt: str | None = None,
     conventions: tuple[Convention, ...] = (),
     data: Mapping[str, Recipes] | None = None,
+    **fields: Any,
 ) -> Op:
     """The record of `<forward>_grad`, with the forward op's shapes, attrs and data.
 
@@ -120,8 +182,9 @@ def gradient_of(
     `wrt` defaults to all forward inputs. `data` replaces the recipes of some inputs.
     """
     known = {operand.name: operand for operand in forward.inputs}
-    known[forward.upstream_name] = Input(forward.upstream_name, UPSTREAM)
-    known |= {name: Input(name, recipes) for name, recipes in (data or {}).items()}
+    known[forward.upstream_name] = Input(forward.upstream_name, UPSTREAM, role="upstream")
+    for name, recipes in (data or {}).items():
+        known[name] = replace(known.get(name) or Input(name), data=recipes)
     differentiated = tuple(wrt.split()) if wrt else forward.input_names
     return Op(
         forward.name + "_grad",
@@ -130,9 +193,12 @@ def gradient_of(
         inputs=tuple(known.get(name) or Input(name) for name in inputs.split()),
         outputs=tuple(Output("d" + name) for name in differentiated),
         attrs=forward.attrs,
-        geometry=GradientOf(forward.geometry, forward.input_names, differentiated),
+        geometry=GradientOf(
+            forward.geometry, forward.input_names, differentiated, forward.upstream_name
+        ),
         conventions=conventions,
         wrt=differentiated,
         aliases=tuple(alias + "_grad" for alias in forward.aliases),
         masks=forward.masks,
+        **fields,
     )

@@ -14,8 +14,9 @@ from optest.data.rounding import widen
 from optest.model.programs import Program, Shape, Tensor
 from optest.ops.core.bounds import Terms
 from optest.ops.core.geometry import AxisMap
-from optest.ops.reference.evaluation import Estimate, distance
-from optest.ops.registry import op_of
+from optest.ops.reference.axes import independent_axes
+from optest.ops.reference.estimates import Estimate, Inherited, distance
+from optest.ops.reference.graph import decomposed
 
 BLOCK_ELEMENTS = 1 << 16
 _DOUBLED_FROM = 1 << 22
@@ -36,6 +37,8 @@ class Tiling:
     domain: Shape = ()
     tile: Shape = ()
     maps: Mapping[int, AxisMap] = field(default_factory=dict)
+    tensors: Sequence[Tensor] = ()
+    """With those between the steps."""
 
     def boxes(self) -> Iterator[Box]:
         cuts = [
@@ -55,7 +58,7 @@ class Tiling:
 
     def block_bytes(self, program: Program) -> int:
         """About how much memory the work on one block takes."""
-        tensors = (*program.inputs, *program.outputs)
+        tensors = self.tensors or (*program.inputs, *program.outputs)
         sizes = (_block_size(tensor, self.maps, self.tile) for tensor in tensors)
         return _BYTES_PER_ELEMENT * sum(sizes)
 
@@ -71,27 +74,15 @@ class Tiling:
 
 
 def tile(program: Program) -> Tiling:
-    """Blocks are possible where all steps split alike and none reads a sum that is not finished."""
-    steps = program.steps
-    tensors = {t.key: t for step in steps for t in (*step.inputs.values(), *step.outputs.values())}
+    """Cuts along each axis that every step can take in parts."""
+    steps = decomposed(program.steps)
+    tensors = {tensor.key: tensor for step in steps for tensor in step.tensors}
     if all(tensor.size <= BLOCK_ELEMENTS for tensor in tensors.values()):
         return Tiling()
-    domains, maps = set(), dict[int, AxisMap]()
-    for step in steps:
-        shapes = {name: tensor.shape for name, tensor in step.inputs.items()}
-        split = op_of(step).geometry.split(shapes, step.attrs)
-        if split is None or 0 in split.domain:
-            return Tiling()
-        domains.add(split.domain)
-        pairs = [(tensor, split.inputs[name]) for name, tensor in step.inputs.items()]
-        pairs += zip(step.outputs.values(), split.outputs, strict=True)
-        if len(domains) > 1 or any(maps.setdefault(t.key, along) != along for t, along in pairs):
-            return Tiling()
-    domain = domains.pop()
-    tiling = Tiling(domain, _tile_shape(domain, maps, tensors), maps)
-    produced = {tensor.key for step in steps for tensor in step.outputs.values()}
-    read = {tensor.key for step in steps for tensor in step.inputs.values()}
-    return Tiling() if any(map(tiling.is_summed, produced & read)) else tiling
+    domain, maps = independent_axes(steps, program.outputs)
+    if not domain or 0 in domain:
+        return Tiling(tensors=tuple(tensors.values()))
+    return Tiling(domain, _tile_shape(domain, maps, tensors), maps, tuple(tensors.values()))
 
 
 def _block_size(tensor: Tensor, maps: Mapping[int, AxisMap], tile: Sequence[int]) -> int:
@@ -120,14 +111,18 @@ def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int
 def join(earlier: Estimate | None, later: Estimate) -> Estimate:
     """The sum of two blocks' shares of one region of a summed output."""
     with np.errstate(all="ignore"):
-        slack = later.slack
+        inherited = later.inherited or Inherited(later.slack, later.slack)
         if later.flushed is not None:
-            slack = slack + distance(later.flushed, later.value)
-        if earlier is None:
-            return Estimate(later.value, later.error, slack)
-        first, second = earlier.error, later.error
-        error = first.then(second) if isinstance(first, Terms) else first + second
-        return Estimate(np.asarray(earlier.value + later.value), error, earlier.slack + slack)
+            apart = distance(later.flushed, later.value)
+            inherited = Inherited(
+                inherited.limit + apart, inherited.lean + apart, inherited.variance
+            )
+        value, error = later.value, later.error
+        if earlier is not None:
+            first, value = earlier.error, np.asarray(earlier.value + value)
+            error = first.then(error) if isinstance(first, Terms) else first + error
+            inherited = (earlier.inherited or Inherited()) + inherited
+        return Estimate(value, error, inherited.limit, inherited=inherited)
 
 
 def region_key(region: Region) -> tuple[int, ...]:

@@ -14,10 +14,10 @@ from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model import user_imports
 from optest.model.files import import_file
-from optest.model.programs import Attrs, Shape, UserOp
+from optest.model.programs import UserOp
 from optest.ops.core.attrs import NO_DEFAULT, Attr, anything
 from optest.ops.core.bounds import Precision
-from optest.ops.core.geometry import Elementwise, Geometry, Shapes
+from optest.ops.core.geometry import DependsOnData
 from optest.ops.core.record import ANY_KIND, Input, Op, Output, as_tuple
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
 
@@ -25,16 +25,6 @@ _TRIALS = 8
 _MULTIPLE = 16
 _JUMP = 2.0**-7
 """A change of more than this share of the output's size is a step in the function, not rounding."""
-
-
-class UnknownShapes(Geometry):
-    """A plain function has no shape rule: its outputs' shapes are found by running it."""
-
-    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        raise NotImplementedError
-
-    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
-        return Elementwise().edges(attrs)
 
 
 @cache
@@ -46,11 +36,24 @@ def user_module(file: str, digest: str) -> types.ModuleType:
         raise error_in_code(file, error) from None
 
 
+def _member(where: UserOp, name: str) -> object:
+    members = vars(user_module(where.file, where.digest))
+    forward = members.get(name.removesuffix("_grad"))
+    return members.get(name, forward.partner if isinstance(forward, Op) else None)
+
+
+def has_op(where: UserOp, name: str) -> bool:
+    return _member(where, name) is not None
+
+
+def is_plain_function(where: UserOp, name: str) -> bool:
+    return not isinstance(_member(where, name), Op)
+
+
 @cache
 def user_op(where: UserOp, name: str) -> Op:
     """Raises LookupError where the file has no such op."""
-    members = vars(user_module(where.file, where.digest))
-    member = members.get(name)
+    members, member = vars(user_module(where.file, where.digest)), _member(where, name)
     if isinstance(member, Op):
         return replace(member, name=name)
     if not callable(member):
@@ -68,17 +71,17 @@ def user_op(where: UserOp, name: str) -> Op:
     outputs = tuple(Output(key, None if dtype == "same" else dtype) for key, dtype in where.outputs)
     outputs = outputs or (Output("y"),)
     reference = _checked(member, where.file, name, len(outputs))
-    inputs = tuple(Input(p.name) for p in positional)
+    inputs = tuple(Input(p.name, optional=p.default is None) for p in positional)
     error = _measured_error(reference)
-    return Op(name, reference, error, inputs, outputs, attrs, UnknownShapes(), ANY_KIND)
+    return Op(name, reference, error, inputs, outputs, attrs, DependsOnData(), ANY_KIND)
 
 
 def _checked(function: Callable[..., Any], file: str, name: str, count: int) -> Callable[..., Any]:
     line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
 
-    def reference(*inputs: Array, **attrs: Any) -> tuple[Array, ...]:
+    def reference(*inputs: Array | None, **attrs: Any) -> tuple[Array, ...]:
         try:  # on copies, since a casual function may work in place
-            returned = function(*map(np.array, inputs), **attrs)
+            returned = function(*(None if x is None else np.array(x) for x in inputs), **attrs)
             outputs = tuple(map(np.asarray, as_tuple(returned)))
         except (Exception, SystemExit) as error:
             raise error_in_code(file, error) from None
@@ -100,16 +103,24 @@ def _measured_error(reference: Callable[..., tuple[Array, ...]]) -> Callable[...
     with the number of elements that can meet in one output.
     """
 
-    def error(precision: Precision, exact: Any, *inputs: Array, **attrs: Any) -> tuple[Array, ...]:
-        outputs = as_tuple(exact)
+    def error(precision: Precision, exact: Any, *given: Any, **attrs: Any) -> tuple[Array, ...]:
+        outputs, inputs = as_tuple(exact), [x for x in given if x is not None]
+
+        def rerun(changed: Sequence[Array]) -> list[Array]:
+            """An output whose shape the change alters cannot be compared, and counts as unmoved."""
+            each = iter(changed)
+            results = reference(*(None if x is None else next(each) for x in given), **attrs)
+            pairs = zip(results, outputs, strict=True)
+            return [new if new.shape == old.shape else old for new, old in pairs]
+
         moved = [np.zeros(output.shape) for output in outputs]
         for trial in range(_TRIALS):
             draws = [Draw(trial * len(inputs) + i, 0, x.size) for i, x in enumerate(inputs)]
             shaken = [_shaken(x, draw, precision) for x, draw in zip(inputs, draws, strict=True)]
-            for most, near, output in zip(moved, reference(*shaken, **attrs), outputs, strict=True):
+            for most, near, output in zip(moved, rerun(shaken), outputs, strict=True):
                 change = np.abs(near.astype(np.float64) - output.astype(np.float64))
                 np.maximum(most, np.where(np.isfinite(change), change, 0), out=most)
-        reach = _reach(reference, inputs, attrs, outputs)
+        reach = _reach(rerun, inputs, outputs)
         # Accumulators stay in the working type, even where other intermediates do not.
         growth = (reach - 1) * precision.work / precision.unit
         multiple = (_MULTIPLE if precision.unit == precision.work else 4) + 4 * math.sqrt(growth)
@@ -139,9 +150,8 @@ def _allowance(moved: Array, output: Array, multiple: float, precision: Precisio
 
 
 def _reach(
-    reference: Callable[..., tuple[Array, ...]],
+    rerun: Callable[[Sequence[Array]], Sequence[Array]],
     inputs: Sequence[Array],
-    attrs: Attrs,
     outputs: Sequence[Array],
 ) -> int:
     """How many elements may meet in one output: 1 for an elementwise function."""
@@ -151,7 +161,7 @@ def _reach(
         return 1
     nudged = x.copy()
     nudged.flat[x.size // 2] += 1
-    others = reference(*inputs[:largest], nudged, *inputs[largest + 1 :], **attrs)
+    others = rerun([*inputs[:largest], nudged, *inputs[largest + 1 :]])
     changed = max(
         np.count_nonzero((other != output) & (output == output))
         for other, output in zip(others, outputs, strict=True)

@@ -1,152 +1,191 @@
-"""Joins ops into a program: a chain, and its gradient by the ops' `_grad` partners."""
+"""Makes the program of an op, a chain or a graph, and the program of its gradient."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from optest.data.dtypes import DTYPES, Array
-from optest.data.rounding import widen
-from optest.model.programs import Attrs, Program, Shape, Step, Tensor, UserOp
-from optest.ops.core.conventions import Choices
-from optest.ops.core.record import Op
-from optest.ops.reference.evaluation import run_steps
-from optest.ops.reference.user import UnknownShapes, user_module, user_op
-from optest.ops.registry import gradient_op, op_of
+from optest.data.dtypes import DTYPES
+from optest.model.programs import Attrs, Program, Step, Tensor, UserOp, needed_for
+from optest.ops.core.forms import Names, input_named, inputs_of
+from optest.ops.core.record import Input, Op
+from optest.ops.reference.autodiff import partner_of, pull_back
+from optest.ops.reference.composition import from_decomposition
+from optest.ops.reference.graph import Graph, ShapeError, ShapeFinder, Value
+from optest.ops.registry import find_op, op_of, record_of
 
 
 @dataclass(frozen=True)
 class Link:
-    """One op of a chain."""
+    """One op of a chain, or a whole graph."""
 
     op: Op
     attrs: Attrs
     user: UserOp | None = None
+    outputs: Names = ()
+    """Where they are not the usual ones."""
+    is_graph: bool = False
+    """Its decomposition's steps are the program's, and `op` only stands for them all."""
 
 
-class ShapeError(ValueError):
-    pass
+def _chain_names(ops: Sequence[Op], named: Sequence[str]) -> list[dict[str, str]]:
+    """For each op, the chain's names for the inputs that the op before it does not fill.
+
+    A name that an earlier op has taken gets the step's number, as `weight2` does.
+    """
+    found: list[dict[str, str]] = []
+    for number, op in enumerate(ops, 1):
+        taken = {name for earlier in found for name in earlier.values()}
+        added = [operand.name for operand in op.growth.inputs]
+        own = list(inputs_of(op, [*added, *(named if len(ops) == 1 else ())]))
+        own = [name for name in own if number == 1 or name != op.main_input]
+        found.append({name: f"{name}{number}" if name in taken else name for name in own})
+    return found
 
 
-def complete_shapes(link: Link, given: Mapping[str, Shape]) -> dict[str, Shape]:
-    """A shape for each input. Where the main input has none, it takes another input's."""
-    op = link.op
-    main = given.get(op.main_input, max(given.values(), key=len))
-    try:
-        derived = op.geometry.derive(main, given, link.attrs)
-    except ValueError as error:
-        raise ShapeError(f"{op.name} cannot take this shape: {error}") from None
-    return {name: given.get(name, derived.get(name, main)) for name in op.input_names}
+def possible_inputs(ops: Sequence[Op], named: Sequence[str]) -> dict[str, Input]:
+    """By the chain's names. Those that follow a variadic input count only if they are named."""
+    return {
+        name: input_named(op, own)
+        for op, names in zip(ops, _chain_names(ops, named), strict=True)
+        for own, name in names.items()
+    }
+
+
+def whole_of(links: Sequence[Link], named: Sequence[str] = (), omitted: Sequence[str] = ()) -> Op:
+    """One record for all the links, with the inputs that a case names or leaves out."""
+    if links[0].is_graph:
+        return links[0].op
+    inputs: dict[str, Input] = {}
+    renamed = _chain_names([link.op for link in links], named)
+    for link, names in zip(links, renamed, strict=True):
+        for own, name in list(names.items()):
+            operand = input_named(link.op, own)
+            if name in omitted or (operand in link.op.growth.inputs and name not in named):
+                del names[own]
+            else:
+                dtype = operand.dtype and operand.dtype_for("", link.attrs)
+                inputs[name] = replace(operand, name=name, dtype=dtype)
+
+    def decomposition(graph: Graph, /, *values: Value, **_: Any) -> tuple[Value, ...]:
+        given, results = dict(zip(inputs, values, strict=True)), list[Value]()
+        for link, names in zip(links, renamed, strict=True):
+            operands = {own: given[name] for own, name in names.items()}
+            operands |= {link.op.main_input: results[0]} if results else {}
+            dtype = results[0].tensor.dtype if results else graph.dtype
+            results = graph.apply(
+                link.op, operands, link.attrs, user=link.user, dtype=dtype, outputs=link.outputs
+            )
+        return tuple(results)
+
+    first, last = links[0].op, links[-1].op
+    whole = from_decomposition(first.name, decomposition, tuple(inputs.values()), last.outputs)
+    return replace(whole, geometry=first.geometry) if len(links) == 1 else whole
 
 
 def forward_program(
     links: Sequence[Link],
     inputs: Sequence[Tensor],
     dtype: str,
-    sample: Callable[[], Sequence[Array]] | None,
+    find_shapes: ShapeFinder | None,
+    whole: Op | None = None,
 ) -> Program:
-    """Raises ValueError. `sample` gives the inputs' values, for ops that have no shape rule.
-
-    Without `sample` the inputs are meant to be refused, so an output whose shape cannot be found
-    takes the first input's.
-    """
-    keys = itertools.count(len(inputs))
-    steps: list[Step] = []
-    operands = list(inputs)
-    for link in links:
-        op = link.op
-        if DTYPES[dtype].kind not in op.kinds and sample:
-            raise ValueError(
-                f"{op.name} does not take {dtype}; its kinds are: {', '.join(op.kinds)}"
-            )
-        bound = dict(zip(op.input_names, operands, strict=True))
-        step = Step(op.name, bound, {}, link.attrs, dtype, link.user)
-        shapes = _output_shapes(step, steps, inputs, sample)
-        outputs = {
-            out.name: Tensor(
-                next(keys), out.name, shape, out.dtype_for(dtype, link.attrs), out.optional
-            )
-            for out, shape in zip(op.outputs, shapes, strict=True)
-        }
-        steps.append(replace(step, outputs=outputs))
-        operands = [outputs[op.outputs[0].name]]
-        dtype = operands[0].dtype
-    return Program(tuple(inputs), tuple(steps[-1].outputs.values()), tuple(steps))
+    """Raises ValueError. Without `find_shapes`, shapes that an op would refuse are let through."""
+    whole, first = whole or whole_of(links), links[0]
+    assert whole.decomposition is not None
+    graph = Graph(dtype, itertools.count(len(inputs)), find_shapes, lenient=find_shapes is None)
+    values = (Value(graph, tensor) for tensor in inputs)
+    results = whole.decomposition(graph, *values, **first.attrs)
+    if not first.is_graph:
+        _check_mask_shows(graph.steps)
+        return Program(tuple(inputs), tuple(each.tensor for each in results), tuple(graph.steps))
+    named = zip(whole.outputs, results, strict=True)
+    outputs = [_output(graph, output.name, value.tensor) for output, value in named]
+    graph.deliver(results, outputs)
+    rest = first.attrs, dtype, first.user
+    fused = _as_one(whole.name, inputs, outputs, *rest) if first.user else None
+    return Program(tuple(inputs), tuple(outputs), needed_for(outputs, graph.steps), fused=fused)
 
 
-def _output_shapes(
-    step: Step,
-    earlier: Sequence[Step],
-    inputs: Sequence[Tensor],
-    sample: Callable[[], Sequence[Array]] | None,
-) -> Sequence[Shape]:
-    op = op_of(step)
-    fallback = [inputs[0].shape] * len(op.outputs)
-    if not isinstance(op.geometry, UnknownShapes):
-        try:
-            return op.geometry.infer({n: t.shape for n, t in step.inputs.items()}, step.attrs)
-        except ValueError as error:
-            if sample is None:
-                return fallback
-            raise ShapeError(f"{op.name} cannot take this shape: {error}") from None
-    if sample is None:
-        return fallback
-    values = {tensor.key: widen(array) for tensor, array in zip(inputs, sample(), strict=True)}
-    run_steps(earlier, values, Choices())
-    with np.errstate(all="ignore"):
-        outputs = op.compute([values[t.key] for t in step.inputs.values()], step.attrs, Choices())
-    return [output.shape for output in outputs]
+def _output(graph: Graph, name: str, like: Tensor) -> Tensor:
+    return Tensor(next(graph.keys), name, like.shape, like.dtype)
 
 
-def backward_program(program: Program) -> Program:
+def _as_one(name: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor], *rest: Any) -> Step:
+    return Step(name, {t.name: t for t in inputs}, {t.name: t for t in outputs}, *rest)
+
+
+def _check_mask_shows(steps: Sequence[Step]) -> None:
+    last = next(iter(steps[-1].outputs.values()))
+    for step in steps[:-1]:
+        if op_of(step).random and last.shape != next(iter(step.outputs.values())).shape:
+            raise ShapeError(f"the output must keep the shape of {step.op}'s, to show its choices")
+
+
+def _differentiable(program: Program, is_graph: bool) -> list[Tensor]:
+    """Of an op with several outputs, those whose upstream gradients its `_grad` op takes."""
+    outputs = [tensor for tensor in program.outputs if DTYPES[tensor.dtype].is_float]
+    if is_graph or not (found := partner_of(program.forward[-1])):
+        return outputs
+    return [t for t in outputs if "d" + t.name in found[0].input_names] or outputs[:1]
+
+
+def backward_program(program: Program, *, is_graph: bool = False) -> Program:
     """Raises ValueError where a step has no gradient."""
-    last = next(iter(program.forward[-1].outputs.values()))
-    keys = itertools.count(max(t.key for t in program.forward[-1].outputs.values()) + 1)
-    upstream = flowing = Tensor(next(keys), "d" + last.name, last.shape, last.dtype)
-    steps = []
-    for step in reversed(program.forward):
-        partner = gradient_link(step)
-        known = {**step.outputs, **step.inputs, op_of(step).upstream_name: flowing}
-        if unknown := [name for name in partner.op.input_names if name not in known]:
-            cause = f"{partner.op.name} takes '{unknown[0]}', which is none of {', '.join(known)}"
-            raise ValueError(cause)
-        wrt = [step.inputs[name] for name in partner.op.wrt or _float_inputs(step)]
-        outputs = {
-            out.name: Tensor(next(keys), out.name, tensor.shape, tensor.dtype)
-            for out, tensor in zip(partner.op.outputs, wrt, strict=True)
-        }
-        inputs = {name: known[name] for name in partner.op.input_names}
-        steps.append(
-            Step(partner.op.name, inputs, outputs, partner.attrs, step.dtype, partner.user)
-        )
-        flowing = next(iter(outputs.values()))
-    # A random op's choices show only in the forward output, which must therefore be seen too.
-    seen = (last,) if any(op_of(step).random for step in program.forward) else ()
-    gradients = tuple(steps[-1].outputs.values())
-    return Program(
-        (*program.inputs, upstream), seen + gradients, program.forward, tuple(steps), tuple(wrt)
+    keys = itertools.count(1 + max(t.key for step in program.forward for t in step.tensors))
+    graph = Graph(program.forward[0].dtype, keys)
+    results = _differentiable(program, is_graph)
+    upstream = [_output(graph, "d" + tensor.name, tensor) for tensor in results]
+    seeds = [(t, Value(graph, gradient)) for t, gradient in zip(results, upstream, strict=True)]
+    found = zip(
+        program.inputs, pull_back(graph, program.forward, seeds, program.inputs), strict=True
     )
+    if not (gradients := {tensor: value for tensor, value in found if value is not None}):
+        whole = next((t.dtype for s in program.forward for t in s.tensors if _is_whole(t)), None)
+        raise ValueError(f"{whole or 'this'} has no gradient; put it in a case without `backward`")
+    outputs = None if is_graph else _as_last_step_gives(graph, gradients)
+    if outputs is None:
+        outputs = {tensor: _output(graph, "d" + tensor.name, tensor) for tensor in gradients}
+        graph.deliver(list(gradients.values()), list(outputs.values()))
+    inputs, fused = (*program.inputs, *upstream), program.fused
+    # A random op's choices show only in the forward output, which must therefore be seen too.
+    seen = results[:1] if any(op_of(step).random for step in program.forward) else ()
+    if fused is not None:
+        rest = fused.attrs, fused.dtype, fused.user
+        fused = _as_one(fused.op + "_grad", inputs, list(outputs.values()), *rest)
+    steps = needed_for(outputs.values(), graph.steps)
+    given = (*seen, *outputs.values())
+    return Program(inputs, given, program.forward, steps, tuple(outputs), tuple(results), fused)
 
 
-def _float_inputs(step: Step) -> list[str]:
-    return [name for name, tensor in step.inputs.items() if DTYPES[tensor.dtype].is_float]
+def as_backward(program: Program) -> Program | None:
+    """The test of a derived `_grad` op, as the backward test of its forward op."""
+    step = program.forward[0]
+    forward = find_op(step.op.removesuffix("_grad"))
+    if program.backward or len(program.forward) > 1 or not program.is_chain or step.user:
+        return None
+    if forward is None or forward.partner is not record_of(step):
+        return None
+    graph = Graph(step.dtype, itertools.count(1 + max(t.key for t in step.tensors)), lenient=True)
+    operands = {n: Value(graph, t) for n, t in step.inputs.items() if n in forward.input_names}
+    made = graph.apply(forward, operands, step.attrs, dtype=step.dtype)
+    results = tuple(each.tensor for each in made if "d" + each.tensor.name in step.inputs)
+    wrt = tuple(step.inputs[name] for name in op_of(step).wrt)
+    return Program(program.inputs, program.outputs, tuple(graph.steps), (step,), wrt, results)
 
 
-def gradient_link(step: Step) -> Link:
-    name, user = step.op + "_grad", step.user
-    if not DTYPES[step.dtype].is_float:
-        raise ValueError(f"{step.dtype} has no gradient; put it in a case without `backward`")
-    if user is None:
-        partner = gradient_op(step.op)
-    elif hasattr(user_module(user.file, user.digest), name):
-        outputs = tuple(("d" + operand, "same") for operand in _float_inputs(step))
-        user = replace(user, outputs=outputs)
-        partner = user_op(user, name)
-    else:
-        partner = None
-    if partner is None:
-        raise ValueError(f"`backward` needs the op {name}, and there is none")
-    attrs: dict[str, Any] = {a.name: step.attrs.get(a.name, a.default) for a in partner.attrs}
-    return Link(partner, attrs, user)
+def _is_whole(tensor: Tensor) -> bool:
+    return not DTYPES[tensor.dtype].is_float
+
+
+def _as_last_step_gives(
+    graph: Graph, gradients: Mapping[Tensor, Value]
+) -> dict[Tensor, Tensor] | None:
+    """Where one `_grad` op gives all the gradients, they keep its names and its order."""
+    if not graph.steps or not graph.steps[-1].op.endswith("_grad"):
+        return None
+    by_key = {value.tensor.key: tensor for tensor, value in gradients.items()}
+    outputs = graph.steps[-1].outputs.values()
+    if len(outputs) != len(gradients) or any(each.key not in by_key for each in outputs):
+        return None
+    return {by_key[each.key]: each for each in outputs}

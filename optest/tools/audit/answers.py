@@ -12,7 +12,6 @@ from optest.judge.masks import random_step
 from optest.model.tests import Test
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.evaluation import mask_of, run_steps
-from optest.ops.registry import op_of
 
 WRONG_ANSWERS = {
     "zeros": "all zeros",
@@ -47,7 +46,7 @@ def wrong_answers(
 ) -> Iterator[tuple[str, int, Array]]:
     """The kind, which output, and its values. One that happens to be right is left out."""
     program = test.program
-    main = [tensor.name for tensor in program.inputs].index(op_of(program.forward[0]).main_input)
+    main = program.inputs.index(program.main_input)
     without_last = _without_last_input(test, inputs, main)
     for index, tensor in enumerate(program.outputs):
         if tensor.optional or not tensor.size:

@@ -85,7 +85,8 @@ def audit_tests(tests: Sequence[Test]) -> Audit:
             except CaseError as error:
                 raise error_at(test, str(error)) from None
             probes += found
-            for step in (test.program.forward[0], *test.program.backward[-1:]):
+            ends = (test.program.forward[0], *test.program.backward[-1:])
+            for step in (step for step in ends if not step.is_glue):
                 by_op[step.op].append(step)
                 kinds[step.op] |= of_test
     problems.raise_any()

@@ -11,7 +11,8 @@ from optest.model.programs import Attrs, Program, Tensor
 from optest.model.tests import NamedData, Planned, Source, Test, Values
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import DomainError, Op
-from optest.ops.reference.wiring import Link, backward_program, complete_shapes, forward_program
+from optest.ops.reference.survey import complete_shapes
+from optest.ops.reference.wiring import Link, backward_program, forward_program
 from optest.spec.ids import attrs_label, shapes_label
 from optest.spec.tensors import make_inputs
 
@@ -33,7 +34,7 @@ class Draft:
     def completed(self) -> "Draft | None":
         """With every input's shape. None where the op cannot take the shapes with the attrs."""
         try:
-            shapes = complete_shapes(Link(self.op, self.attrs), self.shapes)
+            shapes = complete_shapes(self.op, self.attrs, self.shapes)
             self.op.geometry.infer(shapes, self.attrs)
         except ValueError:
             return None
@@ -54,7 +55,12 @@ class Draft:
 
     def program(self) -> Program:
         inputs = [
-            Tensor(key, operand.name, self.shapes[operand.name], operand.dtype or self.dtype)
+            Tensor(
+                key,
+                operand.name,
+                self.shapes[operand.name],
+                operand.dtype_for(self.dtype, self.attrs),
+            )
             for key, operand in enumerate(self.op.inputs)
         ]
         forward = forward_program([Link(self.op, self.attrs)], inputs, self.dtype, None)

@@ -18,6 +18,7 @@ from optest.tools.fuzz.draft import Draft
 Moves = Callable[[Draft], Iterator[Draft]]
 MOST_SPELLED = 256
 """The elements of a tensor that is still worth reading, and simplifying, value by value."""
+_NAME_AXES = ("axis", "permutation")
 
 
 def smaller_shapes(draft: Draft) -> Iterator[Draft]:
@@ -70,11 +71,12 @@ def _fewer_axes(draft: Draft) -> Iterator[tuple[Shapes, Attrs]]:
             name: tuple(shape[at] for at in range(-len(shape), 0) if at != axis)
             for name, shape in draft.shapes.items()
         }
+        roles = {attr.name: attr.role for attr in draft.op.attrs if attr.role in _NAME_AXES}
         attrs = {
-            name: _renumbered(value, axis + rank, rank) if name in ("axis", "axes") else value
+            name: _renumbered(value, axis + rank, rank) if name in roles else value
             for name, value in draft.attrs.items()
         }
-        if attrs.get("axis") != ():
+        if all(attrs[name] != () for name, role in roles.items() if role == "axis"):
             yield shapes, attrs
 
 
@@ -108,10 +110,10 @@ def _cut(values: Array, shape: Shape, from_end: bool) -> Array:
 def plainer_attrs(draft: Draft) -> Iterator[Draft]:
     for attr in draft.op.attrs:
         now, order = draft.attrs[attr.name], listed_values(attr, DTYPES[draft.dtype])
-        if isinstance(now, tuple) and attr.name == "pads":
+        if isinstance(now, tuple) and attr.role == "margins":
             nearer = [(*now[:at], 0, *now[at + 1 :]) for at in range(len(now)) if now[at]]
             order = [now[:-2], *nearer] if len(now) > 2 else nearer
-        elif attr.name in ("axis", "axes"):
+        elif attr.role in _NAME_AXES:
             order = []
         if attr.default not in (NO_DEFAULT, FROM_CASE_SEED) and not isinstance(
             attr.default, SameAs

@@ -65,7 +65,8 @@ class PythonDriver(Driver):
     def kernel(self, plan: Plan) -> Kernel:
         arrays = self.libraries[_library(plan.entry)]
         tensors = [Tensor(0, b.name, b.shape, b.dtype) for b in plan.buffers.values()]
-        arrays.check(tensors, plan.layout)
+        for layout in plan.step.layouts(plan.layout):
+            arrays.check(tensors, layout)
         programs = sum(math.prod(each.grid) for each in plan.launches if each.grid)
         if arrays.shares_host_memory and programs > _MOST_INTERPRETED:
             raise too_many_programs(_MOST_INTERPRETED)
@@ -147,7 +148,7 @@ class _PythonKernel(FencedKernel):
         self.arrays = arrays
         self.clock = arrays.clock
         self.keywords = list(map(partial(_keywords, plan), plan.launches, functions))
-        passed = {plan.entry.inplace.get(name, name) for name in passed_names(plan.entry)}
+        passed = {plan.inplace.get(name, name) for name in passed_names(plan.entry)}
         self.passed = [name for name in plan.buffers if name in passed]
         self.returned = self._returned()
 

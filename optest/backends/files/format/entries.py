@@ -74,6 +74,9 @@ class Entry:
     """The keys that come from the top of the file."""
     unknown_op: bool = False
     """A bare name that is not in the catalogue: the user's own op, or a slip."""
+    spelling: str = ""
+    """As written, which may be the name of the user's own op."""
+    takes: tuple[str, ...] = ()
     dtypes: tuple[str, ...] | None = None
     when: Expression | None = None
     calls: tuple[Call, ...] = ()

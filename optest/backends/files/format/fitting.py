@@ -1,7 +1,7 @@
 """Checks an entry against its op's signature, which needs no test."""
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from optest.backends.files.format.calls import names_in, placeholders, read_expression
@@ -10,6 +10,7 @@ from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import bind_functions
 from optest.backends.files.plan.values import ARITHMETIC, call_functions
 from optest.model.programs import Step
+from optest.ops.core.forms import inputs_of
 from optest.ops.core.record import Op
 from optest.syntax.problems import Problems, error_at, suggest
 
@@ -23,19 +24,49 @@ class Signature:
     outputs: tuple[str, ...]
     optional: tuple[str, ...]
     attrs: tuple[str, ...]
+    overwrites: Mapping[str, str]
 
     def __str__(self) -> str:
         attrs = "; " + ", ".join(self.attrs) if self.attrs else ""
         return f"{', '.join(self.inputs)}{attrs} -> {', '.join(self.outputs)}"
 
 
-def signature_of(op: Op | Step) -> Signature:
+def signature_of(op: Op | Step, entry: Entry) -> Signature:
+    """With those of the op's added parts that the entry asks for."""
     if isinstance(op, Step):
-        optional = tuple(name for name, tensor in op.outputs.items() if tensor.optional)
-        return Signature(tuple(op.inputs), tuple(op.outputs), optional, tuple(op.attrs))
-    outputs = tuple(output.name for output in op.outputs)
-    optional = tuple(output.name for output in op.outputs if output.optional)
-    return Signature(op.input_names, outputs, optional, tuple(attr.name for attr in op.attrs))
+        outputs, inputs = op.outputs.items(), dict.fromkeys([*(op.order or ()), *op.inputs])
+        optional = tuple(name for name, tensor in outputs if tensor.optional)
+        overwrites = {name: tensor.overwrites for name, tensor in outputs if tensor.overwrites}
+        return Signature(tuple(inputs), tuple(op.outputs), optional, tuple(op.attrs), overwrites)
+    asked = asked_names(entry)
+    added = tuple(name for name in op.added_outputs if name in asked)
+    return Signature(
+        inputs_of(op, list(asked)),
+        (*(output.name for output in op.outputs), *added),
+        (*(output.name for output in op.outputs if output.optional), *added),
+        tuple(attr.name for attr in op.all_attrs if attr in op.attrs or attr.name in asked),
+        {output.name: output.overwrites for output in op.outputs if output.overwrites},
+    )
+
+
+def asked_names(entry: Entry) -> set[str]:
+    """Those that the entry takes or uses, and does not define itself."""
+    expressions = [*entry.arguments(), *entry.geometry(), *entry.bind.values()]
+    expressions += [each for word in entry.command for each in placeholders(word)]
+    used = {
+        name for each in filter(None, [*expressions, entry.when]) for name in names_in(each.tree)
+    }
+    rebound = {name for name, each in entry.bind.items() if name in names_in(each.tree)}
+    own = {*entry.scratch, *entry.defines, *entry.tune, *entry.bind.keys() - rebound}
+    return {*entry.takes, *used} - own
+
+
+def inplace_of(entry: Entry, overwrites: Mapping[str, str]) -> Mapping[str, str]:
+    """Unless the entry says otherwise, what an op mutates is overwritten."""
+    if "inplace" in entry.lines or not overwrites:
+        return entry.inplace
+    passed = passed_names(entry)
+    return {output: name for output, name in overwrites.items() if output not in passed}
 
 
 def passed_names(entry: Entry) -> list[str]:
@@ -159,7 +190,8 @@ class _Fit:
     def _outputs(self) -> None:
         entry = self.entry
         passed = passed_names(entry)
-        reached = {*passed, *(name for name, over in entry.inplace.items() if over in passed)}
+        inplace = inplace_of(entry, self.signature.overwrites)
+        reached = {*passed, *(name for name, over in inplace.items() if over in passed)}
         for output in self.signature.outputs:
             holders = sorted(name for name in reached if output in self.sources.get(name, ()))
             if len(holders) > 1:

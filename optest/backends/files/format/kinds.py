@@ -16,13 +16,8 @@ class EntryType:
     """Further names for the null pointer in a call."""
 
 
-COMMON_KEYS = (
-    *("type", "op", "dtypes", "when", "call", "description", "scratch", "zero", "inplace"),
-    *("bind", "format", "success", "precision", "tolerance", "tune", "assumes"),
-)
 MEMORY_KEYS = ("layouts", "align", "overread")
 COMPILED_KEYS = ("source", "library", "include", "flags", "defines", *MEMORY_KEYS)
-LAUNCH_KEYS = ("grid", "block", "shared")
 _PYTHON_KEYS = ("source", "arrays", "options", "grid", *MEMORY_KEYS)
 _NATIVE = "optest.backends.files.drivers.c.driver:NativeDriver"
 
@@ -31,7 +26,7 @@ KINDS = {
     "cpp": EntryType(_NATIVE, COMPILED_KEYS, compiled=True),
     "cuda": EntryType(
         "optest.backends.files.drivers.cuda.driver:open_driver",
-        (*COMPILED_KEYS, *LAUNCH_KEYS),
+        (*COMPILED_KEYS, "grid", "block", "shared"),
         compiled=True,
         modes=("emulate",),
         nulls=("stream",),  # the default stream, on which everything is waited for and timed

@@ -12,14 +12,16 @@ from optest.backends.arrays import ARRAYS
 from optest.backends.files.format.calls import placeholders, read_call, read_expression
 from optest.backends.files.format.entries import BackendFile, Call, Entry, Expression, Scratch, Text
 from optest.backends.files.format.fitting import check_fit, signature_of
-from optest.backends.files.format.kinds import COMMON_KEYS, KINDS, LAUNCH_KEYS
+from optest.backends.files.format.keys import COMMON_KEYS, ENTRY_KEYS, KEY_SPELLINGS, LAUNCH_KEYS
+from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import format_axes
 from optest.backends.files.plan.values import OWN_DTYPE
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_precision, read_tolerances
 from optest.model.files import locate
 from optest.model.tolerances import ASSUMPTIONS, join_precisions
-from optest.ops.registry import find_op
+from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.registry import feature_names, find_op
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, describe, one_or_many
 from optest.syntax.problems import InputError, Problem, Problems, error_at, suggest
@@ -32,15 +34,6 @@ from optest.syntax.scalars import (
     read_texts,
 )
 
-KEY_SPELLINGS = {
-    "dtype": "dtypes",
-    "layout": "layouts",
-    "ops": "op",
-    "sources": "source",
-    "includes": "include",
-    "libraries": "library",
-}
-_KEYS = tuple(dict.fromkeys([*COMMON_KEYS, *(k for kind in KINDS.values() for k in kind.keys)]))
 _MERGED_BY_NAME = ("defines", "tune", "options", "scratch", "bind")
 _MOST_BYTES = 1 << 20
 _FAST_MATH = {"--use_fast_math", "-use_fast_math"}
@@ -79,12 +72,14 @@ def _read_document(top: MapNode, problems: Problems) -> Iterator[Entry]:
 
 
 def _keys_of(node: MapNode, others: tuple[str, ...], problems: Problems) -> dict[str, Node]:
-    node.check_keys((*_KEYS, *others, *(s for s in KEY_SPELLINGS if s in node.values)), problems)
+    node.check_keys(
+        (*ENTRY_KEYS, *others, *(s for s in KEY_SPELLINGS if s in node.values)), problems
+    )
     found: dict[str, Node] = {}
     for key, value in node.entries():
         if (name := KEY_SPELLINGS.get(key.text, key.text)) in found:
             problems.add(error_at(key, f"`{name}` is set twice", "keep one spelling"))
-        elif name in _KEYS:
+        elif name in ENTRY_KEYS:
             found[name] = value
     return found
 
@@ -129,10 +124,11 @@ def _read_entry(
             raise error_at(op_node, f"unknown op '{spelling}'", "`optest ops` lists them")
         name = op.name if op else spelling
         entry = Entry(
-            node.file, node.line, kind, name, lines, inherited, not (op or file), **fields
+            node.file, node.line, kind, name, lines, inherited, not (op or file), spelling, **fields
         )
-        if op is not None and readable:
-            check_fit(entry, signature_of(op), problems)
+        # Any later op's name may be that of the user's own, which only a test can tell.
+        if op is not None and op.name in FIRST_RELEASE and readable:
+            check_fit(entry, signature_of(op, entry), problems)
         yield entry
 
 
@@ -323,6 +319,9 @@ def _status(node: Node) -> int:
 _READERS: dict[str, Callable[[Node, str], Any]] = {
     "dtypes": partial(_each, read_dtype),
     "when": _expression,
+    "takes": lambda node, _: tuple(
+        read_choice(item, "feature", feature_names()) for item in one_or_many(node)
+    ),
     "files": lambda node, _: read_choice(node, "kind of files", ("npy", "raw")),
     "source": _paths,
     "library": _paths,

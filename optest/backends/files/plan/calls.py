@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from optest.backends.contract import Declaration, KernelError, Refusal, Skip
-from optest.backends.files.format.entries import Call, Entry, Text, Tuning, kernel_error
-from optest.backends.files.format.fitting import passed_names
+from optest.backends.files.format.calls import names_in
+from optest.backends.files.format.entries import Call, Entry, Expression, Text, Tuning, kernel_error
+from optest.backends.files.format.fitting import asked_names, inplace_of, passed_names
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import (
     Arrangement,
@@ -27,7 +28,8 @@ from optest.backends.files.plan.values import (
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import Placement, place
 from optest.model.programs import Shape, Step
-from optest.ops.registry import op_of
+from optest.ops.core.features import unused_parts
+from optest.ops.registry import op_of, record_of
 from optest.syntax.problems import InputError
 
 
@@ -84,13 +86,17 @@ class Outline:
             for name, values in entry.tune.items()
         }
         tensors = {**step.inputs, **step.outputs}
-        main = "x" if "x" in step.inputs else next(iter(step.inputs))
+        main = step.main_input
         orders = {name: self._order(name, len(t.shape), main) for name, t in tensors.items()}
         self.tensors: dict[str, Arrangement] = {}
         for name, tensor in tensors.items():
             plain, order = as_it_is(name, tensor.shape, tensor.dtype), orders[name]
             self.tensors[name] = plain if order == sorted(order) else transpose(plain, *order)
         self.attrs = dict(step.attrs)
+        self.absent = dict.fromkeys(name for name in step.order or () if name not in step.inputs)
+        """What the names of the op's parts stand for, where the test does not use them."""
+        if step.user is None:
+            self.absent |= unused_parts(record_of(step), step, asked_names(entry))
         if isinstance(axis := self.attrs.get("axis"), int | tuple):
             self.attrs["axis"] = _from_the_end(axis, orders[main])
 
@@ -105,11 +111,11 @@ class Outline:
     def placement(self, tensor: Arrangement) -> Placement:
         if tensor.sources[0] not in self.step.inputs:
             return place(tensor.shape, "contiguous")
-        keeps_layout = tensor.plain or self.layout == "offset"
-        return place(tensor.shape, self.layout if keeps_layout else "contiguous")
+        layout = self.step.inputs[tensor.sources[0]].layout or self.layout
+        return place(tensor.shape, layout if tensor.plain or layout == "offset" else "contiguous")
 
     def scalars(self) -> dict[str, Any]:
-        return {"dtype": self.step.dtype, **self.attrs, **self.tuning}
+        return {"dtype": self.step.dtype, **self.absent, **self.attrs, **self.tuning}
 
     def scope(self) -> Scope:
         pointers = {
@@ -135,6 +141,8 @@ class Plan:
         self.entry = entry = outline.entry
         self.step, self.layout = outline.step, outline.layout
         self.attrs, self.tuning = outline.attrs, outline.tuning
+        overwrites = {n: t.overwrites for n, t in self.step.outputs.items() if t.overwrites}
+        self.inplace = inplace_of(entry, overwrites)
         self._bind(outline)
         self.scope = outline.scope()
         self._names = self.scope.names
@@ -161,6 +169,9 @@ class Plan:
 
     def _bind(self, outline: Outline) -> None:
         for name, expression in self.entry.bind.items():
+            if _lacks_a_part(expression, outline):
+                outline.absent[name] = None
+                continue
             scope = Scope(outline.scalars() | outline.tensors, bind_functions(self.step.dtype))
             if not isinstance(bound := scope.value(expression), Arrangement):
                 raise kernel_error(expression, f"{name} is not made of tensors")
@@ -182,7 +193,7 @@ class Plan:
             dense = place(shape, "contiguous")
             buffers[name] = Buffer(name, shape, dtype, dense, zero=name in entry.zero)
             self._names[name] = Pointer(name, dtype, Sizes(shape), Sizes(dense.strides))
-        for output, name in entry.inplace.items():
+        for output, name in self.inplace.items():
             buffers[name] = self._overwritten(buffers[name], buffers.pop(output))
         return {name: buffers[name] for name in self._needed(buffers)}
 
@@ -200,7 +211,7 @@ class Plan:
     def _needed(self, buffers: dict[str, Buffer]) -> list[str]:
         """Those that are passed, and where the kernel can return outputs, those for them too."""
         entry = self.entry
-        passed = {entry.inplace.get(name, name) for name in passed_names(entry)}
+        passed = {self.inplace.get(name, name) for name in passed_names(entry)}
         needed = [name for name in buffers if name in passed]
         if entry.takes_pointers:
             return needed
@@ -250,6 +261,12 @@ class Plan:
         if self.entry.success is not None and status not in self.entry.success:
             wanted = " or ".join(map(str, self.entry.success))
             raise Refusal(f"{callee} returned {status}, and success is {wanted}")
+
+
+def _lacks_a_part(expression: Expression, outline: Outline) -> bool:
+    """Whether a `bind` is made of a tensor that the test leaves out."""
+    names = names_in(expression.tree, measured=False)
+    return any(outline.absent.get(name, 0) is None for name in names)
 
 
 def _hints(outline: Outline) -> tuple[str, ...]:

@@ -3,15 +3,20 @@
 import ast
 from collections.abc import Sequence
 
-from optest.backends.contract import KernelError, RuledOut, Skip
+from optest.backends.contract import KernelError, RuledOut, Skip, not_asked_for
 from optest.backends.files.format.entries import BackendFile, Entry, Tuning
-from optest.backends.files.format.fitting import check_fit, signature_of
+from optest.backends.files.format.fitting import asked_names, check_fit, signature_of
 from optest.backends.files.plan.calls import Outline, Plan
+from optest.backends.spares import with_spares
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
 from optest.model.programs import Step
+from optest.ops.core.features import unasked
+from optest.ops.core.record import Op
+from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.registry import record_of
 from optest.syntax.expressions import ExpressionError, evaluate
-from optest.syntax.problems import InputError, Problems
+from optest.syntax.problems import InputError, Problem, Problems
 
 _MOST_REASONS = 3
 _POINTER_LAYOUTS = ("contiguous", "offset")
@@ -19,14 +24,15 @@ _POINTER_LAYOUTS = ("contiguous", "offset")
 
 def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Plan:
     """Raises Skip, or KernelError."""
-    entries = [entry for entry in file.entries if entry.op == step.op]
-    unmet, others = list[str](), list[str]()
+    entries = entries_for(file, step.op, is_own=step.user is not None)
+    unmet, others, declined = list[str](), list[str](), list[str]()
     for entry in (entry for entry in entries if step.dtype in _dtypes(entry)):
-        if step.user is not None:
-            _check_own_op(entry, step)
+        if reason := _not_meant_for(entry, step):
+            declined.append(reason)
+            continue
         reasons = unmet
         try:
-            outline = Outline(entry, step, layout, tuning)
+            outline = Outline(entry, with_spares(step, asked_names(entry)), layout, tuning)
             _check_condition(outline)
             reasons = others  # this entry is the one meant for the test, so its reason says more
             _check_layout(entry, step, layout)
@@ -36,9 +42,15 @@ def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Pla
     shown = (reasons := others or unmet)[:_MOST_REASONS] + ["..."] * (len(reasons) > _MOST_REASONS)
     if shown:
         raise Skip("; ".join(shown))
+    if declined:
+        raise RuledOut(declined[0])
     lacking = f"{step.dtype} kernel" if entries else "kernel"
     on_purpose = all(entry.dtypes for entry in entries)
     raise (RuledOut if on_purpose else Skip)(f"{file.path} has no {lacking} for {step.op}")
+
+
+def entries_for(file: BackendFile, op: str, *, is_own: bool) -> list[Entry]:
+    return [entry for entry in file.entries if entry.op == op or (is_own and entry.spelling == op)]
 
 
 def _dtypes(entry: Entry) -> Sequence[str]:
@@ -50,20 +62,36 @@ def _check_layout(entry: Entry, step: Step, layout: str) -> None:
     layouts = entry.layouts or (_POINTER_LAYOUTS if entry.takes_pointers else LAYOUTS)
     if entry.command:
         layouts = ("contiguous",)
-    if layout not in layouts:
-        raise Skip(f"takes no {layout} inputs")
+    if refused := [each for each in step.layouts(layout) if each not in layouts]:
+        raise Skip(f"takes no {refused[0]} inputs")
     smallest = min(DTYPES[tensor.dtype].itemsize for tensor in step.inputs.values())
-    if layout == "offset" and (entry.align or 1) > smallest:
+    if "offset" in step.layouts(layout) and (entry.align or 1) > smallest:
         raise Skip(f"needs inputs aligned to {entry.align} bytes")
 
 
-def _check_own_op(entry: Entry, step: Step) -> None:
+def _not_meant_for(entry: Entry, step: Step) -> str | None:
+    """Raises KernelError where the entry does not fit the user's own op."""
+    if step.user is not None:
+        if misfit := _misfit(entry, step):
+            raise KernelError(misfit)
+        return None
+    op = record_of(step)
+    if op.name not in FIRST_RELEASE and (misfit := _misfit(entry, op)):
+        return f"{misfit}; so it is taken for your own {op.name}"
+    if step.features and (features := unasked(op, step, entry.takes, asked_names(entry))):
+        fix = "if it does, list that under `takes`"
+        return str(Problem(entry.file, entry.line, str(not_asked_for(features)), fix))
+    return None
+
+
+def _misfit(entry: Entry, op: Op | Step) -> str | None:
     problems = Problems()
-    check_fit(entry, signature_of(step), problems)
+    check_fit(entry, signature_of(op, entry), problems)
     try:
         problems.raise_any()
     except InputError as error:
-        raise KernelError(str(error)) from None
+        return str(error)
+    return None
 
 
 def _check_condition(outline: Outline) -> None:

@@ -24,9 +24,9 @@ class JaxBackend(FrameworkBackend):
         self.jax.config.update("jax_enable_x64", True)
         # Otherwise GPUs and TPUs would multiply float32 matrices in a narrower type.
         self.jax.config.update("jax_default_matmul_precision", "highest")
-        from optest.backends.frameworks.jax.kernels import KERNELS
+        from optest.backends.frameworks.jax.kernels import KERNELS, TAKES
 
-        self.kernels = KERNELS
+        self.kernels, self.takes = KERNELS, TAKES
         self.jitted = request.mode != "eager"
         self.compiles = True  # eager mode too, one op at a time
         self.built = 0
@@ -48,14 +48,15 @@ class JaxBackend(FrameworkBackend):
 
     def _backward(self, program: Program) -> Function:
         forward, wrt, seen = self.forward(program), differentiated(program), shows_forward(program)
+        count = len(program.operands)
 
         def backward(*inputs: Any) -> Any:
             def of_chosen(*chosen: Any) -> Any:
                 replaced = dict(zip(wrt, chosen, strict=True))
-                return forward(*(replaced.get(i, x) for i, x in enumerate(inputs[:-1])))[0]
+                return forward(*(replaced.get(i, x) for i, x in enumerate(inputs[:count])))
 
-            output, pull_back = self.jax.vjp(of_chosen, *(inputs[i] for i in wrt))
-            gradients = pull_back(inputs[-1])
-            return (output, *gradients) if seen else gradients
+            outputs, pull_back = self.jax.vjp(of_chosen, *(inputs[i] for i in wrt))
+            gradients = pull_back(inputs[count:])
+            return (outputs[0], *gradients) if seen else gradients
 
         return backward

@@ -133,14 +133,14 @@ class MindSporeBackend(FrameworkBackend):
 
     def _backward(self, program: Program) -> Function:
         forward, wrt, seen = self.forward(program), differentiated(program), shows_forward(program)
-        vjp = self.mindspore.vjp
+        vjp, count, several = self.mindspore.vjp, len(program.operands), len(program.results) > 1
 
-        def first_output(*operands: Any) -> Any:
-            return forward(*operands)[0]
+        def results(*operands: Any) -> Any:
+            return forward(*operands) if several else forward(*operands)[0]
 
         def backward(*inputs: Any) -> Any:
-            output, pull_back = vjp(first_output, *inputs[:-1])
-            gradients = pull_back(inputs[-1])
+            output, pull_back = vjp(results, *inputs[:count])
+            gradients = pull_back(*inputs[count:])
             outputs: tuple[Any, ...] = (output,) if seen else ()
             for position in wrt:
                 outputs += (gradients[position],)

@@ -10,6 +10,7 @@ import numpy as np
 from optest.backends.arrays import NumpyArrays, require
 from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.frameworks.base import FrameworkBackend, Function, seed_of
+from optest.backends.stepwise import glue_output
 from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Program
 from optest.syntax.problems import usage_error
@@ -81,9 +82,9 @@ class OnnxRuntimeBackend(FrameworkBackend):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.arrays = OnnxRuntimeArrays(request.device)
-        from optest.backends.frameworks.onnxruntime.kernels import KERNELS
+        from optest.backends.frameworks.onnxruntime.kernels import KERNELS, TAKES
 
-        self.kernels = KERNELS
+        self.kernels, self.takes = KERNELS, TAKES
         self.widened = False
 
     def lack(self, error: Exception) -> str | None:
@@ -91,8 +92,6 @@ class OnnxRuntimeBackend(FrameworkBackend):
         return f"onnxruntime has no such kernel: {found[0]}" if found else None
 
     def prepare(self, program: Program, layout: str) -> Kernel:
-        if program.backward:
-            raise Skip("onnxruntime has no autodiff")
         self.widened = False
         kernel = super().prepare(program, layout)
         if self.widened:
@@ -101,6 +100,8 @@ class OnnxRuntimeBackend(FrameworkBackend):
         return kernel
 
     def build(self, program: Program) -> Function:
+        if program.backward:
+            raise Skip("onnxruntime has no autodiff")
         model = self._model(program)
         sessions: list[Any] = []
         names = [tensor.name for tensor in program.inputs]
@@ -120,7 +121,12 @@ class OnnxRuntimeBackend(FrameworkBackend):
         graph, names = Graph(), {tensor.key: tensor.name for tensor in program.inputs}
         for step in program.forward:
             operands = [Value(graph, names[t.key], t.shape, t.dtype) for t in step.inputs.values()]
-            made = self.function(step)(*operands, **step.attrs)
+            if step.is_glue:
+                source = operands[0].name if operands else graph.constant(glue_output(step, []))
+                made = graph.node("Identity", source)
+            else:
+                positional, keywords = step.arguments(operands)
+                made = self.function(step)(*positional, **keywords)
             keys = [tensor.key for tensor in step.outputs.values()]
             names.update(zip(keys, made if isinstance(made, list) else [made], strict=True))
         return graph.model(program.inputs, [(names[t.key], t) for t in program.outputs])

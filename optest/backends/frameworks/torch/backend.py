@@ -41,9 +41,9 @@ class TorchBackend(FrameworkBackend):
         # And cuBLAS would add the parts of a split product in half precision.
         self.torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
         self.torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-        from optest.backends.frameworks.torch.kernels import KERNELS
+        from optest.backends.frameworks.torch.kernels import KERNELS, TAKES
 
-        self.kernels = KERNELS
+        self.kernels, self.takes = KERNELS, TAKES
 
     def precision(self, program: Program, layout: str) -> str:
         def rounds_between(step: Step) -> bool:
@@ -66,18 +66,18 @@ class TorchBackend(FrameworkBackend):
             # of recompilations and run the rest eagerly; `fullgraph` makes any fallback an error.
             torch.compiler.reset()
             forward = torch.compile(forward, fullgraph=True, dynamic=False)
-        wrt, seen = differentiated(program), shows_forward(program)
+        wrt, seen, count = differentiated(program), shows_forward(program), len(program.operands)
 
         def run(*inputs: Any) -> Any:
             if seed is not None:
                 torch.manual_seed(seed)
             if not program.backward:
                 return forward(*inputs)
-            *operands, upstream = inputs
+            operands, upstream = list(inputs[:count]), inputs[count:]
             for position in wrt:
                 operands[position] = operands[position].detach().requires_grad_()
-            output = forward(*operands)[0]
-            gradients = torch.autograd.grad(output, [operands[i] for i in wrt], upstream)
-            return (output, *gradients) if seen else gradients
+            outputs = forward(*operands)
+            gradients = torch.autograd.grad(outputs, [operands[i] for i in wrt], upstream)
+            return (outputs[0], *gradients) if seen else gradients
 
         return run

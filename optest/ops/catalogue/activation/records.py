@@ -13,14 +13,16 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Either, Precision, relative
 from optest.ops.core.conventions import LIMIT_AT_INFINITY, Choices
-from optest.ops.core.geometry import Geometry, Shapes, Split, align
+from optest.ops.core.geometry import Elementwise, Geometry, Shapes, Split, align
 from optest.ops.core.recipes import pointwise, sprinkled
-from optest.ops.core.record import NUMBERS, Input, Op, Output
+from optest.ops.core.record import NUMBERS, Input, Op
+from optest.ops.reference.composition import composed
 
 _X = (Input("x"),)
 _WIDE_X = (Input("x", pointwise(sigma=3)),)
 _KINKED_AT_THREE = (Input("x", pointwise(kinks=(-3, 3), sigma=3)),)
 _LIMITS = (LIMIT_AT_INFINITY,)
+_ALPHAS = (0.5, 1, 0.2, 0.01, 2, 0)
 
 relu = Op("relu", lambda x: np.maximum(x, 0), None, _X, kinds=NUMBERS)
 relu6 = Op(
@@ -43,7 +45,7 @@ leaky_relu = Op(
     _leaky_relu,
     relative(2),  # alpha is rounded, then the product
     _X,
-    attrs=(Attr("alpha", attrs.real, 0.01, {"negative_slope": attrs.real}),),
+    attrs=(Attr("alpha", attrs.real, 0.01, {"negative_slope": attrs.real}, _ALPHAS),),
     conventions=_LIMITS,
 )
 
@@ -59,7 +61,9 @@ def _elu_error(precision: Precision, y: Array, x: Array, *, alpha: float) -> Arr
     )
 
 
-elu = Op("elu", _elu, _elu_error, _WIDE_X, attrs=(Attr("alpha", attrs.real, 1.0),))
+elu = Op(
+    "elu", _elu, _elu_error, _WIDE_X, attrs=(Attr("alpha", attrs.real, 1.0, examples=_ALPHAS),)
+)
 
 
 def _gated(x: Array, gate: Array, follow: Choices) -> Array:
@@ -115,11 +119,6 @@ def _tanh_error(precision: Precision, y: Array, x: Array) -> Either:
     return Either(error + precision.tanh * np.abs(y), gates.tanh_fit(precision, x))
 
 
-def _logsigmoid_error(precision: Precision, y: Array, x: Array) -> Array:
-    # log(1 + eˣ) loses what is small beside 1.
-    return gates.gate_error(precision, np.abs(y), -np.expm1(y))
-
-
 def softplus_shortcut(x: Array) -> Array:
     """What PyTorch's definition leaves out: past 20 it gives x, even in float64."""
     return np.where(x > 20, np.exp(-x), 0)
@@ -130,9 +129,10 @@ def _softplus_error(precision: Precision, y: Array, x: Array) -> Array:
 
 
 sigmoid = Op("sigmoid", gates.sigmoid, _sigmoid_error, _WIDE_X, aliases=("logistic", "expit"))
-logsigmoid = Op("logsigmoid", lambda x: -gates.softplus(-x), _logsigmoid_error, _WIDE_X)
+logsigmoid = composed("logsigmoid", {"y": "-softplus(-x)"}, _WIDE_X, gradient=False)
 tanh = Op("tanh", np.tanh, _tanh_error, (Input("x", pointwise(sigma=2)),))
 softplus = Op("softplus", gates.softplus, _softplus_error, _WIDE_X)
+softsign = composed("softsign", {"y": "x / (1 + abs(x))"}, _WIDE_X)
 
 
 def _silu(x: Array, *, follow: Choices) -> Array:
@@ -165,16 +165,6 @@ def _gelu_form(value: Any) -> str:
     return forms[value]
 
 
-def _swiglu(x: Array, y: Array, *, follow: Choices) -> Array:
-    return np.asarray(_silu(x, follow=follow) * y)
-
-
-def _swiglu_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
-    # y magnifies silu's error, and what silu loses by underflow.
-    silu_error = _gated_error(precision, x * gates.sigmoid(x), x) + precision.tiny
-    return np.asarray(silu_error * np.abs(y) + precision.unit * np.abs(out))
-
-
 silu = Op("silu", _silu, _gated_error, _WIDE_X, conventions=_LIMITS, aliases=("swish",))
 mish = Op("mish", _mish, _mish_error, _WIDE_X, conventions=_LIMITS)
 gelu = Op(
@@ -182,15 +172,14 @@ gelu = Op(
     _gelu,
     _gelu_error,
     (Input("x", pointwise(sigma=2)),),
-    attrs=(Attr("approximate", _gelu_form, "none"),),
+    attrs=(Attr("approximate", _gelu_form, "none", examples=("none", "tanh")),),
     conventions=_LIMITS,
 )
-swiglu = Op(
+swiglu = composed(
     "swiglu",
-    _swiglu,
-    _swiglu_error,
+    {"out": "silu(x) * y"},
     (*_WIDE_X, Input("y", pointwise(kinks=(1,), second=True))),
-    (Output("out"),),
+    geometry=Elementwise(),
     conventions=_LIMITS,
     aliases=("silu_and_mul", "silu_mul"),
 )

@@ -16,6 +16,7 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Either, Precision, relative
 from optest.ops.core.conventions import LIMIT_AT_INFINITY, Choices, Convention
+from optest.ops.core.flops import one_for_each
 from optest.ops.core.geometry import Broadcasting, Shapes
 from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise, sprinkled
 from optest.ops.core.record import ANY_KIND, NUMBERS, Input, Op, Output
@@ -45,8 +46,23 @@ def _div_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
     return np.asarray(quotient_error(precision, out) + precision.tiny * np.abs(x))
 
 
-add = _binary("add", np.add, None, {**_FIRST, **_COUNTS}, {**_SECOND, **_COUNTS}, kinds=NUMBERS)
-sub = _binary("sub", np.subtract, None, kinds=NUMBERS, aliases=("subtract",))
+def _once_each(to_x: str, to_y: str) -> dict[str, Any]:
+    """For an op that is one floating-point operation, with these gradients."""
+    return {"arithmetic": True, "flops": one_for_each("out"), "derivative": {"x": to_x, "y": to_y}}
+
+
+add = _binary(
+    "add",
+    np.add,
+    None,
+    {**_FIRST, **_COUNTS},
+    {**_SECOND, **_COUNTS},
+    kinds=NUMBERS,
+    **_once_each("dout", "dout"),
+)
+sub = _binary(
+    "sub", np.subtract, None, kinds=NUMBERS, aliases=("subtract",), **_once_each("dout", "-dout")
+)
 mul = _binary(
     "mul",
     np.multiply,
@@ -55,6 +71,7 @@ mul = _binary(
     {**samples.factors(second=True), **_COUNTS},
     kinds=NUMBERS,
     aliases=("multiply",),
+    **_once_each("dout * y", "dout * x"),
 )
 div = _binary(
     "div",
@@ -63,6 +80,7 @@ div = _binary(
     {**_FIRST, **_COUNTS},
     {**_DIVISORS, "counts": samples.one_of(1)},
     aliases=("divide", "true_divide", "real_div"),
+    **_once_each("dout / y", "-dout * (out / y)"),
 )
 
 
@@ -127,6 +145,10 @@ pow_ = _binary(
     {**_SECOND, "random": _ordinary_exponent, "edge": samples.exponents, "whole": _whole_exponent},
     kinds=NUMBERS,
     aliases=("power",),
+    derivative={
+        "x": "where(y == 0, 0, dout * y * x ** (y - 1))",
+        "y": "where(x == 0, 0, dout * out * log(x))",
+    },
 )
 
 BY_ZERO = Convention("the floor of a division by zero", ("infinite", "undefined"))
@@ -206,9 +228,20 @@ def _logaddexp_error(precision: Precision, out: Array, x: Array, y: Array) -> Ar
     return np.asarray(relative(3, library=8)(precision, np.abs(out) + 1) + np.nan_to_num(fit))
 
 
-atan2 = _binary("atan2", np.arctan2, relative(4, library=16), aliases=("arctan2",))
+atan2 = _binary(
+    "atan2",
+    np.arctan2,
+    relative(4, library=16),
+    aliases=("arctan2",),
+    derivative={"x": "dout * y / (x**2 + y**2)", "y": "-dout * x / (x**2 + y**2)"},
+)
 logaddexp = _binary(
-    "logaddexp", np.logaddexp, _logaddexp_error, pointwise(sigma=3), pointwise(sigma=3, second=True)
+    "logaddexp",
+    np.logaddexp,
+    _logaddexp_error,
+    pointwise(sigma=3),
+    pointwise(sigma=3, second=True),
+    derivative={"x": "dout * exp(x - out)", "y": "dout * exp(y - out)"},
 )
 
 
@@ -231,7 +264,7 @@ where = Op(
     np.where,
     None,
     (
-        Input("cond", {"random": lambda draw, site: draw.uniform() < 0.5}, "bool"),
+        Input("cond", {"random": lambda draw, site: draw.uniform() < 0.5}, "bool", "mask"),
         Input("x"),
         Input("y", _SECOND),
     ),
@@ -239,6 +272,7 @@ where = Op(
     geometry=Choosing(),
     kinds=ANY_KIND,
     aliases=("select",),
+    derivative={"x": "where(cond, dout, 0)", "y": "where(cond, 0, dout)"},
 )
 
 
@@ -272,7 +306,10 @@ clip = Op(
     _clip,
     _clip_error,
     (Input("x", samples.around_attrs(("min", "max"))),),
-    attrs=(Attr("min", _limit, None), Attr("max", _limit, None)),
+    attrs=(
+        Attr("min", _limit, None, examples=(None, 0, 1, -1, -0.5, -3), role="element"),
+        Attr("max", _limit, None, examples=(None, 1, 6, 0, 0.5, -1), role="element"),
+    ),
     kinds=NUMBERS,
     aliases=("clamp", "clip_by_value"),
 )

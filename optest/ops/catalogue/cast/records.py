@@ -103,10 +103,11 @@ cast = Op(
     None,
     (Input("x", cast_samples.CAST),),
     _Y,
-    (Attr("to", _ANY_DTYPE),),
+    (Attr("to", _ANY_DTYPE, examples=tuple(DTYPES)),),
     kinds=ANY_KIND,
     conventions=(INTEGER_OVERFLOW, FLOAT_OVERFLOW, NAN_TO_INTEGER, DOUBLE_ROUNDING),
     aliases=("astype", "convert_element_type"),
+    derivative={"x": "dy"},
 )
 
 
@@ -170,7 +171,10 @@ def _is_quantized(dtype: DType) -> bool:
     return dtype.kind != "bool" and dtype.itemsize <= (1 if dtype.is_float else 4)
 
 
-_AFFINE = (Attr("scale", _scale), Attr("zero_point", _zero_point, 0))
+_AFFINE = (
+    Attr("scale", _scale, examples=(1, 0.5, 0.1, 0.037, 2)),
+    Attr("zero_point", _zero_point, 0, examples=(0, 1, 3, -3, 100)),
+)
 _QUANTIZED = _dtype_attr(_is_quantized, "an integer dtype of at most 32 bits, or a float8")
 _FLOAT = _dtype_attr(lambda dtype: dtype.is_float, "a float dtype")
 quantize = Op(
@@ -179,7 +183,7 @@ quantize = Op(
     _quantize_error,
     (Input("x", cast_samples.QUANTIZE),),
     _Y,
-    (*_AFFINE, Attr("to", _QUANTIZED, "int8")),
+    (*_AFFINE, Attr("to", _QUANTIZED, "int8", examples=tuple(DTYPES))),
     conventions=(ODD_ZERO_POINT, NAN_QUANTIZED),
     aliases=("quantize_linear", "quantize_per_tensor"),
 )
@@ -189,7 +193,7 @@ dequantize = Op(
     _dequantize_error,
     (Input("x", cast_samples.DEQUANTIZE),),
     _Y,
-    (*_AFFINE, Attr("to", _FLOAT, "float32")),
+    (*_AFFINE, Attr("to", _FLOAT, "float32", examples=tuple(DTYPES))),
     kinds=NUMBERS,
     aliases=("dequantize_linear",),
 )

@@ -9,16 +9,26 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.model.programs import Attrs, Shape
-from optest.ops.catalogue.linear.sums import factor
-from optest.ops.catalogue.linear.windows import Slide, check_image, pair, sizes, spoilt_pixels
+from optest.model.programs import Attrs, Shape, Step
+from optest.ops.catalogue.linear.sums import BIAS, factor, with_bias
+from optest.ops.catalogue.linear.windows import (
+    MARGINS,
+    SIZES,
+    Slide,
+    check_image,
+    pair,
+    sizes,
+    spoilt_pixels,
+)
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.conventions import Choices, Convention
+from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.recipes import Site
-from optest.ops.core.record import Input, Op, gradient_of
+from optest.ops.core.record import Growth, Input, Op, gradient_of
+from optest.ops.reference.composition import composed
 
 PADDING_TIMES_NONFINITE = Convention(
     "padding times an infinity or NaN", ("padding_multiplied", "padding_skipped")
@@ -91,7 +101,9 @@ class Convolution(Geometry):
         room = zip(main[2:], pair(attrs["padding"]), pair(attrs["dilation"]), strict=True)
         height, width = ((size + 2 * padding - 1) // apart + 1 for size, padding, apart in room)
         rest = (main[1] // groups, min(3, height), min(2, width))
-        return {"weight": (groups * unlike(4, (*main, *rest, groups)), *rest)}
+        known = given.get("weight") or given.get("bias")
+        filters = known[0] if known else groups * unlike(4, (*main, *rest, groups))
+        return {"weight": (filters, *rest), "bias": (filters,)}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         x, weight, groups = shapes["x"], shapes["weight"], attrs["groups"]
@@ -103,11 +115,14 @@ class Convolution(Geometry):
             raise ValueError(f"weight must be {wanted}, but is {list(weight)}")
         if weight[0] % groups:
             raise ValueError(f"the {weight[0]} filters do not divide into {groups} groups")
+        if (bias := shapes.get("bias", weight[:1])) != weight[:1]:
+            raise ValueError(f"bias must be [{weight[0]}], but is {list(bias)}")
         return (_Filter(x, weight, attrs).y,)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         images = (0, None, None, None)
-        return Split(shapes["x"][:1], {"x": images, "weight": (None,) * 4}, (images,))
+        maps = {"x": images, "weight": (None,) * 4, "bias": (None,)}
+        return Split(shapes["x"][:1], maps, (images,))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         # Batch, channels and filters in a group, image, window.
@@ -122,9 +137,11 @@ class Convolution(Geometry):
         ]
 
 
-def _conv2d(x: Array, weight: Array, *, follow: Choices, **window: Any) -> Array:
+def _conv2d(
+    x: Array, weight: Array, *, follow: Choices, bias: Array | None = None, **window: Any
+) -> Array:
     maps = _Filter(x.shape, weight.shape, window)
-    y = maps.to_y(x, weight)
+    y = maps.to_y(x, weight) if bias is None else maps.to_y(x, weight) + bias[:, None, None]
     if (spoilt := ~np.isfinite(weight) * 1.0).any():
         in_padding = maps.to_y(np.ones(x.shape), spoilt) < spoilt.sum((1, 2, 3))[:, None, None]
         return _with_padding(y, in_padding, follow)
@@ -147,9 +164,21 @@ def _with_padding(skipped: Array, in_padding: Array, follow: Choices) -> Array:
     return follow.patch(PADDING_TIMES_NONFINITE, in_padding, multiplied, padding_skipped=skipped)
 
 
-def _conv2d_error(precision: Precision, y: Array, x: Array, weight: Array, **window: Any) -> Terms:
-    maps = _Filter(x.shape, weight.shape, window)
-    return precision.contraction(maps.to_y, x, weight, y, math.prod(weight.shape[1:]))
+def _conv2d_error(
+    precision: Precision,
+    y: Array,
+    x: Array,
+    weight: Array,
+    bias: Array | None = None,
+    **window: Any,
+) -> Terms:
+    maps, depth = _Filter(x.shape, weight.shape, window), math.prod(weight.shape[1:])
+    if bias is None:
+        return precision.contraction(maps.to_y, x, weight, y, depth)
+    product = y - bias[:, None, None]
+    return with_bias(
+        precision.contraction(maps.to_y, x, weight, product, depth), bias[:, None, None]
+    )
 
 
 def _conv2d_grad_error(
@@ -173,6 +202,10 @@ def _past_the_first(site: Site) -> tuple[int, ...]:
     return (1, 2, 3)
 
 
+def _filter_size(step: Step) -> int:
+    return math.prod(step.inputs["weight"].shape[1:])
+
+
 conv2d = Op(
     "conv2d",
     _conv2d,
@@ -182,15 +215,25 @@ conv2d = Op(
         Input("weight", factor(_past_the_first, first=False)),
     ),
     attrs=(
-        Attr("stride", sizes(1), 1),
-        Attr("padding", sizes(0), 0),
-        Attr("dilation", sizes(1), 1),
-        Attr("groups", attrs.positive_count, 1, {"group": attrs.positive_count}),
+        Attr("stride", sizes(1), 1, examples=SIZES),
+        Attr("padding", sizes(0), 0, examples=MARGINS),
+        Attr("dilation", sizes(1), 1, examples=SIZES),
+        Attr("groups", attrs.positive_count, 1, {"group": attrs.positive_count}, (1, 2, 3, 4)),
     ),
     geometry=Convolution(),
     conventions=(PADDING_TIMES_NONFINITE,),
     aliases=("conv",),
+    flops=products("y", _filter_size),
+    growth=Growth(inputs=(Input("bias", BIAS),)),
 )
 conv2d_grad = gradient_of(
-    conv2d, "x weight dy", _conv2d_grad, _conv2d_grad_error, conventions=conv2d.conventions
+    conv2d,
+    "x weight dy",
+    _conv2d_grad,
+    _conv2d_grad_error,
+    conventions=conv2d.conventions,
+    flops=products("dy", lambda step: 2 * _filter_size(step)),
+    growth=Growth(
+        outputs=(composed("dbias", {"dbias": "sum(dy, axis=(0, 2, 3))"}, gradient=False),)
+    ),
 )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.model.programs import Attrs, Shape
+from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.linear.attention_bands import bands, gradients, joined
 from optest.ops.catalogue.linear.attention_bounds import attention_error, attention_grad_error
 from optest.ops.core import attrs
@@ -136,16 +136,26 @@ def _scale(value: Any) -> float | None:
     return None if value is None else attrs.real(value)
 
 
+def _flops(step: Step) -> int | None:
+    """Its two matrix products. How much of a causal one is left out is up to the kernel."""
+    rows = step.inputs["q"].size + step.outputs["out"].size
+    return None if step.attrs["causal"] else 2 * rows * step.inputs["k"].shape[-2]
+
+
 attention = Op(
     "attention",
     _attention,
     attention_error,
     (Input("q", _QUERIES), Input("k", _KEYS), Input("v", _VALUES)),
     (Output("out"),),
-    (Attr("causal", attrs.flag, False, {"is_causal": attrs.flag}), Attr("scale", _scale, None)),
+    (
+        Attr("causal", attrs.flag, False, {"is_causal": attrs.flag}),
+        Attr("scale", _scale, None, examples=(1, 0.5, 0.1, 0.037, 2)),
+    ),
     Attending(),
     conventions=(NO_KEYS,),
     aliases=("scaled_dot_product_attention", "dot_product_attention", "sdpa", "flash_attention"),
+    flops=_flops,
 )
 # With an infinity in v or dout, the textbook form and the one that reuses the output disagree on
 # which gradients are NaN.

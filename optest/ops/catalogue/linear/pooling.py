@@ -9,7 +9,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops.catalogue.linear.sums import scaled_sum
-from optest.ops.catalogue.linear.windows import Slide, check_image, pair, sizes
+from optest.ops.catalogue.linear.windows import MARGINS, SIZES, Slide, check_image, pair, sizes
 from optest.ops.core import attrs
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr, SameAs
@@ -135,9 +135,9 @@ def _stride(value: Any) -> Any:
 
 
 _WINDOW = (
-    Attr("kernel", sizes(1), spellings={"kernel_size": sizes(1)}),
-    Attr("stride", _stride, SameAs("kernel"), {"strides": _stride}),
-    Attr("padding", sizes(0), 0),
+    Attr("kernel", sizes(1), spellings={"kernel_size": sizes(1)}, examples=(*SIZES, 5)),
+    Attr("stride", _stride, SameAs("kernel"), {"strides": _stride}, SIZES),
+    Attr("padding", sizes(0), 0, examples=MARGINS),
     Attr("ceil_mode", attrs.flag, False),
 )
 max_pool2d = Op(

@@ -8,11 +8,11 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.threads import in_order
-from optest.model.programs import Attrs, Shape
-from optest.ops.catalogue.linear.sums import factor
+from optest.model.programs import Attrs, Shape, Step
+from optest.ops.catalogue.linear.sums import BIAS, factor, with_bias
 from optest.ops.core.bounds import Precision, Terms, sum_to
+from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
-from optest.ops.core.recipes import Recipes, ordinary
 from optest.ops.core.record import NUMBERS, Input, Op, Output, gradient_of
 
 _SIZES = (
@@ -70,7 +70,7 @@ class Affine(Geometry):
         return {"weight": (outputs, *main[-1:]), "bias": (outputs,)}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        x, weight, bias = shapes["x"], shapes["weight"], shapes["bias"]
+        x, weight, bias = shapes["x"], shapes["weight"], shapes.get("bias", shapes["weight"][:1])
         if not x:
             raise ValueError("x needs at least one axis")
         if weight[1:] != x[-1:]:
@@ -162,10 +162,11 @@ def _linear(x: Array, weight: Array, bias: Array) -> Array:
 
 
 def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias: Array) -> Terms:
-    product = y - bias
-    terms = _matmul_error(precision, product, x, weight.T).then(precision.sum(bias, ()))
-    # Under `storage`, the product may be stored before the bias is added.
-    return terms.plus(precision.narrow * np.abs(product))
+    return with_bias(_matmul_error(precision, y - bias, x, weight.T), bias)
+
+
+def _depth(step: Step) -> int:
+    return step.inputs[step.main_input].shape[-1]
 
 
 matmul = Op(
@@ -180,14 +181,16 @@ matmul = Op(
     geometry=MatrixProduct(),
     kinds=NUMBERS,
     aliases=("mm", "bmm", "batch_matmul"),
+    flops=products("out", _depth),
 )
-matmul_grad = gradient_of(matmul, "a b dout", _matmul_grad, _matmul_grad_error)
+matmul_grad = gradient_of(
+    matmul,
+    "a b dout",
+    _matmul_grad,
+    _matmul_grad_error,
+    flops=products("dout", lambda step: 2 * _depth(step)),
+)
 
-_BIAS: Recipes = {
-    "random": ordinary,
-    # Whole, so that the sums of whole numbers stay exact.
-    "edge": lambda draw, site: draw.integers(0 if site.dtype.lowest == 0 else -100, 101),
-}
 linear = Op(
     "linear",
     _linear,
@@ -195,9 +198,15 @@ linear = Op(
     (
         Input("x", factor(lambda site: -1, first=True)),
         Input("weight", factor(lambda site: -1, first=False)),
-        Input("bias", _BIAS),
+        Input("bias", BIAS, optional=True, neutral=0),
     ),
     geometry=Affine(),
     kinds=NUMBERS,
     aliases=("dense",),
+    flops=products("y", _depth),
+    derivative={
+        "x": "dy @ weight",
+        "weight": "transpose(matmul_grad(x, transpose(weight, axes=(1, 0)), dy)[1], axes=(1, 0))",
+        "bias": "dy",
+    },
 )

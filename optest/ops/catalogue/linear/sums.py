@@ -31,3 +31,16 @@ def scaled_sum(
     """
     inherited = each * magnitude + count * precision.tiny
     return Terms(precision, count, magnitude, total, np.abs(total), np.array(True), inherited)
+
+
+BIAS: Recipes = {
+    "random": ordinary,
+    # Whole, so that the sums of whole numbers stay exact.
+    "edge": lambda draw, site: draw.integers(0 if site.dtype.lowest == 0 else -100, 101),
+}
+
+
+def with_bias(product: Terms, bias: Array) -> Terms:
+    """Under `storage`, the product may be stored before the bias is added."""
+    precision = product.precision
+    return product.then(precision.sum(bias, ())).plus(precision.narrow * np.abs(product.total))

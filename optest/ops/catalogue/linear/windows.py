@@ -14,6 +14,8 @@ from optest.ops.core.recipes import NONFINITE, Site, ordinary
 
 Sizes = int | tuple[int, int]
 """One number for both axes, or the height and the width."""
+SIZES = (1, 2, 3, (1, 2), (2, 1), (3, 2), (2, 3))
+MARGINS = (0, 1, 2, (0, 1), (1, 0), (2, 1))
 
 
 def sizes(least: int) -> attrs.Converter:

@@ -39,7 +39,7 @@ def _reduction(value: Any) -> str:
     return str(value)
 
 
-_REDUCTION = Attr("reduction", _reduction, "mean")
+_REDUCTION = Attr("reduction", _reduction, "mean", examples=("mean", "sum", "none"))
 
 
 def _class_axis(shape: Shape) -> int:
@@ -219,9 +219,9 @@ cross_entropy = Op(
     (
         # Only one sample reaches the dtype's limit, or the sum of the losses would overflow.
         Input("x", _LOGITS | {"extreme": rows.by_row(rows.EXTREME_ROWS, lambda site: None)}),
-        Input("target", _TARGETS, "int64"),
+        Input("target", _TARGETS, "int64", "index"),
     ),
-    attrs=(_REDUCTION, Attr("ignore_index", attrs.integer, -100)),
+    attrs=(_REDUCTION, Attr("ignore_index", attrs.integer, -100, examples=(-100, -1, 0, 1))),
     geometry=Classifying(),
     conventions=(*logits.ROW_CONVENTIONS, ZERO_TIMES_NONFINITE),
     aliases=("cross_entropy_loss", "softmax_cross_entropy_loss"),

@@ -13,15 +13,17 @@ from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.recipes import NONFINITE, Recipes, Site, ordinary, pointwise, sprinkled
-from optest.ops.core.record import ANY_KIND, NUMBERS, DomainError, Input, Op, Output
-from optest.ops.reference.evaluation import distance
+from optest.ops.core.record import ANY_KIND, NUMBERS, DomainError, Growth, Input, Op, Output
+from optest.ops.reference.estimates import distance
 
 
-def _concat(x: Array, y: Array, *, axis: int) -> Array:
-    return np.concatenate([x, y], axis)
+def _concat(*parts: Array, axis: int) -> Array:
+    return np.concatenate(parts, axis)
 
 
-def _pad(x: Array, *, pads: tuple[int, ...], value: float) -> Array:
+def _pad(x: Array, *, pads: tuple[int, ...], value: float, mode: Any = "constant") -> Array:
+    if mode != "constant":
+        return np.asarray(np.pad(x, shapes.margins(pads, x.shape), mode)) if x.ndim else x
     if not DTYPES[x.dtype.name].holds(value):
         raise DomainError(f"the dtype of x cannot hold the value {value}")
     margins = shapes.margins(pads, x.shape)
@@ -169,7 +171,7 @@ _KEYS: Recipes = {
         )
     ),
 }
-_INDEX = Input("index", {"random": _any_index, "edge": _crowded_indices}, "int64")
+_INDEX = Input("index", {"random": _any_index, "edge": _crowded_indices}, "int64", "index")
 _SUMMANDS: Recipes = {"random": ordinary, "edge": _summands, "nonfinite": _spoilt_summands}
 
 
@@ -194,28 +196,37 @@ def _fill(value: Any) -> Any:
     return value
 
 
-def _axis(default: int) -> Attr:
-    return Attr("axis", attrs.integer, default, {"dim": attrs.integer})
+def _mode(value: Any) -> str:
+    if value not in _MODES:
+        raise ValueError("must be constant, reflect or edge")
+    return str(value)
 
 
+_MODES = ("constant", "reflect", "edge")
+_COUNTS = (1, 0, 2, 3, 5, 17, 33, -1, -2)
 _X = Input("x")
 transpose = Op(
     "transpose",
     np.transpose,
     None,
     (_X,),
-    attrs=(Attr("axes", _integers, spellings={"perm": _integers, "dims": _integers}),),
+    attrs=(
+        Attr(
+            "axes", _integers, spellings={"perm": _integers, "dims": _integers}, role="permutation"
+        ),
+    ),
     geometry=shapes.Permutation(),
     kinds=ANY_KIND,
     aliases=("permute",),
+    derivative={"x": "transpose(dy, axes=inverse(axes))"},
 )
 concat = Op(
     "concat",
     _concat,
     None,
-    (_X, Input("y", pointwise(second=True))),
+    (_X, Input("y", pointwise(second=True), variadic=True)),
     (Output("out"),),
-    (_axis(0),),
+    (attrs.axis_attr(0),),
     shapes.Joining(),
     ANY_KIND,
     aliases=("cat", "concatenate"),
@@ -225,17 +236,21 @@ pad = Op(
     _pad,
     None,
     (_X,),
-    attrs=(Attr("pads", _pads), Attr("value", _fill, 0)),
+    attrs=(
+        Attr("pads", _pads, role="margins"),
+        Attr("value", _fill, 0, examples=(0, 1, -2, 0.5), role="element"),
+    ),
     geometry=shapes.Padding(),
     kinds=ANY_KIND,
     aliases=("constant_pad",),
+    growth=Growth(attrs=(Attr("mode", _mode, "constant", examples=_MODES),)),
 )
 tril = Op(
     "tril",
     lambda x, *, k: np.tril(x, max(-x.shape[-2], min(k, x.shape[-1]))),
     None,
     (_X,),
-    attrs=(Attr("k", attrs.integer, 0, {"diagonal": attrs.integer}),),
+    attrs=(Attr("k", attrs.integer, 0, {"diagonal": attrs.integer}, _COUNTS),),
     geometry=shapes.Matrices(),
     kinds=ANY_KIND,
 )
@@ -244,7 +259,7 @@ take = Op(
     _take,
     None,
     (_X, _INDEX),
-    attrs=(_axis(0),),
+    attrs=(attrs.axis_attr(0),),
     geometry=shapes.Taking(),
     kinds=ANY_KIND,
     aliases=("index_select",),
@@ -258,7 +273,7 @@ scatter_add = Op(
         _INDEX,
         Input("src", _SUMMANDS),
     ),
-    attrs=(_axis(0),),
+    attrs=(attrs.axis_attr(0),),
     geometry=shapes.ScatterShapes(),
     kinds=NUMBERS,
 )
@@ -269,7 +284,7 @@ sort = Op(
     None,
     (Input("x", _KEYS),),
     _RANKING,
-    (_axis(-1), Attr("descending", attrs.flag, False)),
+    (attrs.axis_attr(-1), Attr("descending", attrs.flag, False)),
     shapes.Ranking(),
     ANY_KIND,
     accepts=_true_indices,
@@ -280,7 +295,7 @@ topk = Op(
     None,
     (Input("x", _KEYS),),
     _RANKING,
-    (Attr("k", attrs.count), _axis(-1)),
+    (Attr("k", attrs.count, examples=_COUNTS), attrs.axis_attr(-1)),
     shapes.Ranking(),
     NUMBERS,
     accepts=_true_indices,

@@ -63,10 +63,13 @@ class Joining(AlongAxis):
         return {"y": _resized(main, axis, unlike(main[axis] // 2 + 1, main))}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        x, y, axis = shapes["x"], shapes["y"], _axis(attrs, shapes["x"])
-        if len(x) != len(y) or _resized(x, axis) != _resized(y, axis):
-            raise ValueError(f"x {list(x)} and y {list(y)} may differ only along axis {axis}")
-        return (_resized(x, axis, x[axis] + y[axis]),)
+        x, axis = shapes["x"], _axis(attrs, shapes["x"])
+        for name, y in shapes.items():
+            if len(x) != len(y) or _resized(x, axis) != _resized(y, axis):
+                raise ValueError(
+                    f"x {list(x)} and {name} {list(y)} may differ only along axis {axis}"
+                )
+        return (_resized(x, axis, sum(shape[axis] for shape in shapes.values())),)
 
 
 def margins(pads: tuple[int, ...], shape: Shape) -> list[tuple[int, int]]:
@@ -83,6 +86,10 @@ class Padding(Geometry):
         axes = list(zip(x, margins(attrs["pads"], x), strict=True))
         if any(size + min(before, 0) + min(after, 0) < 0 for size, (before, after) in axes):
             raise ValueError(f"pads {list(attrs['pads'])} cuts off more than {list(x)} has")
+        mode = attrs.get("mode", "constant")
+        for size, margin in axes if mode != "constant" else ():
+            if min(margin) < 0 or (any(margin) and size <= max(margin) * (mode == "reflect")):
+                raise ValueError(f"mode {mode} cannot pad {list(x)} by {list(attrs['pads'])}")
         return (tuple(size + sum(margin) for size, margin in axes),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:

@@ -15,7 +15,8 @@ from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.conventions import Choices
 from optest.ops.core.geometry import Rowwise, normalise_axes
-from optest.ops.core.record import Input, Op, gradient_of
+from optest.ops.core.record import Growth, Input, Op, Output, gradient_of
+from optest.ops.reference.composition import composed
 
 
 def _log_softmax(x: Array, *, axis: int, follow: Choices) -> Array:
@@ -198,22 +199,13 @@ def _batch_norm_error(
     )
 
 
-def _eps(default: float) -> Attr:
-    def not_negative(value: Any) -> float:
-        if attrs.real(value) < 0:
-            raise ValueError("must not be negative")
-        return float(value)
-
-    return Attr("eps", not_negative, default, {"epsilon": not_negative})
-
-
 def _over_logits(name: str, reference: Any, error: Any) -> Op:
     return Op(
         name,
         reference,
         error,
         (Input("x", samples.logits()),),
-        attrs=(Attr("axis", attrs.integer, -1, {"dim": attrs.integer}),),
+        attrs=(attrs.axis_attr(-1),),
         geometry=Rowwise(),
         conventions=logits.ROW_CONVENTIONS,
         masks=True,
@@ -234,12 +226,13 @@ _X, _WEIGHT, _BIAS = (
     Input("weight", data.WEIGHTS),
     Input("bias", data.BIASES),
 )
+_ANY_WEIGHT = Input("weight", data.WEIGHTS, optional=True, neutral=1)
 layer_norm = Op(
     "layer_norm",
     _layer_norm,
     _layer_norm_error,
-    (_X, _WEIGHT, _BIAS),
-    attrs=(_eps(1e-5),),
+    (_X, _ANY_WEIGHT, Input("bias", data.BIASES, optional=True, neutral=0)),
+    attrs=(attrs.eps_attr(1e-5),),
     geometry=OverLastAxis(),
     aliases=("layer_normalization",),
 )
@@ -247,10 +240,28 @@ rms_norm = Op(
     "rms_norm",
     _rms_norm,
     _rms_norm_error,
-    (_X, _WEIGHT),
-    attrs=(_eps(1e-6),),
+    (_X, _ANY_WEIGHT),
+    attrs=(attrs.eps_attr(1e-6),),
     geometry=OverLastAxis(),
     aliases=("rms_normalization",),
+    growth=Growth(
+        outputs=(
+            composed(
+                "rstd",
+                {"rstd": "rsqrt(mean(x**2, axis=-1) + eps)"},
+                outputs=(Output("rstd", "working"),),
+                attrs=(attrs.eps_attr(1e-6),),
+                gradient=False,
+            ),
+        )
+    ),
+)
+fused_add_rms_norm = composed(
+    "fused_add_rms_norm",
+    {"h": "x + residual", "y": "rms_norm(h, weight + offset, eps=eps)"},
+    inputs=(_X, Input("residual", data.ROWS), _WEIGHT),
+    outputs=("y", "h"),
+    attrs=(attrs.eps_attr(1e-6), Attr("offset", attrs.real, 0.0, examples=(0, 1))),
 )
 layer_norm_grad = gradient_of(
     layer_norm, "x weight dy", _layer_norm_grad, _layer_norm_grad_error, data=data.NORM_GRADIENT
@@ -258,13 +269,18 @@ layer_norm_grad = gradient_of(
 rms_norm_grad = gradient_of(
     rms_norm, "x weight dy", _rms_norm_grad, _rms_norm_grad_error, data=data.NORM_GRADIENT
 )
-_GROUPS = Attr("groups", attrs.positive_count, spellings={"num_groups": attrs.positive_count})
+_GROUPS = Attr(
+    "groups",
+    attrs.positive_count,
+    spellings={"num_groups": attrs.positive_count},
+    examples=(1, 2, 3, 4),
+)
 group_norm = Op(
     "group_norm",
     _group_norm,
     _group_norm_error,
     (Input("x", data.GROUPS), _WEIGHT, _BIAS),
-    attrs=(_GROUPS, _eps(1e-5)),
+    attrs=(_GROUPS, attrs.eps_attr(1e-5)),
     geometry=InGroups(),
     aliases=("group_normalization",),
 )
@@ -279,7 +295,7 @@ batch_norm = Op(
         Input("mean", data.MEANS),
         Input("var", data.VARIANCES),
     ),
-    attrs=(_eps(1e-5),),
+    attrs=(attrs.eps_attr(1e-5),),
     geometry=PerChannel(),
     aliases=("batch_normalization",),
 )

@@ -45,14 +45,14 @@ def _from_keep_prob(value: float) -> float:
     return round(1 - attrs.probability(value), 15)
 
 
-_P = Attr("p", attrs.probability, 0.5, {"keep_prob": _from_keep_prob})
+_P = Attr("p", attrs.probability, 0.5, {"keep_prob": _from_keep_prob}, (0.5, 0.1, 0.25, 0.9, 0, 1))
 dropout = Op(
     "dropout",
     _dropout,
     _dropout_error,
     (Input("x"),),
     (Output("y"), Output("mask", "bool", optional=True)),
-    (_P, Attr("seed", attrs.count, FROM_CASE_SEED)),
+    (_P, Attr("seed", attrs.count, FROM_CASE_SEED, examples=(1, 7, 123_456_789))),
     Sampled(outputs=2),
     conventions=(ZERO_TIMES_NONFINITE,),
     random=True,
@@ -62,8 +62,8 @@ dropout_grad = Op(
     _scaled,
     _scaled_error,
     (
-        Input("dy", UPSTREAM),
-        Input("mask", {"random": lambda draw, site: draw.uniform() < 0.5}, "bool"),
+        Input("dy", UPSTREAM, role="upstream"),
+        Input("mask", {"random": lambda draw, site: draw.uniform() < 0.5}, "bool", "mask"),
     ),
     (Output("dx"),),
     (_P,),

@@ -13,13 +13,17 @@ from optest.ops.catalogue.reduction.moments import Axes
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
+from optest.ops.core.flops import one_for_each
 from optest.ops.core.geometry import Reducing, Rowwise, Shapes, normalise_axes
 from optest.ops.core.recipes import Recipes
-from optest.ops.core.record import NUMBERS, Input, Op, Output
+from optest.ops.core.record import NUMBERS, Feature, Growth, Input, Op, Output
 
 _KEEPDIMS = Attr("keepdims", attrs.flag, False, {"keepdim": attrs.flag, "keep_dims": attrs.flag})
-_ONE_AXIS = Attr("axis", attrs.integer, -1, {"dim": attrs.integer})
-_OVER_AXES = (Attr("axis", attrs.axes, None, {"dim": attrs.axes, "axes": attrs.axes}), _KEEPDIMS)
+_ONE_AXIS = attrs.axis_attr(-1)
+_OVER_AXES = (
+    Attr("axis", attrs.axes, None, {"dim": attrs.axes, "axes": attrs.axes}, role="axis"),
+    _KEEPDIMS,
+)
 _MANTISSAS_AT_ONCE = 512
 """The product of this many numbers between ½ and 1 cannot underflow."""
 
@@ -163,15 +167,41 @@ def _cumsum_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Ter
     )
 
 
+def _one_or_all(value: Any) -> int | None:
+    return None if value is None else attrs.integer(value)
+
+
+_OVER_ALL = Growth(
+    values=(
+        Feature(
+            "all_axes",
+            "axis is null, and the index is flat",
+            lambda step: step.attrs["axis"] is None,
+        ),
+    )
+)
+
+
 def _selections(
     name: str, value: Callable[..., Any], place: Callable[..., Any], sign: int
 ) -> tuple[Op, Op]:
     x = (Input("x", samples.ranked(sign)),)
     aliases = (f"reduce_{name}", f"a{name}")
     index = (Output("y", "int64"),)
+    axis = Attr("axis", _one_or_all, -1, {"dim": _one_or_all}, role="axis")
     return (
         Op(name, value, None, x, (Output("y"),), _OVER_AXES, Selecting(), NUMBERS, aliases=aliases),
-        Op(f"arg{name}", place, None, x, index, (_ONE_AXIS, _KEEPDIMS), Selecting(), NUMBERS),
+        Op(
+            f"arg{name}",
+            place,
+            None,
+            x,
+            index,
+            (axis, _KEEPDIMS),
+            Selecting(),
+            NUMBERS,
+            growth=_OVER_ALL,
+        ),
     )
 
 
@@ -184,10 +214,26 @@ sum_ = Op(
     geometry=Reducing(additive=True),
     kinds=NUMBERS,
     aliases=("reduce_sum",),
+    flops=one_for_each("x"),
+    derivative={"x": "spread(dy, x, axis, keepdims)"},
 )
-mean = _reduction("mean", _mean, _mean_error, samples.SUMMANDS, aliases=("reduce_mean",))
+mean = _reduction(
+    "mean",
+    _mean,
+    _mean_error,
+    samples.SUMMANDS,
+    aliases=("reduce_mean",),
+    flops=one_for_each("x"),
+    derivative={"x": "spread(dy * (y.size / (x.size or 1)), x, axis, keepdims)"},
+)
 prod = _reduction(
-    "prod", _prod, _prod_error, samples.FACTORS, aliases=("reduce_prod",), kinds=NUMBERS
+    "prod",
+    _prod,
+    _prod_error,
+    samples.FACTORS,
+    aliases=("reduce_prod",),
+    kinds=NUMBERS,
+    flops=one_for_each("x"),
 )
 max_, argmax = _selections("max", np.max, np.argmax, 1)
 min_, argmin = _selections("min", np.min, np.argmin, -1)
@@ -198,6 +244,7 @@ logsumexp = _reduction(
     samples.logits(),
     aliases=("reduce_logsumexp",),
     masks=True,
+    derivative={"x": "spread(dy, x, axis, keepdims) * exp(x - spread(y, x, axis, keepdims))"},
 )
 l2_norm = _reduction(
     "l2_norm", _l2_norm, _l2_norm_error, samples.squared(), aliases=("reduce_l2", "vector_norm")
@@ -207,7 +254,7 @@ var = _reduction(
     _var,
     _var_error,
     samples.squared(),
-    Attr("correction", attrs.count, 1, {"ddof": attrs.count}),
+    Attr("correction", attrs.count, 1, {"ddof": attrs.count}, (0, 1, 2)),
     aliases=("variance", "reduce_variance"),
 )
 cumsum = Op(
@@ -219,4 +266,5 @@ cumsum = Op(
     geometry=Rowwise(),
     kinds=NUMBERS,
     aliases=("cumulative_sum",),
+    flops=one_for_each("x"),
 )

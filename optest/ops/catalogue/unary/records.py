@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array, Kind
+from optest.data.dtypes import Array
 from optest.ops.catalogue.activation import gates
 from optest.ops.catalogue.unary import error_function
 from optest.ops.catalogue.unary import recipes as samples
 from optest.ops.core.bounds import Precision, relative
+from optest.ops.core.flops import one_for_each
 from optest.ops.core.recipes import Recipes, pointwise
-from optest.ops.core.record import FLOATS, NUMBERS, Input, Op
+from optest.ops.core.record import NUMBERS, Input, Op
 
 Model = Callable[[Precision, Array, Array], Array]
 
@@ -27,11 +28,15 @@ def _unary(
     error: Model | None,
     data: Recipes | None = None,
     *aliases: str,
-    kinds: tuple[Kind, ...] = FLOATS,
+    dx: str = "",
+    **fields: Any,
 ) -> Op:
+    """`dx` is its gradient."""
     poles = samples.one_of(0.0, -0.0, -1.0, 1.0)
     x = Input("x", samples.enriched(data or pointwise(), nonfinite=poles))
-    return Op(name, reference, error, (x,), kinds=kinds, aliases=aliases)
+    return Op(
+        name, reference, error, (x,), aliases=aliases, derivative={"x": dx} if dx else {}, **fields
+    )
 
 
 def _wave_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -121,30 +126,61 @@ _FRACTIONS = samples.enriched(
 )
 
 abs_ = _unary("abs", np.abs, None, None, "absolute", "fabs", kinds=NUMBERS)
-neg = _unary("neg", np.negative, None, None, "negative", kinds=NUMBERS)
-sign = _unary("sign", np.sign, None, kinds=NUMBERS)
-square = _unary("square", np.square, None, samples.factors(), kinds=NUMBERS)
+neg = _unary("neg", np.negative, None, None, "negative", kinds=NUMBERS, dx="-dy")
+sign = _unary("sign", np.sign, None, kinds=NUMBERS, dx="0")
+square = _unary(
+    "square",
+    np.square,
+    None,
+    samples.factors(),
+    kinds=NUMBERS,
+    dx="dy * (2 * x)",
+    arithmetic=True,
+    flops=one_for_each("y"),
+)
 # Hardware gives these three to about two units in the last place.
 reciprocal = _unary(
-    "reciprocal", np.reciprocal, relative(0, library=4), pointwise(domain=samples.nonzero), "inv"
+    "reciprocal",
+    np.reciprocal,
+    relative(0, library=4),
+    pointwise(domain=samples.nonzero),
+    "inv",
+    dx="-dy * y * y",
 )
-sqrt = _unary("sqrt", np.sqrt, relative(1, library=4), pointwise(sigma=4, domain=np.abs))
-rsqrt = _unary("rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), _POSITIVE)
-exp = _unary("exp", np.exp, _exp_error, _EXPONENTS)
-expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS)
-log = _unary("log", np.log, _log_error, _POSITIVE, "ln")
-log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE)
-log2 = _unary("log2", np.log2, _log_error, _POSITIVE)
-sin = _unary("sin", np.sin, _wave_error, _ANGLES)
-cos = _unary("cos", np.cos, _wave_error, _ANGLES)
-tan = _unary("tan", np.tan, _tan_error, _ANGLES)
-asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin")
-acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos")
-atan = _unary("atan", np.arctan, _COMPOSED, pointwise(kinks=(0, 1, -1), sigma=3), "arctan")
-sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS)
-cosh = _unary("cosh", np.cosh, _growth_error, _EXPONENTS)
-erf = _unary("erf", error_function.erf, _erf_error, pointwise(sigma=1.5))
-floor = _unary("floor", np.floor, None, _FRACTIONS)
-ceil = _unary("ceil", np.ceil, None, _FRACTIONS)
-round_ = _unary("round", np.rint, None, _FRACTIONS, "rint")
-trunc = _unary("trunc", np.trunc, None, _FRACTIONS, "fix")
+sqrt = _unary(
+    "sqrt", np.sqrt, relative(1, library=4), pointwise(sigma=4, domain=np.abs), dx="dy / (2 * y)"
+)
+rsqrt = _unary(
+    "rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), _POSITIVE, dx="-0.5 * dy * (y / x)"
+)
+exp = _unary("exp", np.exp, _exp_error, _EXPONENTS, dx="dy * y")
+expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS, dx="dy * (y + 1)")
+log = _unary("log", np.log, _log_error, _POSITIVE, "ln", dx="dy / x")
+log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE, dx="dy / (1 + x)")
+log2 = _unary("log2", np.log2, _log_error, _POSITIVE, dx="dy / (x * 0.6931471805599453)")
+sin = _unary("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)")
+cos = _unary("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)")
+tan = _unary("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)")
+asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin", dx="dy * rsqrt(1 - x**2)")
+acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos", dx="-dy * rsqrt(1 - x**2)")
+atan = _unary(
+    "atan",
+    np.arctan,
+    _COMPOSED,
+    pointwise(kinks=(0, 1, -1), sigma=3),
+    "arctan",
+    dx="dy / (1 + x**2)",
+)
+sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS, dx="dy * cosh(x)")
+cosh = _unary("cosh", np.cosh, _growth_error, _EXPONENTS, dx="dy * sinh(x)")
+erf = _unary(
+    "erf",
+    error_function.erf,
+    _erf_error,
+    pointwise(sigma=1.5),
+    dx="dy * 1.1283791670955126 * exp(-(x**2))",
+)
+floor = _unary("floor", np.floor, None, _FRACTIONS, dx="0")
+ceil = _unary("ceil", np.ceil, None, _FRACTIONS, dx="0")
+round_ = _unary("round", np.rint, None, _FRACTIONS, "rint", dx="0")
+trunc = _unary("trunc", np.trunc, None, _FRACTIONS, "fix", dx="0")

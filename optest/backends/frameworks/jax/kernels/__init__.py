@@ -3,3 +3,9 @@
 from optest.backends.frameworks.jax.kernels import linear, movement, pointwise, rows
 
 KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
+TAKES = {
+    "argmax": ("all_axes",),
+    "argmin": ("all_axes",),
+    "concat": ("more_inputs",),
+    "pad": ("mode",),
+}

@@ -17,6 +17,13 @@ def _scatter_add(x: Any, index: Any, src: Any, axis: int) -> Any:
     return x.at[tuple(places)].add(src[tuple(map(slice, index.shape))])
 
 
+def _pad(x: Any, pads: Any, value: float, mode: str = "constant") -> Any:
+    margins = pads_by_axis(pads, x.ndim)
+    if mode != "constant":
+        return jnp.pad(x, margins, mode)
+    return lax.pad(x, jnp.array(value, x.dtype), [(*ends, 0) for ends in margins])
+
+
 def _topk(x: Any, k: int, axis: int) -> Any:
     values, indices = lax.top_k(x, k, axis=axis)
     return values, indices.astype(jnp.int64)
@@ -24,10 +31,8 @@ def _topk(x: Any, k: int, axis: int) -> Any:
 
 KERNELS: Kernels = {
     "transpose": jnp.transpose,
-    "concat": lambda x, y, axis: jnp.concatenate((x, y), axis),
-    "pad": lambda x, pads, value: lax.pad(
-        x, jnp.array(value, x.dtype), [(*ends, 0) for ends in pads_by_axis(pads, x.ndim)]
-    ),
+    "concat": lambda *parts, axis: jnp.concatenate(parts, axis),
+    "pad": _pad,
     "tril": jnp.tril,
     "take": jnp.take,
     "scatter_add": _scatter_add,

@@ -3,3 +3,4 @@
 from optest.backends.frameworks.onnxruntime.kernels import linear, movement, pointwise, rows
 
 KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
+TAKES = {"concat": ("more_inputs",), "conv2d": ("bias",)}

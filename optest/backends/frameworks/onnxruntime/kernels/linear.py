@@ -37,8 +37,13 @@ KERNELS: Kernels = {
     "linear": Composed(
         lambda x, weight, bias: bias.into("Add", x.into("MatMul", weight.into("Transpose")))
     ),
-    "conv2d": lambda x, weight, dilation, groups, **window: x.into(
-        "Conv", weight, dilations=pair(dilation), group=groups, **_window(**window)
+    "conv2d": lambda x, weight, dilation, groups, bias=None, **window: x.into(
+        "Conv",
+        weight,
+        *filter(None, [bias]),
+        dilations=pair(dilation),
+        group=groups,
+        **_window(**window),
     ),
     "max_pool2d": _pool("MaxPool"),
     "avg_pool2d": _pool("AveragePool"),

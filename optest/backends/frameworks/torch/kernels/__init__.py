@@ -3,3 +3,12 @@
 from optest.backends.frameworks.torch.kernels import linear, movement, pointwise, rows
 
 KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
+TAKES = {
+    "argmax": ("all_axes",),
+    "argmin": ("all_axes",),
+    "concat": ("more_inputs",),
+    "conv2d": ("bias",),
+    "layer_norm": ("no_weight", "no_bias"),
+    "linear": ("no_bias",),
+    "rms_norm": ("no_weight",),
+}

@@ -14,7 +14,7 @@ def _take(x: Any, index: Any, axis: int) -> Any:
 
 KERNELS: Kernels = {
     "transpose": lambda x, axes: torch.permute(x, axes),
-    "concat": lambda x, y, axis: torch.cat((x, y), axis),
+    "concat": lambda *parts, axis: torch.cat(parts, axis),
     "pad": lambda x, pads, value: functional.pad(x, pads, value=value),
     "tril": lambda x, k: torch.tril(x, k),
     "take": _take,

@@ -1,0 +1,98 @@
+"""The steps that join a graph's ops. They are not in the catalogue, and no kernel is asked for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from optest.data.dtypes import Array
+from optest.model.programs import Attrs, Shape
+from optest.ops.core.attrs import Attr, anything
+from optest.ops.core.bounds import Precision, Terms, sum_to
+from optest.ops.core.geometry import (
+    Broadcasting,
+    Elementwise,
+    Geometry,
+    Reducing,
+    Shapes,
+    Split,
+    normalise_axes,
+)
+from optest.ops.core.record import ANY_KIND, Input, Op
+
+
+class _Scalar(Elementwise):
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        return ((),)
+
+
+class _Alike(Geometry):
+    """The output has the shape of `like`."""
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        return (shapes["like"],)
+
+    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
+        return []
+
+
+class _Spreading(_Alike):
+    elementwise = True  # each output element comes from one input element
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        reduced = Reducing(additive=True).split({"x": shapes["like"]}, attrs)
+        assert reduced is not None
+        whole = reduced.inputs["x"]
+        return Split(reduced.domain, {"x": reduced.outputs[0], "like": whole}, (whole,))
+
+
+class _Unbroadcasting(_Alike):
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        return Split.aligned(shapes["x"], shapes, [shapes["like"]])
+
+
+def _spread(x: Array, like: Array, *, axis: Any, keepdims: bool) -> Array:
+    kept = x if keepdims else np.expand_dims(x, normalise_axes(axis, like.shape))
+    return np.broadcast_to(kept, like.shape)
+
+
+def _unbroadcast_error(precision: Precision, y: Array, x: Array, like: Array) -> Terms:
+    return precision.sum_to(x, like.shape)
+
+
+_X, _LIKE = Input("x"), Input("like", role="shape")
+CONSTANT = Op(
+    "<constant>",
+    lambda *, value: np.asarray(value),
+    None,
+    (),
+    attrs=(Attr("value", anything),),
+    geometry=_Scalar(),
+    kinds=ANY_KIND,
+    arithmetic=True,
+    flops=lambda step: 0,
+)
+COPY = Op(
+    "<copy>", lambda x: x, None, (_X,), kinds=ANY_KIND, flops=lambda step: 0, derivative={"x": "dy"}
+)
+SPREAD = Op(
+    "<spread>",
+    _spread,
+    None,
+    (_X, _LIKE),
+    attrs=(Attr("axis", anything, None), Attr("keepdims", anything, False)),
+    geometry=_Spreading(),
+)
+"""Undoes a reduction of `like`, by repeating."""
+UNBROADCAST = Op(
+    "<unbroadcast>",
+    lambda x, like: sum_to(x, like.shape),
+    _unbroadcast_error,
+    (_X, _LIKE),
+    geometry=_Unbroadcasting(),
+)
+ACCUMULATE = Op(
+    "<accumulate>", np.add, None, (_X, Input("y")), geometry=Broadcasting(), arithmetic=True
+)
+"""Adds the gradients of a tensor that is used twice."""
+GLUE = {op.name: op for op in (CONSTANT, COPY, SPREAD, UNBROADCAST, ACCUMULATE)}

@@ -1,0 +1,210 @@
+"""Builds a program's steps, one op at a time, over tensors that have shapes but no values."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from optest.data.dtypes import DTYPES
+from optest.model.programs import Attrs, Shape, Step, Tensor, UserOp, needed_for
+from optest.ops.core.features import features_used
+from optest.ops.core.forms import form_of, inputs_of, outputs_of
+from optest.ops.core.geometry import DependsOnData
+from optest.ops.core.glue import CONSTANT, COPY
+from optest.ops.core.record import Op, as_tuple
+from optest.ops.registry import find_op, op_of
+
+ShapeFinder = Callable[[Sequence[Step], Step], Sequence[Shape]]
+"""Runs the earlier steps and then this one, whose outputs have no shapes yet, on the real data."""
+
+
+class ShapeError(ValueError):
+    pass
+
+
+def _operator(name: str, *, swapped: bool = False, neutral: int | None = None) -> Any:
+    def method(self: "Value", *others: Any) -> "Value":
+        if others and isinstance(others[0], int | float) and others[0] == neutral:
+            return self  # no kernel rounds a sum with 0
+        op, operands = find_op(name), (*others, self) if swapped else (self, *others)
+        assert op is not None
+        return self.graph.apply(op, dict(zip(op.input_names, operands, strict=True)), {})[0]
+
+    return method
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor of a graph. Python's operators add steps."""
+
+    graph: "Graph"
+    tensor: Tensor
+
+    @property
+    def shape(self) -> Shape:
+        return self.graph.shape_of(self)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return replace(self.tensor, shape=self.shape).size
+
+    __add__, __radd__ = _operator("add", neutral=0), _operator("add", swapped=True, neutral=0)
+    __sub__, __rsub__ = _operator("sub", neutral=0), _operator("sub", swapped=True)
+    __mul__, __rmul__ = _operator("mul", neutral=1), _operator("mul", swapped=True, neutral=1)
+    __truediv__, __rtruediv__ = _operator("div", neutral=1), _operator("div", swapped=True)
+    __floordiv__, __mod__ = _operator("floor_divide"), _operator("remainder")
+    __rpow__, __matmul__ = _operator("pow", swapped=True), _operator("matmul")
+    __neg__, __lt__, __gt__ = _operator("neg"), _operator("less"), _operator("greater")
+    __eq__ = _operator("equal")
+
+    def __pow__(self, exponent: Any) -> Any:
+        is_square = isinstance(exponent, int | float) and exponent == 2
+        return _operator("square")(self) if is_square else _operator("pow")(self, exponent)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a tensor is neither true nor false; choose with where(cond, x, y)")
+
+
+class Graph:
+    def __init__(
+        self,
+        dtype: str,
+        keys: Iterator[int],
+        find_shapes: ShapeFinder | None = None,
+        *,
+        lenient: bool = False,
+        internal: bool = False,
+    ) -> None:
+        """`lenient` is for inputs that are meant to be refused, and guesses what it cannot find."""
+        self.dtype = dtype
+        self.keys = keys
+        self.find_shapes = find_shapes
+        self.lenient = lenient
+        self.internal = internal
+        self.steps: list[Step] = []
+
+    def shape_of(self, value: Value) -> Shape:
+        return value.tensor.shape
+
+    def constant(self, number: Any, dtype: str) -> Value:
+        if not isinstance(number, int | float):
+            raise TypeError(f"an op's input must be a tensor or a number, not {number!r}")
+        if not (DTYPES[dtype].is_float or DTYPES[dtype].holds(number)):
+            raise ValueError(f"{dtype} cannot hold {number}")
+        return self.apply(CONSTANT, {}, {"value": number}, dtype=dtype)[0]
+
+    def apply(
+        self,
+        op: Op,
+        operands: Mapping[str, Any],
+        attrs: Attrs,
+        *,
+        user: UserOp | None = None,
+        dtype: str | None = None,
+        outputs: Sequence[str] = (),
+    ) -> list[Value]:
+        """Raises ValueError. An operand is a value, a number, or None to leave it out."""
+        omitted = [each.name for each in op.inputs if operands.get(each.name) is None]
+        if missing := [i.name for i in op.inputs if i.name in omitted and not i.optional]:
+            raise ValueError(f"{op.name} needs its input {missing[0]}")
+        names = inputs_of(op, [name for name, v in operands.items() if v is not None], omitted)
+        form = form_of(op, names, tuple(outputs) or outputs_of(op, omitted))
+        following = (operands[operand.name] for operand in form.inputs if operand.dtype is None)
+        dtype = dtype or next(
+            (v.tensor.dtype for v in following if isinstance(v, Value)), self.dtype
+        )
+        if DTYPES[dtype].kind not in op.kinds and not self.lenient:
+            kinds = ", ".join(op.kinds)
+            raise ValueError(f"{op.name} does not take {dtype}; its kinds are: {kinds}")
+        inputs = {}
+        for operand in form.inputs:
+            if not isinstance(value := operands[operand.name], Value):
+                value = self.constant(value, operand.dtype_for(dtype, attrs))
+            inputs[operand.name] = value.tensor
+        # At its default, an added attr is not there, so kernels and goldens see the released op.
+        usual = [(attr.name, attr.default) for attr in op.growth.attrs]
+        attrs = {name: value for name, value in attrs.items() if (name, value) not in usual}
+        step = Step(op.name, inputs, {}, attrs, dtype, user)
+        if names != op.input_names:
+            added = {operand.name for operand in op.growth.inputs}
+            order = dict.fromkeys(name for name in (*op.input_names, *names) if name not in added)
+            step = replace(step, order=tuple(order))
+        made = self._outputs(form, step)
+        unwanted = tuple(output.name for output in op.outputs if output.name not in made)
+        step = replace(step, outputs=made, unwanted=unwanted)
+        if user is None and (features := features_used(op, step)):
+            step = replace(step, features=features)
+        self.steps.append(step)
+        return [Value(self, tensor) for tensor in step.outputs.values()]
+
+    def _outputs(self, form: Op, step: Step) -> dict[str, Tensor]:
+        tensors = {}
+        for out, shape in zip(form.outputs, self.output_shapes(form, step), strict=True):
+            dtype = out.dtype_for(step.dtype, step.attrs)
+            if out.overwrites:
+                dtype = step.inputs[out.overwrites].dtype
+            key, internal = next(self.keys), self.internal and dtype == step.dtype
+            tensors[out.name] = Tensor(
+                key, out.name, shape, dtype, out.optional, "", out.overwrites, internal
+            )
+        return tensors
+
+    def output_shapes(self, form: Op, step: Step) -> Sequence[Shape]:
+        if isinstance(form.geometry, DependsOnData) and self.find_shapes:
+            unknown = {out.name: Tensor(-1, out.name, (), step.dtype) for out in form.outputs}
+            return self.find_shapes(self.steps, replace(step, outputs=unknown))
+        try:
+            return form.geometry.infer({n: t.shape for n, t in step.inputs.items()}, step.attrs)
+        except ValueError as error:
+            if self.lenient:
+                return [next(iter(step.inputs.values())).shape] * len(form.outputs)
+            raise ShapeError(f"{form.name} cannot take this shape: {error}") from None
+
+    def inline(self, step: Step) -> list[Value]:
+        """Add the steps of a decomposition in place of this one."""
+        decomposition = op_of(step).decomposition
+        assert decomposition is not None
+        values = (Value(self, tensor) for tensor in step.inputs.values())
+        return list(as_tuple(decomposition(self, *values, **step.attrs)))
+
+    def rename(self, old: Tensor, new: Tensor) -> None:
+        def swapped(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+            return {name: new if t.key == old.key else t for name, t in tensors.items()}
+
+        self.steps[:] = [
+            replace(step, inputs=swapped(step.inputs), outputs=swapped(step.outputs))
+            for step in self.steps
+        ]
+
+    def deliver(self, values: Sequence[Value], outputs: Sequence[Tensor]) -> None:
+        """Make the values these outputs. An input, or a value that is given twice, is copied."""
+        made = {tensor.key for step in self.steps for tensor in step.outputs.values()}
+        tensors = []
+        for value in values:
+            is_own = value.tensor.key in made
+            made.discard(value.tensor.key)
+            tensors.append((value if is_own else self.apply(COPY, {"x": value}, {})[0]).tensor)
+        for tensor, output in zip(tensors, outputs, strict=True):
+            self.rename(tensor, output)
+
+
+def decomposed(
+    steps: Sequence[Step], keeps: Callable[[Step], bool] = lambda step: False
+) -> tuple[Step, ...]:
+    """With each decomposition's steps in place of its op. Their own tensors have keys below 0."""
+    keys = itertools.count(-1, -1)
+
+    def opened(step: Step) -> Iterator[Step]:
+        if op_of(step).decomposition is None or keeps(step):
+            yield step
+            return
+        graph, outputs = Graph(step.dtype, keys, internal=True), list(step.outputs.values())
+        graph.deliver(graph.inline(step), outputs)
+        for inner in needed_for(outputs, graph.steps):
+            yield from opened(inner)
+
+    return tuple(inner for step in steps for inner in opened(step))
