@@ -2,26 +2,16 @@ op: prelu
 tags: [activation]
 golden: live
 backward: true
+include: ../shared/pointwise_shapes.yaml
 cases:
   - name: smoke
     tags: [activation, level0]
     dtypes: [float16, float32]
     shape: [2, 5, 37]
-  - name: shapes
-    dtypes: [float16, float32]
-    shapes: edge
   - name: values
     dtypes: [float16, bfloat16, float32, float64]
     shape: [3, 7, 97]
     data: random
-  - name: long_and_hard  # a path for long tensors meets the hard values too
-    dtypes: [bfloat16, float32]
-    shape: [17, 1031]
-    data: edge
-  - name: whole_blocks  # a path for sizes that need no bounds check
-    dtypes: [float16, bfloat16, float32]
-    shape: [4, 1024]
-    data: edge
   - name: large
     shape: [8, 33, 2039]
   - name: nonfinite
@@ -37,11 +27,6 @@ cases:
     dtype: bfloat16
     shape: [1]
     backward: false
-  - name: layouts
-    tags: [activation, layout]
-    dtypes: [float16, bfloat16, float32]
-    shape: [3, 6, 35]
-    layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [activation, empty]
     dtypes: [float16, bfloat16, float32]

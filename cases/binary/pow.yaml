@@ -1,58 +1,16 @@
 op: pow
 tags: [binary]
 golden: live
+include: [../shared/broadcasting.yaml, ../shared/binary_values.yaml]
 cases:
-  - name: smoke
-    tags: [binary, level0]
-    dtypes: [float16, float32]
-    shape: {x: [5, 67], y: [67]}
-    data: edge
-  - name: shapes
-    dtypes: [float16, float32]
-    shapes: edge
   - name: values
     dtypes: [float16, bfloat16, float32, float64]
     shape: [2, 1031]
     data: [random, edge, whole]
-  - name: long_and_hard  # a path for long tensors meets the hard values too
-    dtypes: [bfloat16, float32]
-    shape: [17, 1031]
-    data: edge
-  - name: whole_blocks  # a path for sizes that need no bounds check
-    dtypes: [float16, bfloat16, float32]
-    shape: [4, 1024]
-    data: edge
-  - name: large
-    shape: [521, 1021]
-  - name: nonfinite
-    tags: [binary, nonfinite]
-    dtypes: [float16, bfloat16, float32, float64]
-    shape: [1027]
-    data: nonfinite
   - name: long_powers  # they fit int64, but a float64 would round them
     dtype: int64
     shape: [67]
     inputs: {x: {gen: randint, low: -499, high: 500}, y: {gen: randint, low: 6, high: 8}}
-  - name: five_axes
-    dtypes: [float32, float64]
-    shape: [3, 3, 3, 5, 67]
-  - name: operand_paths  # a bias row, a column and a scalar, in whole vectors
-    dtypes: [float16, bfloat16]
-    shapes: [{x: [8, 64], y: [64]}, {x: [8, 64], y: [8, 1]}, {x: [8, 64], y: []}]
-  - name: layouts
-    tags: [binary, layout]
-    dtypes: [float16, bfloat16, float32]
-    shape: [3, 6, 35]
-    layouts: [transposed, strided, offset, broadcast]
-  - name: empty
-    tags: [binary, empty]
-    shapes: [[0], {x: [3, 0, 5], y: [5]}, {x: [1, 4], y: [0, 1]}]
-  - name: six_axes
-    shape: {x: [2, 1, 3, 1, 2, 3], y: [3, 1, 4, 1, 3]}
-  - name: broadcast_layouts
-    tags: [binary, layout]
-    shapes: [{x: [4, 6, 35], y: [6, 1]}, {x: [4, 1, 35], y: [6, 35]}]
-    layouts: [transposed, strided]
   - name: squared  # a scalar exponent often has a path of its own
     shape: {x: [259], y: []}
     inputs: {y: {gen: constant, value: 2}}

@@ -2,14 +2,13 @@ op: cast
 tags: [cast]
 golden: live
 cases:
+  - include: ../shared/edge_shapes.yaml
+    attrs: [{to: float16}, {to: int8}]
   - name: smoke
     tags: [cast, level0]
     shape: [5, 67]
     attrs: [{to: float16}, {to: bfloat16}, {to: int32}]
     data: edge
-  - name: shapes
-    shapes: edge
-    attrs: [{to: float16}, {to: int8}]
   - name: widened_shapes
     dtype: float16
     shapes: edge

@@ -2,33 +2,18 @@ op: quantize
 tags: [cast]
 golden: live
 cases:
-  - name: smoke
-    tags: [cast, level0]
-    dtypes: [float16, float32]
-    shape: [5, 67]
-    attrs: {scale: 0.05, zero_point: 3}
-    data: edge
-  - name: shapes
-    dtypes: [float16, float32]
-    shapes: edge
-    attrs: {scale: 0.05, zero_point: 3}
-  - name: values
-    dtypes: [float16, bfloat16, float32, float64]
-    shape: [2, 1031]
+  - include: ../shared/float_values.yaml
     attrs:
       - {scale: 0.1}
       - {scale: 0.25, zero_point: -3}
       - {scale: 0.037, zero_point: 131, to: uint8}
       - {scale: 2, zero_point: 2, to: uint8}
-    data: [random, edge]
-  - name: long_and_hard  # a path for long tensors meets the hard values too
-    dtypes: [bfloat16, float32]
-    shape: [17, 1031]
+  - include: ../shared/pointwise_shapes.yaml
     attrs: {scale: 0.05, zero_point: 3}
-    data: edge
-  - name: whole_blocks  # a path for sizes that need no bounds check
-    dtypes: [float16, bfloat16, float32]
-    shape: [4, 1024]
+  - name: smoke
+    tags: [cast, level0]
+    dtypes: [float16, float32]
+    shape: [5, 67]
     attrs: {scale: 0.05, zero_point: 3}
     data: edge
   - name: large
@@ -43,12 +28,6 @@ cases:
   - name: one_attr_changed  # a plan cached by shape alone goes stale
     shape: [131]
     attrs: [{scale: 0.05}, {scale: 0.03}, {scale: 0.03, zero_point: 5}]
-  - name: layouts
-    tags: [cast, layout]
-    dtypes: [float16, bfloat16, float32]
-    shape: [3, 6, 35]
-    attrs: {scale: 0.05, zero_point: 3}
-    layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [cast, empty]
     shapes: [[0], [3, 0, 5]]

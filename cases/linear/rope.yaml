@@ -2,13 +2,11 @@ op: rope
 golden: live
 tags: [linear]
 attrs: [{}, {interleaved: true}]
+include: ../shared/edge_shapes.yaml
 cases:
   - name: smoke
     tags: [linear, level0]
     shape: [2, 3, 5, 16]
-
-  - name: shapes
-    shapes: edge
 
   - name: dtypes
     dtypes: [float16, bfloat16, float32, float64]

@@ -2,6 +2,8 @@ op: cross_entropy
 golden: live
 tags: [loss]
 cases:
+  - include: ../shared/edge_shapes.yaml
+    attrs: [{reduction: mean}, {reduction: none}]
   - name: smoke
     tags: [loss, level0]
     dtypes: [float16, float32]
@@ -10,9 +12,6 @@ cases:
     tags: [loss, level0]
     shapes: [[5, 37]]
     attrs: {reduction: none}
-  - name: shapes
-    shapes: edge
-    attrs: [{reduction: mean}, {reduction: none}]
   - name: hard_logits
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[18, 33], [10, 1024]]

@@ -2,6 +2,8 @@ op: mse_loss
 golden: live
 tags: [loss]
 cases:
+  - include: ../shared/edge_shapes.yaml
+    attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]
   - name: smoke
     tags: [loss, level0]
     dtypes: [float16, float32]
@@ -10,9 +12,6 @@ cases:
     tags: [loss, level0]
     shapes: [[5, 37]]
     attrs: {reduction: none}
-  - name: shapes
-    shapes: edge
-    attrs: [{reduction: mean}, {reduction: sum}, {reduction: none}]
   - name: dtypes
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[7], [5, 67], [1024]]

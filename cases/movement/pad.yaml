@@ -2,16 +2,10 @@ op: pad
 golden: live
 tags: [movement]
 attrs: {pads: [1, 2, 3, 0], value: 1}
+include: ../shared/movement.yaml
 cases:
-  - name: smoke
-    tags: [movement, level0]
-    dtypes: [float32, int64]
-    shape: [3, 10, 16]
-
-  - name: shapes
-    shapes: edge
+  - include: ../shared/edge_shapes.yaml
     attrs: [{pads: [2, 1]}, {pads: [1, 2, 3, 4], value: -1.5}]
-
   - name: pads
     description: The last axis comes first, and a negative size cuts.
     shapes: [[2, 3, 5, 7], [4, 4, 4, 4]]
@@ -45,29 +39,7 @@ cases:
     op: [pad, max_pool2d: {kernel: 2}]
     shape: [2, 3, 5, 7]
 
-  - name: dtypes
-    description: The integers include some that no float holds.
-    dtypes: [float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64, bool]
-    shape: [3, 10, 16]
-    data: edge
-
-  - name: nonfinite
-    tags: [movement, nonfinite]
-    dtypes: [float32, float16, bfloat16, float64]
-    shape: [3, 10, 16]
-    data: nonfinite
-
   - name: empty
     tags: [movement, empty]
     dtypes: [float16, bfloat16, float32]
     shapes: [[0, 3, 5], [2, 3, 0]]
-
-  - name: long_halves  # with a partial block, and with none
-    dtypes: [float16, bfloat16]
-    shapes: [[3, 67, 131], [2, 32, 64]]
-
-  - name: layouts
-    tags: [movement, layout]
-    dtypes: [float16, bfloat16, float32]
-    layouts: [transposed, strided, offset, broadcast]
-    shape: [3, 10, 16]

@@ -3,14 +3,12 @@ golden: live
 tags: [movement]
 attrs: {axis: 1}
 cases:
+  - include: ../shared/edge_shapes.yaml
+    attrs: [{}, {axis: -1}]
   - name: smoke
     tags: [movement, level0]
     dtypes: [float32, int64]
     shape: [3, 10, 16]
-
-  - name: shapes
-    shapes: edge
-    attrs: [{}, {axis: -1}]
 
   - name: axes
     shapes: [[2, 3, 5, 7], {x: [4, 4, 4, 4], index: [4, 4, 4, 4]}]

@@ -2,12 +2,8 @@ op: sort
 golden: live
 tags: [movement]
 attrs: [{}, {descending: true}]
+include: ../shared/ranking.yaml
 cases:
-  - name: smoke
-    tags: [movement, level0]
-    dtypes: [float32, int64]
-    shape: [9, 37]
-
   - name: shapes
     shapes: edge
     data: edge
@@ -27,28 +23,6 @@ cases:
     shape: [3, 1031]
     data: nonfinite
 
-  - name: dtypes
-    description: The integers include some that no float holds.
-    dtypes: [float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64]
-    shape: [9, 37]
-    data: edge
-
-  - name: nonfinite
-    tags: [movement, nonfinite]
-    dtypes: [float32, float16, bfloat16, float64]
-    shape: [9, 37]
-    data: nonfinite
-
   - name: empty
     tags: [movement, empty]
     shapes: [[0, 5], [3, 0]]
-
-  - name: long_halves  # with a partial block, and with none
-    dtypes: [float16, bfloat16]
-    shapes: [[17, 1031], [4, 1024]]
-
-  - name: layouts
-    tags: [movement, layout]
-    dtypes: [float16, bfloat16, float32]
-    layouts: [transposed, strided, offset, broadcast]
-    shape: [9, 37]

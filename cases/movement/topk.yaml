@@ -2,12 +2,8 @@ op: topk
 golden: live
 tags: [movement]
 attrs: {k: 5}
+include: ../shared/ranking.yaml
 cases:
-  - name: smoke
-    tags: [movement, level0]
-    dtypes: [float32, int64]
-    shape: [9, 37]
-
   - name: shapes
     shapes: edge
     attrs: [{k: 1}, {k: 7}]
@@ -53,33 +49,11 @@ cases:
     shapes: [[3, 5], [3, 0]]
     attrs: {k: 0}
 
-  - name: dtypes
-    description: The integers include some that no float holds.
-    dtypes: [float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64]
-    shape: [9, 37]
-    data: edge
-
-  - name: nonfinite
-    tags: [movement, nonfinite]
-    dtypes: [float32, float16, bfloat16, float64]
-    shape: [9, 37]
-    data: nonfinite
-
   - name: empty
     tags: [movement, empty]
     shapes: [[0, 7]]
-
-  - name: long_halves  # with a partial block, and with none
-    dtypes: [float16, bfloat16]
-    shapes: [[17, 1031], [4, 1024]]
 
   - name: large_k
     dtypes: [float16, bfloat16, float32]
     shape: [3, 2051]
     attrs: {k: 1027}
-
-  - name: layouts
-    tags: [movement, layout]
-    dtypes: [float16, bfloat16, float32]
-    layouts: [transposed, strided, offset, broadcast]
-    shape: [9, 37]

@@ -2,16 +2,10 @@ op: transpose
 golden: live
 tags: [movement]
 attrs: {axes: [2, 0, 1]}
+include: ../shared/movement.yaml
 cases:
-  - name: smoke
-    tags: [movement, level0]
-    dtypes: [float32, int64]
-    shape: [3, 10, 16]
-
-  - name: shapes
-    shapes: edge
+  - include: ../shared/edge_shapes.yaml
     attrs: [{axes: [1, 0]}, {axes: [0, 2, 1]}, {axes: [0, 2, 3, 1]}]
-
   - name: axes
     description: A cycle differs from its inverse, which equal sizes hide from the shape check.
     cases:
@@ -44,28 +38,6 @@ cases:
     op: [transpose, softmax]
     shape: [3, 10, 16]
 
-  - name: dtypes
-    description: The integers include some that no float holds.
-    dtypes: [float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64, bool]
-    shape: [3, 10, 16]
-    data: edge
-
-  - name: nonfinite
-    tags: [movement, nonfinite]
-    dtypes: [float32, float16, bfloat16, float64]
-    shape: [3, 10, 16]
-    data: nonfinite
-
   - name: empty
     tags: [movement, empty]
     shapes: [[0, 3, 5], [3, 5, 0]]
-
-  - name: long_halves  # with a partial block, and with none
-    dtypes: [float16, bfloat16]
-    shapes: [[3, 67, 131], [2, 32, 64]]
-
-  - name: layouts
-    tags: [movement, layout]
-    dtypes: [float16, bfloat16, float32]
-    layouts: [transposed, strided, offset, broadcast]
-    shape: [3, 10, 16]

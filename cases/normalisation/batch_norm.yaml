@@ -1,14 +1,8 @@
 op: batch_norm
 golden: live
 tags: [normalisation]
+include: ../shared/channels.yaml
 cases:
-  - name: smoke
-    tags: [normalisation, level0]
-    dtypes: [float16, float32]
-    shapes: [[2, 6, 5, 7]]
-  - name: shapes
-    shapes: edge
-    data: [random, edge]
   - name: dtypes
     dtypes: [float16, bfloat16, float64]
     shapes: [[5, 9], [4, 4, 4, 4], [3, 10, 5, 7], [2, 5, 33, 32]]
@@ -28,11 +22,6 @@ cases:
   - name: long_halves  # with a partial block, and with none
     dtypes: [float16, bfloat16]
     shapes: [[1, 3, 67, 131], [1, 4, 32, 32]]
-  - name: layouts
-    tags: [normalisation, layout]
-    dtypes: [float16, bfloat16, float32]
-    shapes: [[2, 6, 4, 6]]
-    layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
     dtypes: [float16, bfloat16, float32]

@@ -2,14 +2,8 @@ op: group_norm
 golden: live
 tags: [normalisation]
 attrs: {groups: 3}
+include: ../shared/channels.yaml
 cases:
-  - name: smoke
-    tags: [normalisation, level0]
-    dtypes: [float16, float32]
-    shapes: [[2, 6, 5, 7]]
-  - name: shapes
-    shapes: edge
-    data: [random, edge]
   - name: dtypes
     dtypes: [float16, bfloat16, float64]
     shapes: [[4, 9, 11], [4, 12, 8, 8], [4, 6, 23, 23]]
@@ -39,11 +33,6 @@ cases:
     dtypes: [float16, bfloat16, float32, float64]
     shapes: [[3, 6, 3], [3, 6, 7, 9]]
     data: nonfinite
-  - name: layouts
-    tags: [normalisation, layout]
-    dtypes: [float16, bfloat16, float32]
-    shapes: [[2, 6, 4, 6]]
-    layouts: [transposed, strided, offset, broadcast]
   - name: empty
     tags: [normalisation, empty]
     dtypes: [float16, bfloat16, float32]

@@ -1,48 +1,8 @@
 op: log2
 tags: [unary]
 golden: live
+include: [../shared/pointwise.yaml, ../shared/pointwise_values.yaml]
 cases:
-  - name: smoke
-    tags: [unary, level0]
-    dtypes: [float16, float32]
-    shape: [5, 67]
-    data: edge
-  - name: shapes
-    dtypes: [float16, float32]
-    shapes: edge
-  - name: values
-    dtypes: [float16, bfloat16, float32, float64]
-    shape: [3, 1031]
-    data: [random, edge]
-  - name: long_and_hard  # a path for long tensors meets the hard values too
-    dtypes: [bfloat16, float32]
-    shape: [17, 1031]
-    data: edge
-  - name: whole_blocks  # a path for sizes that need no bounds check
-    dtypes: [float16, bfloat16, float32]
-    shape: [4, 1024]
-    data: edge
-  - name: large
-    shape: [1031, 1021]
-  - name: nonfinite
-    tags: [unary, nonfinite]
-    dtypes: [float16, bfloat16, float32, float64]
-    shape: [259]
-    data: nonfinite
-  - name: five_axes
-    dtypes: [float32, float64]
-    shape: [3, 3, 3, 5, 67]
-  - name: one_element
-    dtype: bfloat16
-    shape: [1]
-  - name: layouts
-    tags: [unary, layout]
-    dtypes: [float16, bfloat16, float32]
-    shape: [3, 6, 35]
-    layouts: [transposed, strided, offset, broadcast]
-  - name: empty
-    tags: [unary, empty]
-    shapes: [[0], [3, 0, 5]]
   - name: sweep  # no branch or piece of a fit is passed over
     dtypes: [float16, bfloat16, float32, float64]
     shape: [4099]

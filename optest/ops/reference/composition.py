@@ -10,7 +10,7 @@ from optest.model.programs import Attrs, Shape, Tensor
 from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices
 from optest.ops.core.geometry import Shapes
-from optest.ops.core.recipes import UPSTREAM
+from optest.ops.core.recipes import UPSTREAM, Recipes
 from optest.ops.core.record import Input, Op, Output, as_tuple
 from optest.ops.reference.autodiff import pull_back, zeros_like
 from optest.ops.reference.evaluation import run_steps
@@ -27,12 +27,14 @@ def composed(
     attrs: Sequence[Attr] = (),
     *,
     gradient: bool = True,
+    gradient_data: Mapping[str, Recipes] | None = None,
     **fields: Any,
 ) -> Op:
     """The record of an op whose `graph` maps names to expressions of other ops, in order.
 
     By default its inputs are the names that the graph leaves open, and its output is the last name.
-    `gradient` derives the record of `<name>_grad` too. `fields` are any others of `Op`.
+    `gradient` derives the record of `<name>_grad` too, with `gradient_data` as the recipes of some
+    of its inputs. `fields` are any others of `Op`.
     """
     made = [result for key in graph for result in results_of(key)]
     taken = {*made, *(attr.name for attr in attrs)}
@@ -43,7 +45,7 @@ def composed(
     )
     decomposition = decomposition_of(graph, [i.name for i in operands], [o.name for o in results])
     op = from_decomposition(name, decomposition, operands, results, tuple(attrs), **fields)
-    return replace(op, partner=_gradient_of(op)) if gradient else op
+    return replace(op, partner=_gradient_of(op, gradient_data or {})) if gradient else op
 
 
 def open_names(graph: Mapping[str, str]) -> list[str]:
@@ -81,7 +83,7 @@ def from_decomposition(
     return Op(name, reference, None, inputs, outputs, attrs, decomposition=decomposition, **fields)
 
 
-def _gradient_of(forward: Op) -> Op:
+def _gradient_of(forward: Op, data: Mapping[str, Recipes]) -> Op:
     """It takes the forward op's inputs, and then an upstream gradient for each output."""
     wrt = tuple(operand.name for operand in forward.inputs if operand.dtype is None)
     seeded = [output.name for output in forward.outputs if output.dtype is None]
@@ -109,7 +111,7 @@ def _gradient_of(forward: Op) -> Op:
         return tuple(map(gradients.get, wrt))
 
     upstream = (Input("d" + name, UPSTREAM, role="upstream") for name in seeded)
-    inputs = (*forward.inputs, *upstream)
+    inputs = tuple(replace(i, data=data.get(i.name, i.data)) for i in (*forward.inputs, *upstream))
     return from_decomposition(
         forward.name + "_grad",
         decomposition,

@@ -262,6 +262,7 @@ fused_add_rms_norm = composed(
     inputs=(_X, Input("residual", data.ROWS), _WEIGHT),
     outputs=("y", "h"),
     attrs=(attrs.eps_attr(1e-6), Attr("offset", attrs.real, 0.0, examples=(0, 1))),
+    gradient_data=data.NORM_GRADIENT | {"residual": data.NORM_GRADIENT["x"]},
 )
 layer_norm_grad = gradient_of(
     layer_norm, "x weight dy", _layer_norm_grad, _layer_norm_grad_error, data=data.NORM_GRADIENT

@@ -1,0 +1,8 @@
+op: softsign
+tags: [activation]
+golden: live
+backward: true
+include: [../shared/pointwise.yaml, ../shared/activation_values.yaml, ../shared/wide_sweep.yaml]
+cases:
+  - include: ../shared/gradient_alone.yaml
+    op: softsign_grad

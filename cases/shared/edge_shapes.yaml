@@ -1,0 +1,3 @@
+# The op's own boundary shapes.
+- name: shapes
+  shapes: edge

@@ -1,0 +1,17 @@
+# Shapes and layouts for an elementwise op with parameters.
+- name: shapes
+  dtypes: [float16, float32]
+  shapes: edge
+- name: long_and_hard  # a path for long tensors meets the hard values too
+  dtypes: [bfloat16, float32]
+  shape: [17, 1031]
+  data: edge
+- name: whole_blocks  # a path for sizes that need no bounds check
+  dtypes: [float16, bfloat16, float32]
+  shape: [4, 1024]
+  data: edge
+- name: layouts
+  tags: [layout]
+  dtypes: [float16, bfloat16, float32]
+  shape: [3, 6, 35]
+  layouts: [transposed, strided, offset, broadcast]
