@@ -274,6 +274,9 @@ xfail:
       - rms_norm_grad/empty/bfloat16/3x0
       - rms_norm_grad/empty/float32/0x5
       - rms_norm_grad/empty/float32/3x0
+      - fused_add_rms_norm*/empty/*
+      - fused_add_rms_norm/lengths/float32/0x5*
+      - fused_add_rms_norm/lengths/float32/3x0*
       - argmax/lengths/float32/0x5
       - argmax/lengths/float32/0x5/edge
       - argmax/empty/float16/0x5
@@ -512,6 +515,7 @@ xfail:
       - silu/values/float16/2x1031/edge/backward
       - silu/whole_blocks/float16/4x1024/edge/backward
       - silu_grad/gradient_alone/float16/5x67/edge
+      - swiglu_grad/values/float16/*/edge
   - reason: >-
       mish overflows in exp. {op: mish, dtype: float32, inputs: {x: [100]}} gives nan for y, where
       100 is right.

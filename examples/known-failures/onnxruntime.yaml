@@ -127,6 +127,7 @@ xfail:
       - rms_norm/lengths/float32/3x0/edge
       - rms_norm/empty/float16/3x0
       - rms_norm/empty/float32/3x0
+      - fused_add_rms_norm/*/3x0*
   - reason: >-
       float64 log_softmax and cross_entropy drop NaN. {op: log_softmax, dtype: float64, inputs: {x:
       [0, nan]}} gives 46.051701891615394 for y[0], where nan is right.

@@ -104,6 +104,14 @@ xfail:
       - conv2d/layouts/bfloat16/2x4x7x8/offset/backward
       - conv2d/layouts/bfloat16/2x4x7x8/broadcast/backward
       - conv2d_grad/gradient_alone/float16/2x3x9x7/stride=2,padding=1
+      - conv2d/bias/*float16/*/backward
+  - reason: >-
+      Autodiff of silu(x) * y overflows float16 in dout·y though the gradient fits. {op:
+      swiglu_grad, dtype: float16, inputs: {x: [0], y: [60000], dout: [1.5]}} gives inf for dx,
+      where 44992 is right.
+    backend: torch
+    strict: false
+    id: swiglu_grad/values/float16/*/edge
   - reason: >-
       float16 losses overflow in a square or a sum though the mean fits. {op: mse_loss, dtype:
       float16, inputs: {x: [256, 0], target: [0, 0]}} gives inf for y, where 32768 is right.

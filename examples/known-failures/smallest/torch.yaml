@@ -7,6 +7,7 @@ cases:
   - {name: hsigmoid_constant, op: hsigmoid_grad, dtype: float64, inputs: {x: [0], dy: [1]}}
   - {name: div_gradient_overflows, op: div_grad, dtype: float16, inputs: {x: [1.47], y: [0.0037], dout: [0.23]}}
   - {name: conv_gradient_accumulator, op: conv2d_grad, dtype: float16, inputs: {x: {gen: constant, value: 0, shape: [1, 1, 1, 5]}, weight: {gen: constant, value: 1, shape: [1, 1, 1, 3]}, dy: [[[[1, 1, 2048]]]]}}
+  - {name: gate_gradient_overflows, op: swiglu_grad, dtype: float16, inputs: {x: [0], y: [60000], dout: [1.5]}}
   - {name: loss_overflows, op: mse_loss, dtype: float16, inputs: {x: [256, 0], target: [0, 0]}}
   - {name: pad_value, op: pad, dtype: int64, attrs: {pads: [1, 0], value: 9007199254740993}, inputs: {x: [0]}}
   - {name: layer_norm_accumulator, op: layer_norm_grad, dtype: bfloat16, inputs: {x: {gen: constant, value: 0, shape: [1024, 1]}, weight: [1], dy: {gen: constant, value: 1, shape: [1024, 1]}}}

@@ -60,6 +60,11 @@ def _unbroadcast_error(precision: Precision, y: Array, x: Array, like: Array) ->
     return precision.sum_to(x, like.shape)
 
 
+def _accumulate_error(precision: Precision, total: Array, x: Array, y: Array) -> Array:
+    """Autodiff of a norm, say, adds its gradient in several parts, and rounds after each."""
+    return np.asarray(3 * precision.unit * (np.abs(x) + np.abs(y)))
+
+
 _X, _LIKE = Input("x"), Input("like", role="shape")
 CONSTANT = Op(
     "<constant>",
@@ -69,7 +74,6 @@ CONSTANT = Op(
     attrs=(Attr("value", anything),),
     geometry=_Scalar(),
     kinds=ANY_KIND,
-    arithmetic=True,
     flops=lambda step: 0,
 )
 COPY = Op(
@@ -92,7 +96,12 @@ UNBROADCAST = Op(
     geometry=_Unbroadcasting(),
 )
 ACCUMULATE = Op(
-    "<accumulate>", np.add, None, (_X, Input("y")), geometry=Broadcasting(), arithmetic=True
+    "<accumulate>",
+    np.add,
+    _accumulate_error,
+    (_X, Input("y")),
+    geometry=Broadcasting(),
+    arithmetic="sum",
 )
 """Adds the gradients of a tensor that is used twice."""
 GLUE = {op.name: op for op in (CONSTANT, COPY, SPREAD, UNBROADCAST, ACCUMULATE)}

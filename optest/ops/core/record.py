@@ -104,8 +104,8 @@ class Op:
     aliases: tuple[str, ...] = ()
     masks: bool = False
     """−inf in an input leaves that element out, as in a softmax."""
-    arithmetic: bool = False
-    """It has no `error` since it rounds only once, and not since it only picks elements."""
+    arithmetic: Literal["", "sum", "product", "quotient"] = ""
+    """It is one such operation, so it rounds even with no `error`, and a kernel may regroup it."""
     flops: Callable[[Step], int | None] | None = None
     """Only where the count is agreed: an `exp` has none."""
     derivative: Mapping[str, str] = field(default_factory=dict)

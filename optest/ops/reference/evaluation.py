@@ -17,6 +17,7 @@ from optest.ops.core.scatter import Scatter, halved
 from optest.ops.reference.estimates import ErrorModel, Estimate, distance
 from optest.ops.reference.graph import decomposed
 from optest.ops.reference.propagation import TRIALS, Doubt, Probe, handed_on
+from optest.ops.reference.regrouping import Regrouping
 from optest.ops.registry import op_of
 
 _HUGE = 1e60
@@ -120,7 +121,7 @@ class _Walk:
 
     def estimates(self, declared: str | None, independent: bool) -> list[Estimate]:
         values, doubts = dict(self.inputs), dict[int, Doubt]()
-        estimates: dict[int, Estimate] = {}
+        estimates, regrouping = dict[int, Estimate](), Regrouping()
         for step in self.steps:
             op = op_of(step)
             if op.random and (guessed := values[mask_of(step).key] % 1 != 0).any():
@@ -128,6 +129,11 @@ class _Walk:
             is_judged = independent and any(t in self.outputs for t in step.outputs.values())
             precision = _precision_for(op, step, declared, is_judged)
             results = self._estimate(op, step, values, doubts, precision)
+            if op.arithmetic and precision and DTYPES[step.dtype].is_float:
+                inputs = [values[tensor.key] for tensor in step.inputs.values()]
+                regrouped = regrouping.error(op, step, inputs, precision)
+                if any(tensor.key in estimates for tensor in step.inputs.values()):
+                    _add_roundings(results[0][0], regrouped, precision)
             for tensor, (estimate, typical) in zip(step.outputs.values(), results, strict=True):
                 estimates[tensor.key] = estimate
                 if tensor.key in self.read and tensor.key not in values:
@@ -178,10 +184,13 @@ class _Walk:
                 changes.append((found.limit, np.maximum(np.sqrt(found.variance), found.lean)))
         for estimate, (limit, _) in zip(estimates, changes, strict=True):
             estimate.slack = limit
-            if op.arithmetic and precision is not None and estimate.value.dtype.kind == "f":
-                # With more digits in its inputs, it is rounded once on the way to its dtype.
-                estimate.error = precision.work * np.abs(estimate.value)
         return [(e, typical) for e, (_, typical) in zip(estimates, changes, strict=True)]
+
+
+def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> None:
+    """With more digits in its inputs, a step is rounded once more on the way to its dtype."""
+    error = estimate.settled().error + precision.work * np.abs(estimate.value)
+    estimate.error = error if regrouped is None else error + regrouped
 
 
 def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) -> Precision | None:

@@ -172,7 +172,7 @@ def handed_on(
 
 def _kept_inside(op: Op, value: Array, error: Array, precision: Precision) -> Array:
     """A kernel may form it in another order, so it is charged even where this order is exact."""
-    if op.error is None and not op.arithmetic:
+    if op.inputs and op.error is None and not op.arithmetic:  # it only picks elements
         return error
     size = np.abs(value)
     if op.inputs:

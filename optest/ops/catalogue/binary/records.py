@@ -46,9 +46,9 @@ def _div_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
     return np.asarray(quotient_error(precision, out) + precision.tiny * np.abs(x))
 
 
-def _once_each(to_x: str, to_y: str) -> dict[str, Any]:
+def _once_each(kind: str, to_x: str, to_y: str) -> dict[str, Any]:
     """For an op that is one floating-point operation, with these gradients."""
-    return {"arithmetic": True, "flops": one_for_each("out"), "derivative": {"x": to_x, "y": to_y}}
+    return {"arithmetic": kind, "flops": one_for_each("out"), "derivative": {"x": to_x, "y": to_y}}
 
 
 add = _binary(
@@ -58,10 +58,15 @@ add = _binary(
     {**_FIRST, **_COUNTS},
     {**_SECOND, **_COUNTS},
     kinds=NUMBERS,
-    **_once_each("dout", "dout"),
+    **_once_each("sum", "dout", "dout"),
 )
 sub = _binary(
-    "sub", np.subtract, None, kinds=NUMBERS, aliases=("subtract",), **_once_each("dout", "-dout")
+    "sub",
+    np.subtract,
+    None,
+    kinds=NUMBERS,
+    aliases=("subtract",),
+    **_once_each("sum", "dout", "-dout"),
 )
 mul = _binary(
     "mul",
@@ -71,7 +76,7 @@ mul = _binary(
     {**samples.factors(second=True), **_COUNTS},
     kinds=NUMBERS,
     aliases=("multiply",),
-    **_once_each("dout * y", "dout * x"),
+    **_once_each("product", "dout * y", "dout * x"),
 )
 div = _binary(
     "div",
@@ -80,7 +85,7 @@ div = _binary(
     {**_FIRST, **_COUNTS},
     {**_DIVISORS, "counts": samples.one_of(1)},
     aliases=("divide", "true_divide", "real_div"),
-    **_once_each("dout / y", "-dout * (out / y)"),
+    **_once_each("quotient", "dout / y", "-(dout * (out / y))"),
 )
 
 

@@ -135,7 +135,7 @@ square = _unary(
     samples.factors(),
     kinds=NUMBERS,
     dx="dy * (2 * x)",
-    arithmetic=True,
+    arithmetic="product",
     flops=one_for_each("y"),
 )
 # Hardware gives these three to about two units in the last place.

@@ -1,0 +1,49 @@
+"""What a kernel may lose by grouping a run of sums or products otherwise than the graph does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from optest.data.dtypes import Array
+from optest.model.programs import Step
+from optest.ops.core.bounds import Precision
+from optest.ops.core.record import Op
+
+
+class Regrouping:
+    """Is shown a graph's arithmetic steps, in order."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, tuple[Op, Step, Sequence[Array]]] = {}
+        """By the key of a result, how it was made."""
+        self._reaches: dict[int, Any] = {}
+
+    def error(self, op: Op, step: Step, inputs: Sequence[Array], precision: Precision) -> Any:
+        """Beyond that of the graph's own order. None where the step continues no run."""
+        (output,) = step.outputs.values()
+        self._runs[output.key] = op, step, inputs
+        is_sum = op.arithmetic == "sum"
+        if not any(self._continues(tensor.key, is_sum) for tensor in step.inputs.values()):
+            return None
+        # Another partial sum may be as large as all the terms. Another partial product may
+        # underflow, and the remaining factors then scale what it lost.
+        return (precision.unit if is_sum else precision.tiny) * self._reach(output.key, is_sum)
+
+    def _continues(self, key: int, is_sum: bool) -> bool:
+        return key in self._runs and (self._runs[key][0].arithmetic == "sum") == is_sum
+
+    def _reach(self, key: int, is_sum: bool) -> Any:
+        if key in self._reaches:
+            return self._reaches[key]
+        op, step, inputs = self._runs[key]
+        parts = []
+        for place, (tensor, value) in enumerate(zip(step.inputs.values(), inputs, strict=True)):
+            if op.arithmetic == "quotient" and place:
+                parts.append(np.maximum(1 / np.abs(value), 1))
+            elif self._continues(tensor.key, is_sum):
+                parts.append(self._reach(tensor.key, is_sum))
+            else:
+                parts.append(np.abs(value) if is_sum else np.maximum(np.abs(value), 1))
+        self._reaches[key] = parts[0] + parts[-1] if is_sum else parts[0] * parts[-1]
+        return self._reaches[key]
