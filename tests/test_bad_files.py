@@ -41,7 +41,7 @@ WRONG = {
     "forgot_backward": (HEAD + "inputs: {dy: {gen: gaussian}}", 3, "add `backward: true`"),
     "attr": ("op: softmax\nshape: [2]\nattrs: {axes: 1}", 3, "did you mean 'axis'?"),
     "attr_value": ("op: dropout\nshape: [2]\nattrs: {p: 1.5}", 3, "between 0 and 1"),
-    "chain": ("op: [relu, maximum]\nshape: [2]", 1, "can only start a chain"),
+    "chain": ("op: [dropout, softmax]\nshape: [2]", 1, "would hide which elements"),
     "convention": ("op: prelu_grad\nshape: [2]\nconvention: postive", 3, "'positive'?"),
     "tolerance_output": (HEAD + "tolerance:\n  dw: exact", 4, "neither a dtype nor an output"),
     "tolerance_number": (HEAD + "tolerance: 1e-3", 3, "write {rtol: 0.001}"),

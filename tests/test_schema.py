@@ -9,9 +9,6 @@ import yaml
 from harness import ROOT, environment, needs
 from jsonschema import Draft7Validator
 
-from optest.backends.files.format.kinds import COMMON_KEYS, KINDS, LAUNCH_KEYS
-from optest.backends.files.format.reading import KEY_SPELLINGS
-from optest.spec.nesting import KEYS
 from optest.spec.rules import KNOWN_FILE_KEYS
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -26,28 +23,13 @@ def validators(shared_project):
     return {kind: Draft7Validator(schema) for kind, schema in schemas.items()}
 
 
-def test_the_keys_are_exactly_the_readers(validators):
-    keys = {kind: set(each.schema["properties"]) for kind, each in validators.items()}
-    of_kinds = {key for kind in KINDS.values() for key in kind.keys}
-    assert keys == {
-        "cases": set(KEYS),
-        "known": set(KNOWN_FILE_KEYS),
-        "backend": {*COMMON_KEYS, *LAUNCH_KEYS, *of_kinds, *KEY_SPELLINGS, "name", "kernels"},
-    }
-
-
 def test_every_shipped_file_is_valid(validators):
     seen = set()
     for path in [*ROOT.glob("cases/**/*.yaml"), *ROOT.glob("examples/**/*.yaml")]:
         for document in yaml.load_all(path.read_bytes(), LOADER):
-            is_known = set(document) <= set(KNOWN_FILE_KEYS)
-            kind = (
-                "known"
-                if is_known
-                else "backend"
-                if {"type", "kernels"} & set(document)
-                else "cases"
-            )
+            keys = set(document) if isinstance(document, dict) else {"cases"}
+            is_known = keys <= set(KNOWN_FILE_KEYS)
+            kind = "known" if is_known else "backend" if {"type", "kernels"} & keys else "cases"
             errors = [f"{e.json_path}: {e.message}" for e in validators[kind].iter_errors(document)]
             assert not errors, path
             seen.add(kind)

@@ -52,12 +52,11 @@ def _read_nodes(node: MapNode) -> dict[str, str]:
     for key, value in node.entries():
         with problems.gathering():
             if not all(name.isidentifier() for name in results_of(key.text)):
-                fix = "in braces, put each expression in quotes"
-                raise error_at(key, f"'{key.text}' is not a plain name", fix)
+                raise error_at(key, f"'{key.text}' is not a plain name", "write `y: relu(x)`")
             try:
                 graph[key.text] = expressions.canonical(read_text(value, key.text))
             except expressions.ExpressionError as error:
-                raise error_at(value, str(error), "in braces, put it in quotes") from None
+                raise error_at(value, str(error)) from None
     problems.raise_any()
     return graph
 

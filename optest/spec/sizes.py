@@ -12,7 +12,7 @@ from optest.spec.nesting import Leaf, Setting
 from optest.syntax import expressions
 from optest.syntax.expressions import ExpressionError
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, one_or_many
-from optest.syntax.problems import error_at, suggest
+from optest.syntax.problems import error_at
 from optest.syntax.scalars import read_count, read_text
 
 Sizes = Mapping[str, int]
@@ -100,12 +100,6 @@ def _in_shapes(node: Node, sizes: Sizes) -> Node:
 def _in_list(item: Node, sizes: Sizes) -> Node:
     if not isinstance(item, Scalar):
         return _in_shapes(item, sizes)
-    if item.text.isdigit() or item.text.lower() == "edge":
-        return item
-    if unknown := [name for name in _names(item.text) if name not in sizes]:
-        close = suggest(unknown[0].upper(), sizes)
-        fix = close or f"write a whole number, or add `sizes: {{{unknown[0]}: 64}}`"
-        raise error_at(item, f"'{unknown[0]}' is not one of the case's sizes", fix)
     return _number(item, sizes)
 
 

@@ -110,7 +110,11 @@ def read_shape(node: Node) -> tuple[int, ...]:
         if not isinstance(size, Scalar) or not _is_size(size):
             shown = describe(node if isinstance(node, Scalar) else size)
             cause = f"a shape's sizes must be whole numbers from 0, and {shown} does not fit"
-            raise error_at(size, cause, "write it as [2, 3], (2, 3) or 2x3")
+            is_name = isinstance(node, ListNode) and shown.strip("'").isidentifier()
+            fix = (
+                "give it a value under `sizes`" if is_name else "write it as [2, 3], (2, 3) or 2x3"
+            )
+            raise error_at(size, cause, fix)
     return tuple(int(read_number(size, "a size")) for size in sizes)
 
 

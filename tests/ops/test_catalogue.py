@@ -54,30 +54,72 @@ def outputs_of(program: Program, inputs):
     return values
 
 
+def check_against_finite_differences(test):
+    program, rng = test.program, np.random.default_rng(1)
+    # Off the dtype's grid, so that no input sits on a kink or a tie.
+    inputs = [widen(array) for array in optest.make_inputs(test)]
+    inputs = [x + 1e-3 * rng.random(x.shape) if x.dtype.kind == "f" else x for x in inputs]
+    values, upstream = outputs_of(program, inputs), inputs[len(program.operands) :]
+
+    def weighted(moved):
+        found = outputs_of(program, moved)
+        pairs = zip(program.results, upstream, strict=True)
+        return np.concatenate([(found[y.key] * dy).ravel() for y, dy in pairs])
+
+    for tensor, gradient in zip(program.wrt, program.outputs[-len(program.wrt) :], strict=True):
+        direction, step = rng.standard_normal(tensor.shape), 1e-8
+        ends = []
+        for sign in (1, -1):
+            moved = list(inputs)
+            moved[tensor.key] = inputs[tensor.key] + sign * step * direction
+            ends.append(weighted(moved))
+        numeric = (ends[0] - ends[1]).sum() / (2 * step)
+        terms = values[gradient.key] * direction
+        noise = 1e-6 * np.abs(ends[0]).sum() / np.sqrt(ends[0].size)
+        assert abs(numeric - terms.sum()) <= 1e-5 * np.linalg.norm(terms) + noise, test.id
+
+
 @pytest.mark.parametrize("name", GRADIENTS)
 def test_gradient_agrees_with_finite_differences(name):
-    tests = sample(lambda t: t.op + "_grad" == name and t.program.backward and is_random(t), 5000)
-    rng = np.random.default_rng(1)
+    for test in sample(
+        lambda t: t.op + "_grad" == name and t.program.backward and is_random(t), 5000
+    ):
+        check_against_finite_differences(test)
+
+
+SETTINGS = {
+    "cast": "attrs: {to: float32}",
+    "transpose": "attrs: {axes: [1, -1, 0]}",
+    **dict.fromkeys(
+        ("sum", "mean", "logsumexp"), "attrs: [{}, {axis: 1}, {axis: [0, 2], keepdims: true}]"
+    ),
+    **dict.fromkeys(("asin", "acos"), "inputs: {x: {range: [-0.9, 0.9]}}"),
+    **dict.fromkeys(("sub", "atan2", "logaddexp", "where"), "inputs: {y: {shape: [4, 1]}}"),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, op in catalogue().items() if set(op.derivative.values()) - {"0"}]
+)
+def test_derivative_agrees_with_finite_differences(project, name):
+    """Inside a composed op, where a formula comes before a `_grad` op."""
+    op = catalogue()[name]
+    case = f"{{op: {name}, shape: [3, 4, 5], dtype: float64, backward: true, {SETTINGS.get(name, '')}}}"
+    if name in ("add", "mul", "div"):
+        record = f'mine = composed("mine", {{"out": "{name}(x, y)"}})'
+        project.write("ops.py", "from optest.ops import composed\n" + record)
+        case = case.replace(f"op: {op.name}", "op: ops.py:mine, inputs: {y: {shape: [4, 1]}}")
+    tests = [t for t in optest.load_cases(project.write("a.yaml", case)) if t.program.backward]
+    assert tests
     for test in tests:
-        program = test.program
-        # Off the dtype's grid, so that no input sits on a kink or a tie.
-        inputs = [widen(array) for array in optest.make_inputs(test)]
-        inputs = [x + 1e-3 * rng.random(x.shape) if x.dtype.kind == "f" else x for x in inputs]
-        values = outputs_of(program, inputs)
-        y = next(iter(program.forward[-1].outputs.values()))
-        for tensor, gradient in zip(
-            program.wrt, program.backward[-1].outputs.values(), strict=True
-        ):
-            direction, step = rng.standard_normal(tensor.shape), 1e-8
-            ends = []
-            for sign in (1, -1):
-                moved = list(inputs)
-                moved[tensor.key] = inputs[tensor.key] + sign * step * direction
-                ends.append(outputs_of(program, moved)[y.key])
-            numeric = ((ends[0] - ends[1]) * inputs[-1]).sum() / (2 * step)
-            terms = values[gradient.key] * direction
-            noise = 1e-6 * np.abs(ends[0] * inputs[-1]).sum() / np.sqrt(y.size)
-            assert abs(numeric - terms.sum()) <= 1e-5 * np.linalg.norm(terms) + noise, test.id
+        check_against_finite_differences(test)
+
+
+def test_the_gradients_of_shipped_graphs_and_features_agree_with_finite_differences():
+    for test in sample(
+        lambda t: {"graph", "feature"} & set(t.tags) and t.program.backward and is_random(t), 5000
+    ):
+        check_against_finite_differences(test)
 
 
 @pytest.mark.parametrize("name", [name for name, op in catalogue().items() if not op.random])
