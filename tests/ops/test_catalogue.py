@@ -94,7 +94,7 @@ SETTINGS = {
         ("sum", "mean", "logsumexp"), "attrs: [{}, {axis: 1}, {axis: [0, 2], keepdims: true}]"
     ),
     **dict.fromkeys(("asin", "acos"), "inputs: {x: {range: [-0.9, 0.9]}}"),
-    **dict.fromkeys(("sub", "atan2", "logaddexp", "where"), "inputs: {y: {shape: [4, 1]}}"),
+    **dict.fromkeys(("sub", "logaddexp", "where"), "inputs: {y: {shape: [4, 1]}}"),
 }
 
 

@@ -131,7 +131,7 @@ class _Walk:
             results = self._estimate(op, step, values, doubts, precision)
             if op.arithmetic and precision and DTYPES[step.dtype].is_float:
                 inputs = [values[tensor.key] for tensor in step.inputs.values()]
-                regrouped = regrouping.error(op, step, inputs, precision)
+                regrouped = regrouping.error(op, step, inputs, results[0][0].value, precision)
                 if any(tensor.key in estimates for tensor in step.inputs.values()):
                     _add_roundings(results[0][0], regrouped, precision)
             for tensor, (estimate, typical) in zip(step.outputs.values(), results, strict=True):
@@ -189,8 +189,7 @@ class _Walk:
 
 def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> None:
     """With more digits in its inputs, a step is rounded once more on the way to its dtype."""
-    error = estimate.settled().error + precision.work * np.abs(estimate.value)
-    estimate.error = error if regrouped is None else error + regrouped
+    estimate.error = estimate.settled().error + precision.work * np.abs(estimate.value) + regrouped
 
 
 def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) -> Precision | None:

@@ -162,6 +162,8 @@ def handed_on(
         )
         if tensor.internal:
             return _kept_inside(op, value, error, precision)
+        if tensor.dtype == "float64":  # in which the reference has rounded it too
+            error = _kept_inside(op, value, error, precision)
         return _stored(tensor, value, error)
 
     limit, is_same = rounding(limit), noise is limit

@@ -19,16 +19,22 @@ class Regrouping:
         """By the key of a result, how it was made."""
         self._reaches: dict[int, Any] = {}
 
-    def error(self, op: Op, step: Step, inputs: Sequence[Array], precision: Precision) -> Any:
-        """Beyond that of the graph's own order. None where the step continues no run."""
+    def error(
+        self, op: Op, step: Step, inputs: Sequence[Array], result: Array, precision: Precision
+    ) -> Any:
+        """Beyond that of the graph's own order."""
         (output,) = step.outputs.values()
         self._runs[output.key] = op, step, inputs
         is_sum = op.arithmetic == "sum"
-        if not any(self._continues(tensor.key, is_sum) for tensor in step.inputs.values()):
-            return None
-        # Another partial sum may be as large as all the terms. Another partial product may
+        earlier = [tensor for tensor in step.inputs.values() if self._continues(tensor.key, is_sum)]
+        if not earlier:
+            return 0.0
+        if is_sum:  # another partial sum may be as large as all the terms
+            return precision.unit * self._reach(output.key, is_sum)
+        # Another partial product may round worse than a stored one happens to. It may also
         # underflow, and the remaining factors then scale what it lost.
-        return (precision.unit if is_sum else precision.tiny) * self._reach(output.key, is_sum)
+        rounding = sum(not tensor.internal for tensor in earlier) * precision.unit * np.abs(result)
+        return rounding + precision.tiny * self._reach(output.key, is_sum)
 
     def _continues(self, key: int, is_sum: bool) -> bool:
         return key in self._runs and (self._runs[key][0].arithmetic == "sum") == is_sum

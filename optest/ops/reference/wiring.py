@@ -142,7 +142,8 @@ def backward_program(program: Program, *, is_graph: bool = False) -> Program:
     )
     if not (gradients := {tensor: value for tensor, value in found if value is not None}):
         whole = next((t.dtype for s in program.forward for t in s.tensors if _is_whole(t)), None)
-        raise ValueError(f"{whole or 'this'} has no gradient; put it in a case without `backward`")
+        cause = f"{whole} has no gradient" if whole else "the gradient is 0 everywhere"
+        raise ValueError(f"{cause}; put it in a case without `backward`")
     outputs = None if is_graph else _as_last_step_gives(graph, gradients)
     if outputs is None:
         outputs = {tensor: _output(graph, "d" + tensor.name, tensor) for tensor in gradients}

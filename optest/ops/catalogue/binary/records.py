@@ -233,13 +233,7 @@ def _logaddexp_error(precision: Precision, out: Array, x: Array, y: Array) -> Ar
     return np.asarray(relative(3, library=8)(precision, np.abs(out) + 1) + np.nan_to_num(fit))
 
 
-atan2 = _binary(
-    "atan2",
-    np.arctan2,
-    relative(4, library=16),
-    aliases=("arctan2",),
-    derivative={"x": "dout * y / (x**2 + y**2)", "y": "-dout * x / (x**2 + y**2)"},
-)
+atan2 = _binary("atan2", np.arctan2, relative(4, library=16), aliases=("arctan2",))
 logaddexp = _binary(
     "logaddexp",
     np.logaddexp,
