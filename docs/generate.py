@@ -1,4 +1,4 @@
-"""Writes docs/ops.md from the catalogue, and docs/run.svg from a real run."""
+"""Writes ops.md and the tables of keys from the code. --picture also redraws run.svg."""
 
 import io
 import os
@@ -11,18 +11,27 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from optest.backends.files.format.keys import ENTRY_KEYS
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
 from optest.ops.registry import by_family
+from optest.spec.keys import CASE_KEYS, FILE_KEYS, SOURCE_KEYS, TENSOR_KEYS
 
 DOCS = Path(__file__).resolve().parent
+TABLES = {
+    "case keys": CASE_KEYS,
+    "input keys": SOURCE_KEYS | FILE_KEYS | TENSOR_KEYS,
+    "entry keys": ENTRY_KEYS,
+}
 INTRODUCTION = """# Ops
 
 <!-- Written by docs/generate.py. -->
 
 Inputs are in call order, and attrs follow the semicolon, with their defaults. The main input is `x`
-where there is one, else the first. An output in brackets is optional. Semantics are PyTorch's,
+where there is one, else the first. Brackets mark what is optional, and `...` an input that more may
+follow. Semantics are PyTorch's,
 except where a family's page of bounds says otherwise, and NaN propagates as in NumPy. `numpy` and
-`cupy` have every op. `optest ops NAME` also lists an op's data and conventions.
+`cupy` have every op. Frameworks build a *composed* op from its parts where they lack it.
+`optest ops NAME` also lists an op's data, features and conventions.
 """
 CASE = "op: hswish\ndtypes: [float16, float32]\nshapes: [[256], [5, 67]]\n"
 KERNEL = """
@@ -44,10 +53,24 @@ def ops_page():
         lines += [f"## {family.capitalize()}", "", bounds, ""]
         lines += ["| op | signature | kinds of dtype | frameworks |", "| --- | --- | --- | --- |"]
         for op in ops:
-            frameworks = ", ".join(name for name in FRAMEWORKS if op.name in mapped_ops(name))
+            mapped = [name for name in FRAMEWORKS if op.name in mapped_ops(name)]
+            frameworks = ", ".join(mapped + ["*composed*"] * bool(op.decomposition))
             lines.append(f"| {op.name} | `{op.signature}` | {', '.join(op.kinds)} | {frameworks} |")
         lines.append("")
     return "\n".join(lines)
+
+
+def table(keys):
+    has_defaults = any(key.default for key in keys.values())
+    rows = [["key", "meaning", "default"], ["---"] * 3]
+    for name, key in keys.items():
+        rows.append([", ".join(f"`{n}`" for n in (name, *key.spellings)), key.meaning, key.default])
+    return "".join(f"| {' | '.join(row[: 2 + has_defaults])} |\n" for row in rows)
+
+
+def with_tables(text):
+    marked = r"(<!-- table: (.*?) -->\n).*?(<!-- end -->)"
+    return re.sub(marked, lambda m: f"{m[1]}\n{table(TABLES[m[2]])}\n{m[3]}", text, flags=re.S)
 
 
 def picture():
@@ -70,4 +93,7 @@ def picture():
 
 if __name__ == "__main__":
     (DOCS / "ops.md").write_text(ops_page())
-    (DOCS / "run.svg").write_text(picture())
+    for page in DOCS.glob("*.md"):
+        page.write_text(with_tables(page.read_text()))
+    if "--picture" in sys.argv:
+        (DOCS / "run.svg").write_text(picture())

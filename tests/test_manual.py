@@ -94,8 +94,42 @@ def test_the_commands_of_each_pipeline_run(project, number, written):
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_page_of_ops_is_current():
-    assert page("ops.md") == runpy.run_path(ROOT / "docs/generate.py")["ops_page"]()
+def test_the_page_of_ops_and_the_tables_of_keys_are_current():
+    generator = runpy.run_path(ROOT / "docs/generate.py")
+    assert page("ops.md") == generator["ops_page"]()
+    for name in ("cases.md", "backend-files.md"):
+        assert "<!-- table:" in page(name)
+        assert page(name) == generator["with_tables"](page(name))
+
+
+@needs(programs=["bash"])
+def test_an_op_can_be_added_as_the_manual_says(project):
+    for name in ("optest", "cases", "docs", "tests"):
+        shutil.copytree(ROOT / name, project.folder / name)
+    shutil.copy(ROOT / "pyproject.toml", project.folder)
+    for text in blocks("architecture.md", "python") + blocks("architecture.md", "yaml"):
+        if named := re.match(r"# (\S+)\n", text):
+            project.write(named[1], text)
+    (commands,) = blocks("architecture.md", "sh")
+    script = f'set -e\npython() {{ "$0" "$@"; }}\n{commands}'
+    own = environment(PYTHONPATH=str(project.folder))
+    ran = subprocess.run(
+        ["bash", "-c", script, sys.executable],
+        cwd=project.folder,
+        env=own,
+        capture_output=True,
+        text=True,
+    )
+    assert (ran.returncode, "3 passed, " in ran.stdout) == (0, True), ran.stdout + ran.stderr
+    assert "| tanhshrink_grad |" in (project.folder / "docs/ops.md").read_text()
+
+
+def test_the_primitive_in_the_manual_works(project):
+    imports = "import numpy as np\nfrom optest.ops import *\n"
+    project.write("ops.py", imports + blocks("architecture.md", "python")[-1])
+    project.write("a.yaml", "op: ops.py:cbrt\nshape: [999]")
+    kernels = project.write("k.py", "from numpy import cbrt")
+    assert project.run("a.yaml", "-b", kernels).statuses == ["pass"]
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -115,15 +149,15 @@ def test_every_case_in_the_manual_passes(project):
     for number, text in enumerate(cases):
         project.write(f"cases/{number}.yaml", text)
     finished = project.run()
-    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 6)
+    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 8)
 
 
 def test_the_own_ops_and_the_kernel_in_the_manual_work(project):
     for name, code in zip(("plain", "record"), blocks("cases.md", "python"), strict=True):
         project.write(f"cases/{name}.py", code)
-        project.write(f"cases/{name}.yaml", f"op: {name}.py:softsign\nshape: [9]\n")
+        project.write(f"cases/{name}.yaml", f"op: {name}.py:squash\nshape: [9]\n")
     (softmax,) = blocks("backends.md", "python")
-    project.write("kernels.py", softmax + "def softsign(x, scale=1): return x / (1 + abs(x))\n")
+    project.write("kernels.py", softmax + "def squash(x, scale=1): return x / (1 + abs(x))\n")
     suite = ROOT / "cases/normalisation/softmax.yaml"
     finished = project.run("cases", suite, "-b", "kernels.py")
     assert (finished.code, finished.statuses[:3]) == (0, ["pass"] * 3), finished.text

@@ -60,15 +60,15 @@ class ArrayBackend(StepwiseBackend):
         wanted = [DTYPES[tensor.dtype].numpy for tensor in whole.outputs.values()]
         given = [DTYPES[tensor.dtype] for tensor in step.inputs.values()]
         working = [(dtype.working if dtype.is_float else dtype).numpy for dtype in given]
+        added = {name: True for name in step.outputs if name in step.features}
 
         def in_working_precision(*inputs: Any, **attrs: Any) -> tuple[Any, ...]:
             with np.errstate(all="ignore"):
                 widened = [x.astype(to, copy=False) for x, to in zip(inputs, working, strict=True)]
                 positional, keywords = step.arguments(widened)
-                result = kernel(xp, *positional, **keywords)
-                # Added outputs come last, and are dropped unless they are wanted.
+                result = kernel(xp, *positional, **keywords, **added)
                 outputs = zip(
-                    result if isinstance(result, tuple) else (result,), wanted, strict=False
+                    result if isinstance(result, tuple) else (result,), wanted, strict=True
                 )
                 return tuple(xp.asarray(y).astype(to, copy=False) for y, to in outputs)
 

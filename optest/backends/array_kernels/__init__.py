@@ -2,7 +2,7 @@
 
 A public function is the kernel of the op of its name, less a trailing underscore. It is called as
 `kernel(xp, *inputs, **attrs)`, with float inputs in working precision, and its outputs are then
-cast to their dtypes. It takes all the op's features, and always returns the added outputs.
+cast to their dtypes. It takes all the op's features, with a flag for each added output.
 """
 
 from typing import Any

@@ -52,15 +52,15 @@ def layer_norm(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor, *, eps: f
     return y if bias is None else y + bias
 
 
-def rms_norm(xp: Namespace, x: Tensor, weight: Tensor, *, eps: float) -> tuple[Tensor, Tensor]:
+def rms_norm(xp: Namespace, x: Tensor, weight: Tensor, *, eps: float, rstd: bool = False) -> Tensor:
     unit, divisor = _normalised(xp, x, eps, centre=False)
-    return _scaled(unit, weight), 1 / divisor[..., 0]
+    return (_scaled(unit, weight), 1 / divisor[..., 0]) if rstd else _scaled(unit, weight)
 
 
 def fused_add_rms_norm(
     xp: Namespace, x: Tensor, residual: Tensor, weight: Tensor, *, eps: float, offset: float
 ) -> tuple[Tensor, Tensor]:
-    return rms_norm(xp, h := x + residual, offset + weight, eps=eps)[0], h
+    return rms_norm(xp, h := x + residual, offset + weight, eps=eps), h
 
 
 def fused_add_rms_norm_grad(

@@ -62,8 +62,15 @@ def conv2d(
 
 
 def conv2d_grad(
-    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, groups: int, **window: Any
-) -> tuple[Tensor, Tensor, Tensor]:
+    xp: Namespace,
+    x: Tensor,
+    weight: Tensor,
+    dy: Tensor,
+    *,
+    groups: int,
+    dbias: bool = False,
+    **window: Any,
+) -> tuple[Tensor, ...]:
     at = _coordinates(xp, x.shape[2:], weight.shape[2:], **window)
     filters, windows = _as_product(xp, x, weight, at, groups)
     upstream = dy.reshape(len(x), *filters.shape[:2], windows.shape[3])
@@ -76,7 +83,8 @@ def conv2d_grad(
         for j in range(weight.shape[3]):
             padded[:, :, at[0][i, 0] + top, at[1][0, j] + left] += spread[:, :, i, j]
     dx = padded[:, :, top : top + x.shape[2], left : left + x.shape[3]]
-    return dx, dweight.reshape(weight.shape), dy.sum(0).sum((1, 2))
+    usual = dx, dweight.reshape(weight.shape)
+    return (*usual, dy.sum(0).sum((1, 2))) if dbias else usual
 
 
 def max_pool2d(xp: Namespace, x: Tensor, **window: Any) -> Tensor:
