@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 from optest.model.programs import Shape
@@ -38,13 +39,14 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
             attrs = {name: value for link in links for name, value in link.attrs.items()}
             if not meets(case.leaf, {"dtype": dtype, **attrs, **case.sizes}):
                 continue
-            main = links[0].op.main_input
+            main, wiring = links[0].op.main_input, _wiring(case, links)
+            sizes_text, attrs_text = attrs_label([case.sizes]), attrs_label(swept)
             for entry, data, layout, plan in _plans(case, links, dtype, seed, problems):
                 shapes = {tensor.name: tensor.shape for tensor in plan.program.inputs}
-                labels = [attrs_label([case.sizes])] * bool(case.sizes)
+                labels = [sizes_text] * bool(case.sizes)
                 labels += [shapes_label(entry, shapes, main)] * bool(entry or not case.sizes)
                 stem = "/".join([prefix, dtype, *labels])
-                variant = _variant(attrs_label(swept), data, layout, plan)
+                variant = _variant(attrs_text, data, layout, plan)
                 test = Test(
                     id=f"{stem}/{variant}" if variant else stem,
                     file=case.leaf.home.file,
@@ -70,7 +72,7 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
                     xfail=case.xfail,
                     timeout=case.timeout,
                     deterministic=case.deterministic,
-                    wiring=_wiring(case, links),
+                    wiring=wiring,
                 )
                 tests.setdefault(test.id, test)
     return list(tests.values())
@@ -94,16 +96,17 @@ def _plans(
 ) -> Iterator[tuple[Mapping[str, Shape], str, str, PlannedProgram]]:
     """With the entry of `shapes`, the data and the layout that each is for."""
     sweep = list(itertools.product(case.data, case.layouts))
+    planner_for = cache(partial(Planner, case, links, dtype, seed))
     for entry, node in case.shapes or [({}, case.node_of("inputs"))]:
         found = []
         with problems.gathering():
             refusal = "no edge shape fits"
             for shapes in _edge_entries(links) if entry == "edge" else [entry]:
-                planner = Planner(case, links, dtype, seed, shapes)
+                planner = planner_for(tuple(shapes))
                 try:
-                    first = list(planner.plans(node, *sweep[0]))
+                    first = list(planner.plans(shapes, node, *sweep[0]))
                     rest = [
-                        list(planner.plans(node, *s)) if planner.varies else first
+                        list(planner.plans(shapes, node, *s)) if planner.varies else first
                         for s in sweep[1:]
                     ]
                 except ShapeError as error:

@@ -38,30 +38,32 @@ class PlannedProgram:
 
 
 def with_data(inputs: Sequence[Planned], name: str) -> tuple[Planned, ...]:
-    data = NamedData(name)
+    if (data := NamedData(name)) == _OPEN:
+        return tuple(inputs)
     return tuple(replace(p, source=data) if p.source == _OPEN else p for p in inputs)
 
 
 class Planner:
-    """For one entry of `shapes`."""
+    """For the entries of `shapes` that name the same inputs."""
 
     def __init__(
-        self, case: Case, links: Sequence[Link], dtype: str, seed: int, entry: Mapping[str, Shape]
+        self, case: Case, links: Sequence[Link], dtype: str, seed: int, named: Sequence[str]
     ) -> None:
         self.case = case
         self.links = links
         self.dtype = dtype
         self.seed = seed
-        self.entry = entry
-        self.op = whole_of(links, [*case.inputs, *entry], case.omitted)
+        self.op = whole_of(links, [*case.inputs, *named], case.omitted)
         self.attrs = links[0].attrs
         self.varies = False
         """The plans made so far would be others with other data or another layout."""
 
-    def plans(self, node: Node, data: str, layout: str) -> Iterator[PlannedProgram]:
+    def plans(
+        self, entry: Mapping[str, Shape], node: Node, data: str, layout: str
+    ) -> Iterator[PlannedProgram]:
         """The forward plan, then the backward one if the case asks for it. Raises ShapeError."""
         try:
-            shapes = self._shapes(self.entry, node)
+            shapes = self._shapes(entry, node)
             inputs = [
                 self._planned(each.name, shapes[each.name], each.dtype_for(self.dtype, self.attrs))
                 for each in self.op.inputs
@@ -101,7 +103,9 @@ class Planner:
             for tensor in step.outputs.values()
             if tensor.overwrites
         }
-        self.varies |= bool(keys)
+        if not keys:
+            return None
+        self.varies = True
         fixed = [
             replace(p, layout="contiguous")
             if key in keys and (p.layout or layout) == "broadcast"

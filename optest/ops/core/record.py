@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -116,11 +117,11 @@ class Op:
     """The record of `<op>_grad`, where that is derived."""
     growth: Growth = Growth()
 
-    @property
+    @cached_property
     def input_names(self) -> tuple[str, ...]:
         return tuple(operand.name for operand in self.inputs)
 
-    @property
+    @cached_property
     def main_input(self) -> str:
         return main_of(self.input_names)
 

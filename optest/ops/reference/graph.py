@@ -128,14 +128,13 @@ class Graph:
         # At its default, an added attr is not there, so kernels and goldens see the released op.
         usual = [(attr.name, attr.default) for attr in op.growth.attrs]
         attrs = {name: value for name, value in attrs.items() if (name, value) not in usual}
-        step = Step(op.name, inputs, {}, attrs, dtype, user)
+        order = None
         if names != op.input_names:
             added = {operand.name for operand in op.growth.inputs}
-            order = dict.fromkeys(name for name in (*op.input_names, *names) if name not in added)
-            step = replace(step, order=tuple(order))
-        made = self._outputs(form, step)
+            order = tuple(dict.fromkeys(n for n in (*op.input_names, *names) if n not in added))
+        made = self._outputs(form, Step(op.name, inputs, {}, attrs, dtype, user, order=order))
         unwanted = tuple(output.name for output in op.outputs if output.name not in made)
-        step = replace(step, outputs=made, unwanted=unwanted)
+        step = Step(op.name, inputs, made, attrs, dtype, user, order=order, unwanted=unwanted)
         if user is None and (features := features_used(op, step)):
             step = replace(step, features=features)
         self.steps.append(step)
