@@ -73,6 +73,10 @@ class NumpyArrays:
         """Keeps the strides and the misalignment."""
         return array
 
+    def example(self, dtype: str) -> Any:
+        """An array from which to take the library's own dtype and device."""
+        return self.from_host(np.zeros(1, DTYPES[dtype].numpy))
+
     def to_host(self, array: Any) -> Array:
         return np.asarray(array)
 

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from optest.backends import asides
 from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays
+from optest.backends.autograd import Differentiable, Ends, ThroughAutograd
 from optest.backends.contract import (
     Declaration,
     Kernel,
@@ -76,11 +77,20 @@ def declined(step: Step, error: NotImplementedError) -> RuledOut:
     return RuledOut(str(error) or f"{step.op} raised NotImplementedError")
 
 
-class _UserKernel(FunctionKernel):
+class _UserKernel(FunctionKernel, Differentiable):
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
         self.arrays.adapt_to(self.step)
         super().bind(inputs, outputs, run)
         self.allocations = GuardedAllocations(self.arrays, list(self.step.outputs.values()), run)
+        self.leaves = {
+            n: t for n, t in zip(self.step.inputs, self.inputs, strict=True) if n in self.tracked
+        }
+        for leaf in self.leaves.values():
+            leaf.requires_grad_()
+
+    def ends(self, upstream: Mapping[str, Array]) -> Ends:
+        outputs = dict(zip(self.step.outputs, self.outputs(), strict=True))
+        return Ends(self.leaves, [outputs[name] for name in upstream], list(upstream.values()))
 
     def launch(self) -> None:
         try:
@@ -144,6 +154,16 @@ class FunctionsBackend(StepwiseBackend):
         return self._function(op) is not None
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
+        kernel = self._kernel(step, layout)
+        return without_spares(kernel, step, kernel.step)
+
+    def with_autograd(self, step: Step, layout: str, program: Program) -> Kernel | None:
+        if self.arrays.name != "torch":
+            return None
+        kernel = self._kernel(step, layout)
+        return ThroughAutograd(kernel, kernel.step, program)
+
+    def _kernel(self, step: Step, layout: str) -> _UserKernel:
         if (function := self._function(step.op)) is None:
             raise RuledOut(f"{self.file} has no function {step.op}")
         try:
@@ -156,7 +176,7 @@ class FunctionsBackend(StepwiseBackend):
         self.arrays.check(whole.tensors, layout)
         kernel = _UserKernel(function, whole, self.arrays)
         kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
-        return without_spares(kernel, step, whole)
+        return kernel
 
     def _unasked(self, step: Step, signature: inspect.Signature) -> list[str]:
         from optest.ops.core.features import unasked, without

@@ -37,8 +37,40 @@ class StepwiseBackend(Backend):
             return Program(program.inputs, program.outputs, (program.fused,))
         return program
 
+    def with_autograd(self, step: Step, layout: str, program: Program) -> Kernel | None:
+        """For a backward program whose forward pass is this step. None where there is no way."""
+        return None
+
     def prepare(self, program: Program, layout: str) -> Kernel:
-        program = self.as_run(program)
+        try:
+            return self._by_steps(self.as_run(program), layout)
+        except RuledOut:
+            if (step := self._forward_step(program)) is None:
+                raise
+            with _concerning(step):
+                kernel = self.with_autograd(step, layout, program)
+            if kernel is None:
+                raise
+            return kernel
+
+    def _forward_step(self, program: Program) -> Step | None:
+        """The one kernel to differentiate, where the backend has none for its gradient."""
+        fused = program.fused
+        if not program.backward:
+            return None
+        if fused and self.has_kernel(name := fused.op.removesuffix("_grad")):
+            inputs, outputs = (
+                {t.name: t for t in ts} for ts in (program.operands, program.results)
+            )
+            step = replace(fused, op=name, inputs=inputs, outputs=outputs)
+        elif len(program.forward) == 1:
+            step = program.forward[0]
+        else:
+            return None
+        has_only_forward = self.has_kernel(step.op) and not self.has_kernel(step.op + "_grad")
+        return step if has_only_forward else None
+
+    def _by_steps(self, program: Program, layout: str) -> Kernel:
         steps = program.steps
         if all(step.is_glue for step in steps):
             raise RuledOut("it only copies values, so no kernel would be tested")

@@ -1,6 +1,8 @@
 """The one way in which jobs reach the user's files, and the one way in which files are written."""
 
+import ast
 import errno
+import importlib
 import os
 import stat
 import sys
@@ -47,14 +49,42 @@ def content_digest(path: str, *, text: bool = False) -> str:
 def import_file(path: str) -> types.ModuleType:
     """Run one of the user's Python files as a module that can import its neighbours."""
     file = locate(path)
+    tree = ast.parse(ordinary(file).read_bytes(), file)
+    levels = [node.level for node in tree.body if isinstance(node, ast.ImportFrom)]
+    if any(levels):
+        return _import_in_package(Path(os.path.normpath(file)), max(levels))
     name = "optest_user_" + xxhash.xxh3_64_hexdigest(os.fsencode(file))
     module = types.ModuleType(name)
     module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
+    root = _above_packages(file.parent)
+    module.__package__ = ".".join(file.parent.relative_to(root).parts)
+    _search_too(file.parent, root)
     sys.modules[name] = module
     # Compiled from source each time: a .pyc misses an edit of the same size in the same second.
-    exec(compile(ordinary(file).read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(compile(tree, file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def _search_too(*folders: Path) -> None:
+    sys.path += [name for name in dict.fromkeys(map(str, folders)) if name not in sys.path]
+
+
+def _above_packages(folder: Path) -> Path:
+    return next((f for f in (folder, *folder.parents) if not (f / "__init__.py").exists()), folder)
+
+
+def _import_in_package(file: Path, levels: int) -> types.ModuleType:
+    """By its real name, so that it runs once even if its package imports it too."""
+    root = _above_packages(file.parents[min(levels, len(file.parents) - 1)])
+    name = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    _search_too(file.parent, root)
+    sys.path.insert(0, str(root))  # ahead of an installed copy, which would be tested in its place
+    try:
+        module = importlib.import_module(name)
+    finally:
+        sys.path.remove(str(root))
+    if not file.samefile(module.__file__ or root):
+        raise ImportError(f"{name} is already imported from {module.__file__}")
     return module
 
 

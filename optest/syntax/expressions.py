@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from optest.syntax.problems import CaseError, suggest
 MAX_LENGTH = 2000
 _MAX_NODES = 300
 _MAX_BITS = 4096
-_ATTRIBUTES = ("shape", "size", "ndim", "itemsize", "strides")
+ATTRIBUTES = ("shape", "size", "ndim", "itemsize", "strides")
 CONSTANTS = {"true": True, "false": False, "null": None, "inf": float("inf"), "nan": float("nan")}
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -44,8 +44,17 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 _STRUCTURE = (
     *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.Tuple, ast.List),
     *(ast.UnaryOp, ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.keyword),
-    *(ast.And, ast.Or, ast.Load),
+    *(ast.And, ast.Or, ast.Load, ast.Starred),
 )
+_REFUSED: dict[type[ast.AST], str] = {
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), "a loop"),
+    **dict.fromkeys((ast.Dict, ast.Set), "braces"),
+    ast.Lambda: "a function",
+    ast.NamedExpr: "an assignment",
+    ast.JoinedStr: "a formatted string",
+    ast.BitXor: "^; a power is written **",
+    ast.Invert: "~; write `not`",
+}
 
 
 class ExpressionError(CaseError):
@@ -54,23 +63,32 @@ class ExpressionError(CaseError):
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> ast.expr:
+    return checked(syntax_tree(text, text), text)
+
+
+def syntax_tree(text: str, written: str) -> ast.expr:
+    """`written` is the user's own text, from which `text` was made."""
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"an expression is limited to {MAX_LENGTH} characters")
     try:
         tree = ast.parse(" ".join(text.replace("−", "-").split()), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise ExpressionError(f"cannot read '{text}': {getattr(error, 'msg', error)}") from None
-    nodes = list(ast.walk(tree))
-    if len(nodes) > _MAX_NODES:
+        raise ExpressionError(f"cannot read '{written}': {getattr(error, 'msg', error)}") from None
+    if len(list(ast.walk(tree))) > _MAX_NODES:
         raise ExpressionError(f"an expression is limited to {_MAX_NODES} parts")
-    for node in nodes:
+    return tree
+
+
+def checked(tree: ast.expr, written: str) -> ast.expr:
+    for node in ast.walk(tree):
         if not isinstance(node, _STRUCTURE) and type(node) not in _OPERATORS:
-            raise ExpressionError(f"'{text}' uses {type(node).__name__}, which is not allowed")
-        if isinstance(node, ast.Attribute) and node.attr not in _ATTRIBUTES:
-            fix = suggest(node.attr, _ATTRIBUTES)
+            what = _REFUSED.get(type(node), "a statement of Python")
+            raise ExpressionError(f"in '{written}', an expression cannot have {what}")
+        if isinstance(node, ast.Attribute) and node.attr not in ATTRIBUTES:
+            fix = suggest(node.attr, ATTRIBUTES)
             raise ExpressionError(f"unknown attribute '{node.attr}'; {fix}")
         if isinstance(node, ast.Call) and not isinstance(node.func, ast.Name):
-            raise ExpressionError(f"'{text}' calls something that is not a plain name")
+            raise ExpressionError(f"'{written}' calls something that is not a plain name")
     return tree
 
 
@@ -108,7 +126,7 @@ class _Interpreter:
             case ast.Slice(lower=lower, upper=upper, step=step):
                 return slice(self.value(lower), self.value(upper), self.value(step))
             case ast.Tuple(elts=items) | ast.List(elts=items):
-                return tuple(self.value(item) for item in items)
+                return tuple(self._spread(items))
             case ast.UnaryOp(op=op, operand=operand):
                 return _OPERATORS[type(op)](self.value(operand))
             case ast.BinOp(left=left, op=op, right=right):
@@ -122,6 +140,17 @@ class _Interpreter:
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, node)
         return None
+
+    def _spread(self, items: Sequence[ast.expr]) -> Iterator[Any]:
+        for item in items:
+            if not isinstance(item, ast.Starred):
+                yield self.value(item)
+            elif isinstance(value := self.value(item.value), tuple):
+                yield from value
+            elif hasattr(value, "spread"):
+                yield from value.spread()
+            else:
+                raise TypeError(f"* spreads a list, which {ast.unparse(item.value)} is not")
 
     def _name(self, name: str) -> Any:
         if name in self.names:
@@ -151,7 +180,7 @@ class _Interpreter:
             fix = suggest(name, self.functions)
             raise ExpressionError(f"unknown function '{name}'; {fix}".rstrip("; "))
         keywords = {keyword.arg or "**": self.value(keyword.value) for keyword in node.keywords}
-        return self.functions[name](*map(self.value, node.args), **keywords)
+        return self.functions[name](*self._spread(node.args), **keywords)
 
 
 def _arithmetic(op: ast.operator, left: Any, right: Any) -> Any:

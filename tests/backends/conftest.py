@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 
-def _run_entries(project, top, entries, *arguments, **options):
+def _run_entries(project, top, entries, *arguments, backend="kernels.yaml", **options):
     """Runs each entry on a case of its own, and gives the results by name.
 
     An entry is YAML text, or a pair of that and more keys for its case. It is for relu unless it
@@ -19,7 +19,7 @@ def _run_entries(project, top, entries, *arguments, **options):
         cases.append({"name": name, "op": kernel["op"], "shape": shape, **case})
     project.write("kernels.yaml", json.dumps({**top, "kernels": kernels}, indent=1))
     project.write("cases.yaml", json.dumps({"cases": cases}))
-    finished = project.run("cases.yaml", "-b", "kernels.yaml", "-j", 1, *arguments, **options)
+    finished = project.run("cases.yaml", "-b", backend, "-j", 1, *arguments, **options)
     return {result["name"]: result for result in finished.results}
 
 

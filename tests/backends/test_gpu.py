@@ -6,6 +6,7 @@ import sys
 import cuda_harness as cuda
 import pytest
 from harness import ROOT, kinds, needs
+from test_call_forms import CUDA, SET_UP
 
 pytestmark = pytest.mark.gpu
 
@@ -55,6 +56,13 @@ def test_device_guards_and_a_new_worker_after_a_sticky_error(project):
 @needs(programs=["nvcc"])
 def test_calls_of_every_style(project):
     cuda.check_styles(cuda.run_sample(project, "cases.yaml", "styles.yaml"))
+
+
+@needs(programs=["nvcc"])
+def test_setup_reaches_the_devices_globals(project, run_entries):
+    project.write("ops.cu", CUDA)
+    results = run_entries(project, {"type": "cuda", "source": "ops.cu"}, {"setup": SET_UP})
+    assert results["setup"]["status"] == "pass"
 
 
 def test_bench_uses_device_events(project):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from optest.backends.contract import Kernel, Request, Skip
-from optest.backends.files.format.entries import Entry, Tuning
+from optest.backends.files.format.entries import Entry, Text, Tuning
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.format.reading import read_backend_file
 from optest.backends.files.plan.calls import Plan
@@ -33,6 +33,10 @@ class Driver(ABC):
     @abstractmethod
     def kernel(self, plan: Plan) -> Kernel:
         """With `plan.declaration` and its own notes. Raises Skip or KernelError."""
+
+    def constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        """What the source means by these. Raises KernelError."""
+        raise NotImplementedError
 
     def build(self, plan: Plan) -> object:
         """As much of `kernel` as needs no device."""
@@ -68,7 +72,12 @@ class FileBackend(StepwiseBackend):
         return any(driver.is_spoilt() for driver in self.drivers.values())
 
     def plan(self, step: Step, layout: str) -> Plan:
-        return find_plan(self.file, _with_distinct_names(step), layout, self.tuning)
+        return find_plan(
+            self.file, _with_distinct_names(step), layout, self.tuning, self._constants
+        )
+
+    def _constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        return self.drivers[plan.entry.type].constants(plan, names)
 
     def admit(self, program: Program) -> None:
         """Each entry says what it takes."""
@@ -89,10 +98,23 @@ class FileBackend(StepwiseBackend):
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)
+        return without_spares(self._kernel(plan), step, plan.step)
+
+    def _kernel(self, plan: Plan) -> Kernel:
         kernel = self.drivers[plan.entry.type].kernel(plan)
-        own = replace(self.file.identify(plan.entry, step.dtype), op=step.op)
+        own = replace(self.file.identify(plan.entry, plan.step.dtype), op=plan.step.op)
         kernel.declaration = replace(kernel.declaration, kernels=(own,) * self.is_users)
-        return without_spares(kernel, step, plan.step)
+        return kernel
+
+    def with_autograd(self, step: Step, layout: str, program: Program) -> Kernel | None:
+        if not any(e.arrays == "torch" for e in entries_for(self.file, step.op, is_own=True)):
+            return None
+        from optest.backends.autograd import Differentiable, ThroughAutograd
+
+        kernel = self._kernel(plan := self.plan(step, layout))
+        if isinstance(kernel, Differentiable) and kernel.arrays.name == "torch":
+            return ThroughAutograd(kernel, plan.step, program)
+        return None
 
 
 def _with_distinct_names(step: Step) -> Step:

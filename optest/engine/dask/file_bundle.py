@@ -1,5 +1,6 @@
 """The files that a run needs, packed by content for machines that share no file system."""
 
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -72,6 +73,9 @@ def _named_in(backend_file: Path) -> Iterator[Path]:
                 name = word.removeprefix("-I").removeprefix("-L")
                 if name and not os.path.isabs(name) and os.path.exists(backend_file.parent / name):
                     yield backend_file.parent / name
+                elif name.endswith(_CODE) and not os.path.isabs(name):
+                    found = glob.glob(name, root_dir=backend_file.parent, recursive=True)
+                    yield from (backend_file.parent / each for each in found)
 
 
 def _texts(node: Node) -> Iterator[str]:

@@ -7,10 +7,11 @@ starts there. So a stray read on either side is caught, and any stray write.
 import mmap
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from optest import host
 from optest.backends import asides, last_words
 from optest.backends.contract import Kernel
 from optest.backends.files.drivers.staging import Staging, view_of
-from optest.backends.files.plan.calls import Buffer, Plan
+from optest.backends.files.plan.calls import Buffer, Launch, Plan
 from optest.data.dtypes import DTYPES, Array
 from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, describe_overrun, first_damage
 from optest.model.results import Finding
@@ -166,6 +167,12 @@ class FencedKernel(Kernel):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.declaration = plan.declaration
+        self.setup: list[Callable[[], Any]] = []
+        self.calls: list[Callable[[], Any]] = []
+
+    def set_calls(self, calls: Sequence[tuple[Launch, Callable[[], Any]]]) -> None:
+        self.setup = [call for launch, call in calls if launch.call.is_setup]
+        self.calls = [call for launch, call in calls if not launch.call.is_setup]
 
     def make_fences(self, run: int) -> Fences:
         return Fences(self.plan, run)
@@ -177,10 +184,12 @@ class FencedKernel(Kernel):
 
     @abstractmethod
     def call(self) -> None:
-        """Make the plan's calls."""
+        """Make the plan's calls, but for those of `setup`."""
 
     def launch(self) -> None:
         with self.fences.watching():
+            for call in self.setup:
+                call()
             self.call()
 
     def timed(self, count: int) -> float:

@@ -3,14 +3,20 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from optest.backends.files.format.entries import Call, Expression, Text
-from optest.syntax.expressions import ExpressionError, parse
+from optest.backends.files.format.entries import Arguments, Call, Expression, Sequel, Text
+from optest.syntax.expressions import ATTRIBUTES, ExpressionError, checked, syntax_tree
 from optest.syntax.problems import InputError, Located, error_at
 
-_NAME = re.compile(r"(?:::)?[^\W\d]\w*(?:(?:::|\.)[^\W\d]\w*)*")
-_RESULT = re.compile(r"([^\W\d]\w*)\s*=\s*")
+_WORD = r"[^\W\d]\w*"
+_DOTTED = rf"(?:::)?{_WORD}(?:(?:::|\.){_WORD})*"
+_NAME = re.compile(_DOTTED)
+_TARGETS = re.compile(rf"\(?\s*(\*?{_DOTTED}(?:\s*,\s*\*?{_WORD})*\s*,?)\s*\)?\s*=(?!=)\s*")
 _ADDRESS_OF = re.compile(r"([(,=]\s*)&\s*(\w+)\s*\(")
+_NAMESPACE = re.compile(r"""(\[[^][]*\]|'[^']*'|"[^"]*")|(?<=\w)::(?=[^\W\d])""")
+# These may stand in a name, so `ops::RELU` and `torch.half` can each be one.
+_COLONS, DOT = "\N{UNDERTIE}", "\N{MIDDLE DOT}"
 _C_HABITS = {
     r"&&|\|\||!(?!=)": "write and, or, not",
     r"\?": "write `a if condition else b`",
@@ -20,11 +26,41 @@ PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 """In the words of a command."""
 
 
+def as_written(text: str) -> str:
+    """The user's spelling of a name or expression that was changed to be parsed."""
+    return re.sub(r"\bref_(?=\w+\()", "&", text).replace(_COLONS, "::").replace(DOT, ".")
+
+
+def is_qualified(name: str) -> bool:
+    return _COLONS in name or DOT in name
+
+
 def read_expression(place: Located, text: str) -> Expression:
+    return replace(_expression(place, _tree(place, text, text), text), text=text)
+
+
+def _tree(place: Located, text: str, written: str) -> ast.expr:
+    # C's `&struct(...)` is not in the syntax of expressions, so it becomes `ref_struct(...)`.
+    text = _ADDRESS_OF.sub(r"\1ref_\2(", _NAMESPACE.sub(lambda m: m[1] or _COLONS, text))
     try:
-        return Expression(place.file, place.line, text, parse(text))
+        return syntax_tree(text, written)
     except ExpressionError as error:
-        raise _unreadable(place, text, str(error)) from None
+        raise _unreadable(place, written, str(error)) from None
+
+
+def _expression(place: Located, tree: ast.expr, written: str) -> Expression:
+    try:
+        checked(tree, written)
+    except ExpressionError as error:
+        raise _unreadable(place, written, str(error)) from None
+    text = as_written(ast.unparse(tree))
+    if isinstance(tree, ast.Starred):
+        tree = ast.List([tree], ast.Load())
+    return Expression(place.file, place.line, text, tree)
+
+
+def spreads(argument: Expression) -> bool:
+    return argument.text.startswith("*")
 
 
 def _unreadable(place: Located, text: str, cause: str) -> InputError:
@@ -32,11 +68,9 @@ def _unreadable(place: Located, text: str, cause: str) -> InputError:
     return error_at(place, cause, fix)
 
 
-def read_call(place: Located, text: str) -> Call:
-    """`name(arguments)` or `y = name(arguments)`, with any namespaces and template arguments."""
-    text = text.strip().rstrip("; ")
-    assigned = _RESULT.match(text)
-    result, text = (assigned[1], text[assigned.end() :]) if assigned else (None, text)
+def read_call(place: Located, text: str, *, is_python: bool = False) -> Call:
+    """`name(arguments)`, with any names before `=`, namespaces and template arguments."""
+    call, text = _with_targets(place, text)
     if "<<<" in text:
         raise error_at(place, "a call has no <<<...>>>", "write `grid` and `block` beside it")
     name = _NAME.match(text)
@@ -46,21 +80,70 @@ def read_call(place: Located, text: str) -> Call:
         template = tuple(Text(place.file, place.line, piece) for piece in pieces)
     if name is None or not rest.startswith("("):
         raise error_at(place, f"'{text}' is not a call", "write it as relu(x, y, int32(x.size))")
-    # C's `&struct(...)` is not in the syntax of expressions, so it becomes `ref_struct(...)`.
-    tree = read_expression(place, name[0].replace(":", "_").replace(".", "_") + _refs(rest)).tree
-    if not isinstance(tree, ast.Call) or any(keyword.arg is None for keyword in tree.keywords):
+    first, *sequels = _Chain(place, text, is_python).links(_tree(place, "f" + rest, text))
+    if sequels and not is_python:
         raise error_at(place, f"'{text}' is not one call", "write several calls as a list")
-
-    def part(node: ast.expr) -> Expression:
-        return Expression(place.file, place.line, ast.unparse(node).replace("ref_", "&"), node)
-
-    keywords = {str(keyword.arg): part(keyword.value) for keyword in tree.keywords}
-    arguments = tuple(map(part, tree.args))
-    return Call(place.file, place.line, name[0], template, arguments, keywords, result=result)
+    assert isinstance(first, Arguments)
+    return replace(call, name=name[0], template=template, arguments=first, sequels=tuple(sequels))
 
 
-def _refs(text: str) -> str:
-    return _ADDRESS_OF.sub(r"\1ref_\2(", text)
+def read_setup(place: Located, text: str, functions: list[str], *, is_python: bool) -> Call:
+    """A call, or `global = value`. A value may use `functions`; any other name is the source's."""
+    call, value = _with_targets(place, text)
+    callee = re.match(rf"({_DOTTED})\s*(<.*>)?\s*\(", value)
+    if call.targets and (callee is None or callee[1] in functions):
+        arguments = _Chain(place, value, is_python).links(_tree(place, f"f({value})", value))[0]
+        if not isinstance(arguments, Arguments) or len(arguments.positional) != 1:
+            raise error_at(place, f"'{value}' is not one value")
+        call = replace(call, arguments=arguments)
+    else:
+        call = read_call(place, text, is_python=is_python)
+    if call.unpacks:
+        raise error_at(place, "`setup` assigns to one global at a time")
+    return replace(call, is_setup=True)
+
+
+def _with_targets(place: Located, text: str) -> tuple[Call, str]:
+    call, text = Call(place.file, place.line, ""), text.strip().rstrip("; ")
+    if not (assigned := _TARGETS.match(text)):
+        return call, text
+    targets = tuple(filter(None, map(str.strip, assigned[1].split(","))))
+    unpacks = "," in assigned[1]
+    if sum(target.startswith("*") for target in targets) > unpacks:
+        raise error_at(place, "only one of several names before `=` may start with *")
+    return replace(call, targets=targets, unpacks=unpacks), text[assigned.end() :]
+
+
+class _Chain(ast.NodeTransformer):
+    """Takes `f(a)(b).c[0]` apart."""
+
+    def __init__(self, place: Located, written: str, is_python: bool) -> None:
+        self.place, self.written, self.is_python = place, written, is_python
+
+    def links(self, tree: ast.expr) -> list[Sequel]:
+        match tree:
+            case ast.Name():
+                return []
+            case ast.Attribute(value=owner, attr=name):
+                return [*self.links(owner), name]
+            case ast.Subscript(value=owner, slice=index):
+                return [*self.links(owner), self._part(index)]
+            case ast.Call(func=owner, args=positional, keywords=keywords):
+                if any(keyword.arg is None for keyword in keywords):
+                    raise error_at(self.place, "a call has no **", "write each keyword out")
+                named = {str(keyword.arg): self._part(keyword.value) for keyword in keywords}
+                return [*self.links(owner), Arguments(tuple(map(self._part, positional)), named)]
+        cause = f"'{self.written}' is not one call"
+        raise error_at(self.place, cause, "write several calls as a list")
+
+    def _part(self, node: ast.expr) -> Expression:
+        return _expression(self.place, self.visit(node) if self.is_python else node, self.written)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        owner = self.visit(node.value)
+        if isinstance(owner, ast.Name) and (node.attr not in ATTRIBUTES or DOT in owner.id):
+            return ast.Name(owner.id + DOT + node.attr, ast.Load())
+        return ast.Attribute(owner, node.attr, ast.Load())
 
 
 def _template_arguments(text: str) -> tuple[list[str], str]:

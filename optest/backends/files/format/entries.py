@@ -38,19 +38,59 @@ class Expression(Text):
 
 
 @dataclass(frozen=True)
+class Arguments:
+    positional: tuple[Expression, ...] = ()
+    """`*list` stands as a list of just that."""
+    keywords: Mapping[str, Expression] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[Expression]:
+        yield from (*self.positional, *self.keywords.values())
+
+
+Sequel = Arguments | Expression | str
+"""What is done with a Python call's value: it is called, indexed, or asked for an attribute."""
+
+
+@dataclass(frozen=True)
 class Call:
     file: str
     line: int
     name: str
-    """With its namespaces or modules."""
-    template: tuple[Text, ...] | None
-    arguments: tuple[Expression, ...]
-    keywords: Mapping[str, Expression]
+    """With its namespaces or modules. Empty where `setup` assigns the one argument."""
+    template: tuple[Text, ...] | None = None
+    arguments: Arguments = Arguments()
+    sequels: tuple[Sequel, ...] = ()
     grid: Expression | None = None
     block: Expression | None = None
     shared: Expression | None = None
-    result: str | None = None
-    """The output that takes the number which the function returns."""
+    targets: tuple[str, ...] = ()
+    """The names before `=`, of which one may start with `*`."""
+    unpacks: bool = False
+    """They have a comma."""
+    is_setup: bool = False
+
+    @property
+    def result(self) -> str | None:
+        """The output that takes the number which a compiled function returns."""
+        return self.targets[0] if self.targets and not self.is_setup else None
+
+    @property
+    def variable(self) -> str | None:
+        """The global that `setup` assigns to."""
+        return self.targets[0] if self.targets and self.is_setup else None
+
+    @property
+    def target_names(self) -> list[str]:
+        return [name for target in self.targets if (name := target.lstrip("*")) != "_"]
+
+    @property
+    def calls_its_value(self) -> bool:
+        return any(isinstance(sequel, Arguments) for sequel in self.sequels)
+
+    def expressions(self) -> Iterator[Expression]:
+        for part in (self.arguments, *self.sequels):
+            if not isinstance(part, str):
+                yield from [part] if isinstance(part, Expression) else part
 
 
 @dataclass(frozen=True)
@@ -80,6 +120,9 @@ class Entry:
     dtypes: tuple[str, ...] | None = None
     when: Expression | None = None
     calls: tuple[Call, ...] = ()
+    """Those of `setup` first."""
+    constants: tuple[Text, ...] = ()
+    """The names in its expressions that only the source can know."""
     command: tuple[Text, ...] = ()
     files: str = "npy"
     source: tuple[str, ...] = ()
@@ -119,7 +162,7 @@ class Entry:
 
     def arguments(self) -> Iterator[Expression]:
         for call in self.calls:
-            yield from (*call.arguments, *call.keywords.values())
+            yield from call.expressions()
 
     def geometry(self) -> Iterator[Expression]:
         for call in self.calls:

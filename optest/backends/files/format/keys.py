@@ -55,6 +55,7 @@ ENTRY_KEYS = {
         one_or_more(either(TEXT, _LAUNCH)),
         "required",
     ),
+    "setup": Key("Calls and assignments to globals that [run first](#setup), untimed", _TEXTS),
     **LAUNCH_KEYS,
     "success": Key(
         "The return values that mean success. Any other is a refusal: an `error`, or a pass under "
@@ -69,7 +70,7 @@ ENTRY_KEYS = {
     "format": Key("The order of axes, for all tensors or by tensor", either(TEXT, by_name(TEXT))),
     "align": Key("The alignment that it needs, in bytes; see [Guards](#guards)", COUNT),
     "overread": Key("Bytes that it may read past an input's end", COUNT, "0"),
-    "source": Key("Files to [build](#c-and-c) or import", _TEXTS, "", ("sources",)),
+    "source": Key("Files to [build](#c-and-c) or import, or globs", _TEXTS, "", ("sources",)),
     "library": Key("A shared library that is already built", _TEXTS, "", ("libraries",)),
     "include": Key("Folders of headers", _TEXTS, "", ("includes",)),
     "flags": Key("For the compiler", _TEXTS),

@@ -17,8 +17,8 @@ class EntryType:
 
 
 MEMORY_KEYS = ("layouts", "align", "overread")
-COMPILED_KEYS = ("source", "library", "include", "flags", "defines", *MEMORY_KEYS)
-_PYTHON_KEYS = ("source", "arrays", "options", "grid", *MEMORY_KEYS)
+COMPILED_KEYS = ("source", "library", "include", "flags", "defines", "setup", *MEMORY_KEYS)
+_PYTHON_KEYS = ("source", "arrays", "options", "grid", "setup", *MEMORY_KEYS)
 _NATIVE = "optest.backends.files.drivers.c.driver:NativeDriver"
 
 KINDS = {
@@ -31,7 +31,7 @@ KINDS = {
         modes=("emulate",),
         nulls=("stream",),  # the default stream, on which everything is waited for and timed
     ),
-    "python": EntryType("optest.backends.files.drivers.python:PythonDriver", _PYTHON_KEYS),
+    "python": EntryType("optest.backends.files.drivers.python.driver:PythonDriver", _PYTHON_KEYS),
     "command": EntryType(
         "optest.backends.files.drivers.command.driver:CommandDriver", ("command", "files")
     ),

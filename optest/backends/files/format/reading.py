@@ -1,5 +1,6 @@
 """Reads a backend file, and reports every problem in it at once."""
 
+import glob
 import re
 import shlex
 import unicodedata
@@ -9,13 +10,14 @@ from functools import partial
 from typing import Any
 
 from optest.backends.arrays import ARRAYS
-from optest.backends.files.format.calls import placeholders, read_call, read_expression
+from optest.backends.files.format.calls import placeholders, read_call, read_expression, read_setup
+from optest.backends.files.format.constants import possible_constants
 from optest.backends.files.format.entries import BackendFile, Call, Entry, Expression, Scratch, Text
 from optest.backends.files.format.fitting import check_fit, signature_of
 from optest.backends.files.format.keys import COMMON_KEYS, ENTRY_KEYS, KEY_SPELLINGS, LAUNCH_KEYS
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import format_axes
-from optest.backends.files.plan.values import OWN_DTYPE
+from optest.backends.files.plan.values import OWN_DTYPE, call_functions
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_precision, read_tolerances
 from optest.model.files import locate
@@ -126,6 +128,7 @@ def _read_entry(
         entry = Entry(
             node.file, node.line, kind, name, lines, inherited, not (op or file), spelling, **fields
         )
+        entry = replace(entry, constants=possible_constants(entry))
         # Any later op's name may be that of the user's own, which only a test can tell.
         if op is not None and op.name in FIRST_RELEASE and readable:
             check_fit(entry, signature_of(op, entry), problems)
@@ -140,12 +143,25 @@ def _is_header(node: Node | None) -> bool:
     return node is not None and all(re.search(r"\.h\w*$", p) for p in _paths(node, "`source`"))
 
 
+def _sources(node: Node, what: str) -> tuple[str, ...]:
+    """A glob that matches nothing stays, to be reported as missing."""
+    folder = locate(node.file).parent
+    found = (
+        path
+        for each in _paths(node, what)
+        for path in [each] * (folder / each).exists()
+        or sorted(glob.glob(each, root_dir=folder, recursive=True))
+        or [each]
+    )
+    return tuple(dict.fromkeys(found))
+
+
 def _check_paths(entry: Node, kind: str, nodes: dict[str, Node], problems: Problems) -> None:
     if KINDS[kind].compiled and not nodes.keys() & {"source", "library"}:
         problems.add(error_at(entry, "there is no code to call", "add `source` or `library`"))
     for key in nodes.keys() & {"source", "library", "include"}:
         with problems.gathering():
-            for path in _paths(nodes[key], f"`{key}`"):
+            for path in _READERS[key](nodes[key], f"`{key}`"):
                 is_module = kind == "python" and re.fullmatch(r"[\w.]+(?<!\.py)", path)
                 if not is_module and not (found := locate(entry.file).parent / path).exists():
                     close = suggest(found.name, [other.name for other in found.parent.glob("*")])
@@ -163,7 +179,11 @@ def _read_action(
     if not (items := one_or_many(nodes["call"]) if "call" in nodes else []):
         raise error_at(entry, "`call` is missing", "write it as relu(x, y, int32(x.size))")
     launch_keys = [key for key in LAUNCH_KEYS if key in KINDS[kind].keys]
-    calls = []
+    calls, is_python, functions = [], kind == "python", list(call_functions("float32"))
+    for item in one_or_many(nodes["setup"]) if "setup" in nodes else ():
+        with problems.gathering():
+            text = read_text(item, "each of `setup`")
+            calls.append(read_setup(item, text, functions, is_python=is_python))
     for item in items:
         with problems.gathering():
             own = {"call": item}
@@ -171,17 +191,18 @@ def _read_action(
                 item.check_keys(("call", *launch_keys), problems)
                 if "call" not in (own := item.values):
                     raise error_at(item, "this item has no `call`")
-            calls.append(_call(nodes | own, launch_keys))
+            calls.append(_call(nodes | own, launch_keys, is_python))
     return {"calls": tuple(calls)}
 
 
-def _call(nodes: dict[str, Node], launch_keys: list[str]) -> Call:
+def _call(nodes: dict[str, Node], launch_keys: list[str], is_python: bool) -> Call:
     launch: dict[str, Any] = {
         key: _expression(nodes[key], f"`{key}`")
         for key in launch_keys
         if not _is_null(nodes.get(key))
     }
-    return replace(read_call(nodes["call"], read_text(nodes["call"], "`call`")), **launch)
+    text = read_text(nodes["call"], "`call`")
+    return replace(read_call(nodes["call"], text, is_python=is_python), **launch)
 
 
 def _command(node: Node) -> tuple[Text, ...]:
@@ -323,7 +344,7 @@ _READERS: dict[str, Callable[[Node, str], Any]] = {
         read_choice(item, "feature", feature_names()) for item in one_or_many(node)
     ),
     "files": lambda node, _: read_choice(node, "kind of files", ("npy", "raw")),
-    "source": _paths,
+    "source": _sources,
     "library": _paths,
     "include": _paths,
     "flags": _flags,

@@ -1,14 +1,31 @@
 """One entry worked out for one test: its buffers, its macros and its calls' arguments."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from optest.backends.contract import Declaration, KernelError, Refusal, Skip
 from optest.backends.files.format.calls import names_in
-from optest.backends.files.format.entries import Call, Entry, Expression, Text, Tuning, kernel_error
-from optest.backends.files.format.fitting import asked_names, inplace_of, passed_names
+from optest.backends.files.format.entries import (
+    Arguments,
+    Call,
+    Entry,
+    Expression,
+    Sequel,
+    Text,
+    Tuning,
+    kernel_error,
+)
+from optest.backends.files.format.fitting import (
+    asked_names,
+    inplace_of,
+    kept_names,
+    makes_objects,
+    passed_names,
+    returned_names,
+    source_constants,
+)
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import (
     Arrangement,
@@ -18,6 +35,7 @@ from optest.backends.files.plan.arrangements import (
     transpose,
 )
 from optest.backends.files.plan.values import (
+    Lookup,
     Pointer,
     Scope,
     Sizes,
@@ -74,6 +92,14 @@ class Launch:
     grid: tuple[int, ...] | None
     block: tuple[int, ...] | None
     shared: int
+    written: tuple[str, ...] = ()
+    """The text of each argument."""
+    sequels: tuple[tuple[str, Any], ...] = ()
+    """`call` with arguments and keywords, `index` with a value, or `attribute` with a name."""
+
+
+Constants = Callable[["Plan", Sequence[Text]], Sequence[Any]]
+"""The values that the source gives these names, under the plan's macros."""
 
 
 class Outline:
@@ -137,7 +163,7 @@ def _from_the_end(axis: Any, order: list[int]) -> Any:
 class Plan:
     """Making one raises KernelError, or Skip."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, constants: Constants) -> None:
         self.entry = entry = outline.entry
         self.step, self.layout = outline.step, outline.layout
         self.attrs, self.tuning = outline.attrs, outline.tuning
@@ -156,6 +182,11 @@ class Plan:
                 self._names.setdefault(name, self.scope.setting(text))
             except (KernelError, InputError):  # it is C, over other macros
                 self._names.setdefault(name, text.text)
+        self.launches: tuple[Launch, ...] = ()
+        kept = kept_names(entry)
+        self._names |= {name: Lookup(name) for name in kept if name not in outline.tensors}
+        if wanted := source_constants(entry, [*self._names, *entry.scratch]):
+            self._names |= zip((t.text for t in wanted), constants(self, wanted), strict=True)
         self.buffers = self._buffers(outline)
         self.launches = tuple(map(self._launch, entry.calls))
         self.declaration = Declaration(
@@ -213,12 +244,18 @@ class Plan:
         entry = self.entry
         passed = {self.inplace.get(name, name) for name in passed_names(entry)}
         needed = [name for name in buffers if name in passed]
-        if entry.takes_pointers:
+        if entry.takes_pointers and entry.type != "python":
             return needed
+        named = [name for name in returned_names(entry) if name in buffers]
+        needed += [name for name in named if name not in needed]
+        if entry.takes_pointers:
+            return [name for name in buffers if name in needed]
+        has_parameters = makes_objects(entry)
         covered = {source for name in needed for source in _sources(buffers[name])}
         for name in filter(buffers.__contains__, [*reversed(list(entry.bind)), *buffers]):
             sources = _sources(buffers[name])
-            wanted = entry.command or buffers[name].role == "output"
+            role = buffers[name].role
+            wanted = entry.command or role == "output" or (has_parameters and role == "input")
             if wanted and name not in needed and covered.isdisjoint(sources):
                 needed.append(name)
                 covered.update(sources)
@@ -226,11 +263,16 @@ class Plan:
 
     def _launch(self, call: Call) -> Launch:
         scope, callee = self.scope, call.name
-        if call.result and (size := math.prod(self.buffers[call.result].shape)) != 1:
+        is_compiled = KINDS[self.entry.type].compiled
+        if (
+            is_compiled
+            and call.result
+            and (size := math.prod(self.buffers[call.result].shape)) != 1
+        ):
             raise Skip(f"returns one number, and {call.result} has {size:,} elements")
         if call.template is not None:
             callee += f"<{', '.join(map(self._as_c, call.template))}>"
-        convert = as_argument if KINDS[self.entry.type].compiled else None
+        arguments = scope.arguments(call.arguments, as_argument if is_compiled else _as_it_is)
         grid, block = (scope.sizes(each) if each else None for each in (call.grid, call.block))
         for sizes, expression in ((grid, call.grid), (block, call.block)):
             if expression and not 1 <= len(sizes or ()) <= 3:
@@ -238,12 +280,25 @@ class Plan:
         return Launch(
             call,
             callee,
-            tuple(scope.value(argument, convert) for argument in call.arguments),
-            {name: scope.value(argument) for name, argument in call.keywords.items()},
+            tuple(value for _, value in arguments),
+            self._keywords(call.arguments),
             grid,
             block,
             sum(scope.sizes(call.shared)) if call.shared else 0,
+            tuple(text for text, _ in arguments),
+            tuple(map(self._sequel, call.sequels)),
         )
+
+    def _keywords(self, written: Arguments) -> dict[str, Any]:
+        return {name: self.scope.value(each) for name, each in written.keywords.items()}
+
+    def _sequel(self, sequel: Sequel) -> tuple[str, Any]:
+        if isinstance(sequel, str):
+            return "attribute", sequel
+        if isinstance(sequel, Expression):
+            return "index", self.scope.value(sequel)
+        positional = tuple(value for _, value in self.scope.arguments(sequel, _as_it_is))
+        return "call", (positional, self._keywords(sequel))
 
     def macros(self, element_type: str) -> str:
         defines = {"OPTEST_T": element_type, **self.defines}.items()
@@ -261,6 +316,10 @@ class Plan:
         if self.entry.success is not None and status not in self.entry.success:
             wanted = " or ".join(map(str, self.entry.success))
             raise Refusal(f"{callee} returned {status}, and success is {wanted}")
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
 
 
 def _lacks_a_part(expression: Expression, outline: Outline) -> bool:

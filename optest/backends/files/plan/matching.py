@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from optest.backends.contract import KernelError, RuledOut, Skip, not_asked_for
 from optest.backends.files.format.entries import BackendFile, Entry, Tuning
 from optest.backends.files.format.fitting import asked_names, check_fit, signature_of
-from optest.backends.files.plan.calls import Outline, Plan
+from optest.backends.files.plan.calls import Constants, Outline, Plan
 from optest.backends.spares import with_spares
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
@@ -22,7 +22,9 @@ _MOST_REASONS = 3
 _POINTER_LAYOUTS = ("contiguous", "offset")
 
 
-def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Plan:
+def find_plan(
+    file: BackendFile, step: Step, layout: str, tuning: Tuning, constants: Constants
+) -> Plan:
     """Raises Skip, or KernelError."""
     entries = entries_for(file, step.op, is_own=step.user is not None)
     unmet, others, declined = list[str](), list[str](), list[str]()
@@ -36,7 +38,7 @@ def find_plan(file: BackendFile, step: Step, layout: str, tuning: Tuning) -> Pla
             _check_condition(outline)
             reasons = others  # this entry is the one meant for the test, so its reason says more
             _check_layout(entry, step, layout)
-            return Plan(outline)
+            return Plan(outline, constants)
         except Skip as skip:
             reasons.append(f"{entry.file}:{entry.line} {skip}")
     shown = (reasons := others or unmet)[:_MOST_REASONS] + ["..."] * (len(reasons) > _MOST_REASONS)

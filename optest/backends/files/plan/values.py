@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from optest.backends.files.format.calls import read_expression
-from optest.backends.files.format.entries import Expression, Text, kernel_error
+from optest.backends.files.format.calls import as_written, read_expression, spreads
+from optest.backends.files.format.entries import Arguments, Expression, Text, kernel_error
 from optest.data.dtypes import DTYPES, Array, find_dtype
 from optest.data.rounding import narrow
 from optest.syntax.expressions import ExpressionError, evaluate
@@ -78,6 +78,15 @@ class Number:
     dtype: str
     value: Any
     by_address: bool = False
+    is_cast: bool = True
+    """Otherwise it takes its parameter's type."""
+    spelling: str = ""
+    """The source's name for it, which in C++ also has an enum's type."""
+
+    def spread(self) -> list["Number"]:
+        if not isinstance(self.value, tuple):
+            raise TypeError(f"* spreads a list, which {self.value} is not")
+        return [replace(self, value=item) for item in self.value]
 
     def array(self) -> Array:
         dtype = DTYPES[self.dtype]
@@ -92,6 +101,24 @@ class Struct:
     names: tuple[str, ...] = ()
     """Empty where the fields were given by position."""
     by_address: bool = False
+
+
+class Enumerator(int):
+    """A whole number that the source defines."""
+
+    spelling = ""
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A value that only a Python driver can find, by its dotted name."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class SmallTensor:
+    number: Number
 
 
 Argument = Pointer | Number | Struct | None
@@ -126,15 +153,34 @@ def _held(dtype: str, value: Any) -> Any:
     return int(value)
 
 
-def _cast(dtype: str, by_address: bool, value: Any) -> Number:
-    return Number(dtype, _held(dtype, value), by_address)
+def _cast(dtype: str, by_address: bool, /, *values: Any) -> Number:
+    if len(values) != 1:
+        raise TypeError(f"a cast takes one value; spread a cast list, as in *{dtype}(x.shape)")
+    return Number(dtype, _held(dtype, values[0]), by_address)
+
+
+def _small_tensor(own: str, value: Any, /) -> SmallTensor:
+    """Of the type that PyTorch would choose, but as wide as a float64 test."""
+    if isinstance(value, Number):
+        return SmallTensor(value)
+    kind = np.asarray(value).dtype.kind
+    dtype = {"b": "bool", "i": "int64"}.get(kind, "float64" if own == "float64" else "float32")
+    return SmallTensor(_cast(dtype, False, value))
 
 
 def as_argument(value: Any) -> Argument:
     if value is None or isinstance(value, Pointer | Number | Struct):
         return value
-    example = "float32" if isinstance(value, float) else "int32"
-    raise TypeError(f"{_shown(value)} needs a cast to its C type, as in {example}(...)")
+    if not isinstance(value, int | float):
+        raise TypeError(f"{_shown(value)} needs a cast to its C type, as in int32(...)")
+    # The narrowest that holds it, since where there is no prototype C may only widen.
+    if isinstance(value, float):
+        with np.errstate(over="ignore"):
+            dtype = "float32" if float(np.float32(value)) == value else "float64"
+    else:
+        dtype = "int32" if DTYPES["int32"].holds(value) else "int64"
+    spelling = value.spelling if isinstance(value, Enumerator) else ""
+    return Number(dtype, _held(dtype, value), is_cast=False, spelling=spelling)
 
 
 def _struct(by_address: bool, /, *fields: Any, **named: Any) -> Struct:
@@ -181,6 +227,7 @@ def dtype_names(own: str) -> dict[str, str]:
 
 def call_functions(own: str) -> dict[str, Callable[..., Any]]:
     functions = dict(ARITHMETIC)
+    functions["tensor"] = partial(_small_tensor, own)
     for prefix in ("", "ref_"):
         functions[prefix + "struct"] = partial(_struct, bool(prefix))
         for name, dtype in dtype_names(own).items():
@@ -209,9 +256,17 @@ class Scope:
             return convert(value) if convert else value
         except ExpressionError as error:
             fix = "leave empty tensors out with `when`" if "by zero" in str(error) else ""
-            raise kernel_error(expression, str(error), fix) from None
+            raise kernel_error(expression, as_written(str(error)), fix) from None
         except (TypeError, ValueError) as error:
             raise kernel_error(expression, f"in '{expression.text}', {error}") from None
+
+    def arguments(self, written: Arguments, convert: Callable[[Any], Any]) -> list[tuple[str, Any]]:
+        """The positional ones, spread, each with its text."""
+        found = []
+        for each in written.positional:
+            values = self.value(each, partial(_converted, convert, spreads(each)))
+            found += [(each.text, value) for value in values]
+        return found
 
     def sizes(self, expression: Expression) -> tuple[int, ...]:
         sizes: tuple[int, ...] = self.value(expression, _sizes)
@@ -227,6 +282,10 @@ class Scope:
         except ValueError:
             return text.text
         return text.text if number is None else number
+
+
+def _converted(convert: Callable[[Any], Any], is_spread: bool, value: Any) -> list[Any]:
+    return list(map(convert, value if is_spread else [value]))
 
 
 def _sizes(value: Any) -> tuple[int, ...]:

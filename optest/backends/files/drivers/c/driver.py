@@ -16,7 +16,7 @@ from optest.backends.files.drivers.c.marshalling import (
 )
 from optest.backends.files.drivers.c.toolchain import Toolchain, compiler_version
 from optest.backends.files.drivers.fences import FencedKernel
-from optest.backends.files.format.entries import Entry
+from optest.backends.files.format.entries import Entry, Text, kernel_error
 from optest.backends.files.plan.calls import Launch, Plan
 from optest.backends.files.plan.values import Number
 from optest.data.dtypes import Array
@@ -41,6 +41,9 @@ class NativeDriver(Driver):
         used = (linker.toolchain for linker in self.linkers.values())
         return {**{t.language: compiler_version(t.compiler) for t in used}, "device": "cpu"}
 
+    def constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        return self.linkers[plan.entry].constants(plan, names)
+
     def kernel(self, plan: Plan) -> Kernel:
         functions = self.loaded.get(plan.entry) or self.linkers[plan.entry].functions(plan)
         return _NativeKernel(plan, checked(plan, functions))
@@ -54,6 +57,11 @@ def checked(plan: Plan, functions: Sequence[Function]) -> Sequence[Function]:
     for launch, function in zip(plan.launches, functions, strict=True):
         if function.prototype is not None:
             check_call(plan, launch, function.prototype)
+        elif not function.takes_leaves:
+            for text, argument in zip(launch.written, launch.arguments, strict=True):
+                if any(isinstance(n, Number) and not n.is_cast for n in leaves_of([argument])):
+                    cause = f"'{text}' has no C type, and the library no prototype"
+                    raise kernel_error(launch.call, cause, "cast it, as in *int32(x.shape)")
     return functions
 
 
@@ -77,7 +85,7 @@ def bound_call(
         returned = callee(*values)
         if launch.call.result:
             marshaller.results[launch.call.result] = returned
-        elif returned is not None:
+        elif returned is not None and not launch.call.is_setup:
             plan.check_status(launch.callee, returned)
 
     return call
@@ -93,7 +101,9 @@ class _NativeKernel(FencedKernel):
         addresses = {name: array.ctypes.data for name, array in self.staging.arrays.items()}
         self.marshaller = Marshaller(addresses, self.staging.results)
         launches = zip(self.plan.launches, self.functions, strict=True)
-        self.calls = [bound_call(self.plan, *each, self.marshaller) for each in launches]
+        self.set_calls(
+            [(each, bound_call(self.plan, each, f, self.marshaller)) for each, f in launches]
+        )
 
     def call(self) -> None:
         for call in self.calls:

@@ -14,12 +14,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optest.backends.contract import KernelError, Skip
+from optest.backends.files.drivers.c import constants
 from optest.backends.files.drivers.c.cache import cached_build
 from optest.backends.files.drivers.c.link_inputs import assembler_reads_files
 from optest.backends.files.drivers.c.marshalling import natural_type
 from optest.backends.files.drivers.c.prototypes import Prototype, read_prototypes
 from optest.backends.files.drivers.c.toolchain import CompileError, Toolchain
-from optest.backends.files.format.entries import Entry, kernel_error
+from optest.backends.files.format.calls import as_written
+from optest.backends.files.format.entries import Entry, Text, kernel_error
 from optest.backends.files.plan.calls import Launch, Plan
 from optest.backends.files.plan.values import Argument, Number, Pointer, Struct
 from optest.data.dtypes import DTYPES
@@ -51,7 +53,7 @@ def leaves_of(arguments: Sequence[Argument]) -> Iterator[Pointer | Number]:
     for argument in arguments:
         if isinstance(argument, Struct):
             yield from leaves_of(argument.fields)
-        elif argument is not None:
+        elif argument is not None and not (isinstance(argument, Number) and argument.spelling):
             yield argument
 
 
@@ -71,6 +73,9 @@ def in_libraries(entry: Entry) -> list[Function]:
             raise error_at(entry.at("library"), f"cannot load {name}: {error}", fix) from None
     functions = []
     for call in entry.calls:
+        if call.variable:
+            cause = f"the type of {call.variable} is not known"
+            raise error_at(call, cause, "name the library's header under `source`")
         found = [library for library in libraries if hasattr(library, call.name)]
         if not found or call.template is not None:
             fix = 'it must be exported, as extern "C"; or name its header under `source`'
@@ -102,6 +107,58 @@ class Linker:
         self.sources = [name for name in entry.source if not name.endswith(_FOR_THE_LINKER)]
         self.others = [name for name in (*entry.source, *entry.library) if name not in self.sources]
         self._known: dict[tuple[str, ...], list[Function] | KernelError | Skip] = {}
+        self._constants: dict[tuple[str, ...], list[int | float] | KernelError] = {}
+
+    def constants(self, plan: Plan, names: Sequence[Text]) -> list[int | float]:
+        """Raises KernelError or Skip."""
+        key = (self.preamble(plan, plan.step.dtype), *(name.text for name in names))
+        if key not in self._constants:
+            try:
+                self._constants[key] = self._probed(plan, names)
+            except KernelError as error:
+                if lack := self.lacking_type(plan):
+                    raise lack from None
+                self._constants[key] = error
+        if isinstance(known := self._constants[key], KernelError):
+            raise known.with_traceback(None)
+        return known
+
+    def _probed(self, plan: Plan, names: Sequence[Text]) -> list[int | float]:
+        plain = self._units(plan)
+        qualifiers = _EXPORTED if self.entry.type == "c" else f'extern "C" {{ {_EXPORTED}'
+
+        def build(chosen: Sequence[Text]) -> Path:
+            units = list(plain)
+            for index, name in enumerate(chosen):
+                probe = constants.probe(index, name, qualifiers) + " }" * (self.entry.type != "c")
+                units[self._knowing(name, plain)] += f"{line_marker(name)}{probe}\n"
+            return self._build(units, ()) / "kernel.so"
+
+        try:
+            return constants.in_library(build(names), names)
+        except OSError as error:
+            raise kernel_error(self.entry.at("source"), str(error)) from None
+        except CompileError:
+            build(())  # for the source's own errors
+            for name in names:
+                try:
+                    build([name])
+                except CompileError:
+                    raise constants.unknown_constant(plan, name) from None
+            raise
+
+    def _knowing(self, name: Text, units: Sequence[str]) -> int:
+        """The first unit in which the name is a macro, or stands in the code."""
+        word = as_written(name.text).rpartition("::")[2]
+        for index, unit in enumerate(units[:-1]):
+            # A macro leaves no trace in the preprocessed text, but for the error that this gives.
+            try:
+                text = self.toolchain.preprocess(f"{unit}#ifdef {word}\n#error\n#endif\n")
+            except CompileError:
+                return index
+            if re.search(rf"(?<!#ifdef )\b{word}\b", text):
+                return index
+        return len(units) - 1
 
     def functions(self, plan: Plan) -> list[Function]:
         """One for each launch. Raises KernelError or Skip."""
@@ -141,19 +198,32 @@ class Linker:
 
     def by_address(self, plan: Plan, launches: Sequence[Launch]) -> list[Function] | None:
         """None unless each callee has one address, and a prototype."""
-        pointers = [self._pointer(n, self.addressed(each)) for n, each in enumerate(launches)]
+        pointers = [
+            self._caller(plan, index, launch)
+            if launch.call.variable
+            else self._pointer(index, self.addressed(launch))
+            for index, launch in enumerate(launches)
+        ]
         try:
             folder = self._ended_with(plan, launches, pointers)
         except CompileError:
             return None
         if (prototypes := pickle.loads((folder / "prototypes.pickle").read_bytes())) is None:
             return None
-        loaded = zip(self._load(folder, len(launches)), prototypes, strict=True)
-        return [replace(function, prototype=prototype) for function, prototype in loaded]
+        loaded = zip(launches, self._load(folder, len(launches)), prototypes, strict=True)
+        return [
+            replace(function, takes_leaves=True)
+            if launch.call.variable
+            else replace(function, prototype=prototype)
+            for launch, function, prototype in loaded
+        ]
+
+    def _units(self, plan: Plan) -> list[str]:
+        preamble = self.preamble(plan, plan.step.dtype)
+        return [f'{preamble}#include "{source}"\n' for source in self.sources]
 
     def _ended_with(self, plan: Plan, launches: Sequence[Launch], endings: Sequence[str]) -> Path:
-        preamble = self.preamble(plan, plan.step.dtype)
-        units = [f'{preamble}#include "{source}"\n' for source in self.sources]
+        units = self._units(plan)
         homes = [self._home(launch, units) for launch in launches]
         for home, launch, ending in zip(homes, launches, endings, strict=True):
             units[home] += f"{line_marker(launch.call)}{ending}\n"
@@ -172,15 +242,26 @@ class Linker:
     def statement(self, plan: Plan, launch: Launch, arguments: str) -> str:
         """The body of a generated function."""
         call = f"{launch.callee}({arguments})"
-        if plan.entry.success or launch.call.result:
+        if variable := launch.call.variable:
+            value = call if launch.callee else arguments
+            first = None if launch.callee else launch.arguments[0]
+            adapts = isinstance(first, Struct) or (isinstance(first, Number) and not first.is_cast)
+            typed = f"(__typeof__({variable}))" * adapts
+            return f"{self.assignment(variable, typed + value)} return 0;"
+        if (plan.entry.success and not launch.call.is_setup) or launch.call.result:
             return f"return ({self.type_of(plan.returned_dtype(launch))}){call};"
         return f"{call}; return 0;"
+
+    def assignment(self, variable: str, value: str) -> str:
+        return f"{variable} = {value};"
 
     def _home(self, launch: Launch, units: Sequence[str]) -> int:
         """The unit that defines the callee, or else one that mentions it."""
         if len(units) == 1:
             return 0
-        name = re.escape(launch.call.name.rpartition("::")[2])
+        name = re.escape(
+            (launch.call.variable or launch.call.name).rpartition("::")[2].split(".")[0]
+        )
         texts = list(map(self.toolchain.preprocess, units))
         patterns = (rf"\b{name}\s*\([^;{{}}]*\)[\w\s]*\{{", rf"\b{name}\b")
         found = (n for each in patterns for n, text in enumerate(texts) if re.search(each, text))
@@ -198,7 +279,11 @@ class Linker:
 
         def spelt(argument: Argument) -> str:
             if isinstance(argument, Struct):
-                return "{" + ", ".join(map(spelt, argument.fields)) + "}"
+                labels = [f".{name} = " for name in argument.names] or [""] * len(argument.fields)
+                fields = map(str.__add__, labels, map(spelt, argument.fields))
+                return "{" + ", ".join(fields) + "}"
+            if isinstance(argument, Number) and argument.spelling:
+                return argument.spelling
             if argument is None:
                 return "0" if language == "c" else "nullptr"
             is_pointer = natural_type(argument).kind == "pointer"

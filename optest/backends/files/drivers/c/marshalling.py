@@ -89,6 +89,10 @@ def _shown(argument: Argument) -> str:
 
 def _leaves(argument: Argument, ctype: CType, offset: int = 0) -> Iterator[_Leaf]:
     """Raises _Misfit."""
+    if isinstance(argument, Number) and not argument.is_cast and (name := _dtype_name(ctype)):
+        if not (DTYPES[name].is_float or DTYPES[name].holds(argument.value)):
+            raise _Misfit(f"that cannot hold {argument.value}")
+        argument = Number(name, argument.value)
     if ctype.kind == "pointer":
         _check_pointer(argument, ctype)
         yield offset, ctype, argument
@@ -182,17 +186,19 @@ def check_call(plan: Plan, launch: Launch, prototype: Prototype) -> None:
         if not (is_float if dtype.is_float else result.kind in _INTEGERS):
             cause = f"{call.name} returns {result.spelling}, but {call.result} is {dtype.name}"
             raise kernel_error(call, cause, "it must return a float or a double" * dtype.is_float)
-    elif plan.entry.success and result.kind not in _INTEGERS and not is_one_of_several:
+    elif plan.entry.success and not (
+        result.kind in _INTEGERS or is_one_of_several or call.is_setup
+    ):
         cause = f"{call.name} returns {result.spelling}, which is no status"
         raise kernel_error(plan.entry.at("success"), cause, "remove `success`")
     misfits = []
     for written, argument, parameter in zip(
-        call.arguments, launch.arguments, parameters, strict=True
+        launch.written, launch.arguments, parameters, strict=True
     ):
         try:
             _check_argument(plan, argument, parameter.type)
         except _Misfit as misfit:
-            what = "struct(...)" if isinstance(argument, Struct) else written.text
+            what = "struct(...)" if isinstance(argument, Struct) else written
             what += f" ({_shown(argument)})" * isinstance(argument, Pointer)
             cause = f"{what} does not fit `{parameter}` of {call.name}"
             misfits.append(str(kernel_error(call, cause, str(misfit))))
@@ -205,10 +211,14 @@ def _check_argument(plan: Plan, argument: Argument, ctype: CType) -> None:
         buffer = plan.buffers[argument.name]
         if buffer.role == "scratch" and buffer.dtype == "uint8":
             return  # a workspace in bytes
-        if buffer.role == "output" and ctype.target.const and len(plan.launches) == 1:
+        if buffer.role == "output" and ctype.target.const and _is_only_call(plan):
             raise _Misfit("an output cannot be const, so check the arguments' order")
     list(_leaves(argument, ctype))
     _carrier(ctype)
+
+
+def _is_only_call(plan: Plan) -> bool:
+    return sum(not launch.call.is_setup for launch in plan.launches) == 1
 
 
 def simple_type(ctype: CType) -> Any:

@@ -16,7 +16,7 @@ from optest.backends.files.drivers.cuda.linker import CudaLinker, Library
 from optest.backends.files.drivers.cuda.nvrtc import Cubin, Module, Nvrtc
 from optest.backends.files.drivers.cuda.running import EmulatedKernel, GpuKernel
 from optest.backends.files.drivers.cuda.toolchains import Emulated, Nvcc, find_nvcc, nvcc_version
-from optest.backends.files.format.entries import Entry, kernel_error
+from optest.backends.files.format.entries import Entry, Text, kernel_error
 from optest.backends.files.plan.calls import Plan
 from optest.syntax.problems import InputError, Problems, error_at, usage_error
 
@@ -63,7 +63,8 @@ def _built_alike(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
     groups: dict[object, list[Entry]] = {}
     for entry in (entry for entry in entries if entry.source):
         macros = (*((name, each.text) for name, each in entry.defines.items()), *entry.tune)
-        key = (entry.source, entry.library, entry.include, entry.flags, macros)
+        alone = entry if entry.calls[0].is_setup else None  # its globals are its own
+        key = (entry.source, entry.library, entry.include, entry.flags, macros, alone)
         groups.setdefault(key, []).append(entry)
     yield from groups.values()
 
@@ -81,11 +82,18 @@ class _Emulation(Driver):
     def environment(self) -> dict[str, Any]:
         return {"c++": compiler_version(self.compiler), "device": "cpu (emulated CUDA)"}
 
-    def kernel(self, plan: Plan) -> Kernel:
-        _check_sizes(plan)
+    def constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        return self._linker(plan).constants(plan, names)
+
+    def _linker(self, plan: Plan) -> CudaLinker:
         if (linker := self.linkers.get(plan.entry)) is None or linker.others:
             raise Skip("a ready library or object file cannot be emulated")
-        kernel = EmulatedKernel(plan, Library(plan, checked(plan, linker.functions(plan))))
+        return linker
+
+    def kernel(self, plan: Plan) -> Kernel:
+        _check_sizes(plan)
+        functions = self._linker(plan).functions(plan)
+        kernel = EmulatedKernel(plan, Library(plan, checked(plan, functions)))
         kernel.declaration = replace(plan.declaration, notes=(*plan.declaration.notes, *self.notes))
         return kernel
 
@@ -118,6 +126,9 @@ class _Gpu(Driver):
     def is_spoilt(self) -> bool:
         return self.arrays is not None and self.arrays.is_spoilt()
 
+    def constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        return (self.nvrtc or self.linkers[plan.entry]).constants(plan, names)
+
     def build(self, plan: Plan) -> Library | Cubin:
         _check_sizes(plan)
         if self.nvrtc is None or plan.entry in self.loaded:
@@ -125,7 +136,8 @@ class _Gpu(Driver):
             return Library(plan, checked(plan, functions))
         if plan.entry.library or not all(launch.grid for launch in plan.launches):
             fix = "install the CUDA toolkit, or set $NVCC"
-            raise kernel_error(plan.entry.at("call"), "a host launcher needs nvcc", fix)
+            what = "`setup`" if plan.entry.calls[0].is_setup else "a host launcher"
+            raise kernel_error(plan.entry.at("call"), f"{what} needs nvcc", fix)
         cubin = self.nvrtc.cubin(plan)
         for launch, prototype in zip(plan.launches, cubin.prototypes, strict=True):
             check_call(plan, launch, prototype)

@@ -71,10 +71,20 @@ class CudaLinker(Linker):
         configured = f"{launch.callee}<<<OPTEST_GRID, OPTEST_BLOCK, optest_sizes[6]>>>"
         return f"{configured}({arguments}); return 0;"
 
+    def assignment(self, variable: str, value: str) -> str:
+        """Only the runtime can tell a variable of the device from one of the host."""
+        whole, kind = variable.partition(".")[0], f"decltype({variable})"
+        offset = f"(char*)&{variable} - (char*)&{whole}"
+        copy = f"cudaMemcpyToSymbol({whole}, &optest_value, sizeof optest_value, {offset})"
+        on_host = f"cudaGetLastError(); *({kind}*)(void*)&{variable} = optest_value;"
+        return f"{kind} optest_value = {value}; if ({copy} != cudaSuccess) {{ {on_host} }}"
+
     def lacking_type(self, plan: Plan) -> None:
         """CUDA has arithmetic for all that it has a type for."""
 
     def by_address(self, plan: Plan, launches: Sequence[Launch]) -> list[Function] | None:
+        if any(launch.call.is_setup for launch in launches):
+            return super().by_address(plan, launches)
         every = self._every_launch(plan.step.dtype)
         names, wanted = list(every), list(map(self.addressed, launches))
         if set(wanted) < set(names):

@@ -15,13 +15,14 @@ import numpy as np
 
 from optest.backends.arrays import require
 from optest.backends.contract import KernelError
+from optest.backends.files.drivers.c import constants
 from optest.backends.files.drivers.c.linkage import line_marker
 from optest.backends.files.drivers.c.marshalling import Marshaller
 from optest.backends.files.drivers.c.prototypes import Prototype, read_prototypes
 from optest.backends.files.drivers.c.toolchain import build_failed
 from optest.backends.files.drivers.cuda import flags
 from optest.backends.files.drivers.cuda.linker import prologue, three
-from optest.backends.files.format.entries import Entry, kernel_error
+from optest.backends.files.format.entries import Entry, Text, kernel_error
 from optest.backends.files.plan.calls import Plan
 from optest.syntax.problems import usage_error
 
@@ -49,12 +50,28 @@ class Nvrtc:
         self.arch, self.forced = arch, forced
         self.folder = folder
         self._known: dict[tuple[object, ...], Cubin | KernelError] = {}
+        self._constants: dict[tuple[str, str], int | float] = {}
+
+    def constants(self, plan: Plan, names: Sequence[Text]) -> list[int | float]:
+        """Raises KernelError."""
+        unit = _unit(plan)
+        for name in (name for name in names if (unit, name.text) not in self._constants):
+            try:
+                cubin = self._cubin_of(plan.entry, unit + constants.probe(0, name, "__device__"))
+            except KernelError:
+                self._cubin_of(plan.entry, unit)  # for the source's own errors
+                raise constants.unknown_constant(plan, name) from None
+            self._constants[unit, name.text] = constants.in_cubin(cubin, name)
+        return [self._constants[unit, name.text] for name in names]
+
+    def _cubin_of(self, entry: Entry, unit: str) -> bytes:
+        with self._compiled(entry, unit, [], []) as program:
+            return bytes(self.nvrtc.getCUBIN(program))
 
     def cubin(self, plan: Plan) -> Cubin:
         """Raises KernelError."""
         entry = plan.entry
-        includes = (f'#include "{entry.folder / source}"\n' for source in entry.source)
-        unit, kernels = prologue(plan) + "".join(includes), [f"&{e.callee}" for e in plan.launches]
+        unit, kernels = _unit(plan), [f"&{e.callee}" for e in plan.launches]
         key = (entry, unit, *kernels)
         if key not in self._known:
             try:
@@ -104,6 +121,11 @@ class Nvrtc:
             raise build_failed(entry, f"{hint}\n{words}") from None
         finally:
             nvrtc.destroyProgram(program)
+
+
+def _unit(plan: Plan) -> str:
+    entry = plan.entry
+    return prologue(plan) + "".join(f'#include "{entry.folder / name}"\n' for name in entry.source)
 
 
 @cache

@@ -40,11 +40,12 @@ class _CudaKernel(FencedKernel):
     def bind_calls(self) -> None:
         self.marshallers = list(map(self.marshaller, self.plan.launches))
         # CUDA refuses an empty grid, but this launch is optest's and not the user's.
-        self.calls = [
-            self.code.bound(index, self.marshallers[index])
+        calls = [
+            (launch, self.code.bound(index, self.marshallers[index]))
             for index, launch in enumerate(self.plan.launches)
             if 0 not in (launch.grid or ())
         ]
+        self.set_calls(calls)
 
     def enqueue(self) -> None:
         for call in self.calls:

@@ -1,39 +1,46 @@
-"""`type: python`: a function, or a Triton kernel, on NumPy, torch, CuPy or JAX arrays."""
+"""Runs the entries of `type: python`."""
 
 import inspect
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
-from functools import cache, partial, reduce
-from importlib import import_module
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays, require
-from optest.backends.contract import Kernel, Request
+from optest.backends.autograd import Differentiable, Ends
+from optest.backends.contract import Kernel, KernelError, Request, RuledOut
 from optest.backends.files.backend import Driver
 from optest.backends.files.drivers.fences import FencedKernel, Fences
-from optest.backends.files.format.entries import Call, Entry, kernel_error
-from optest.backends.files.format.fitting import passed_names
+from optest.backends.files.drivers.python.calling import Calls, Held
+from optest.backends.files.drivers.python.lookup import find, find_callee, find_variable
+from optest.backends.files.format.calls import as_written
+from optest.backends.files.format.entries import Call, Entry, Text, kernel_error
+from optest.backends.files.format.fitting import (
+    kept_names,
+    makes_objects,
+    passed_names,
+    returned_names,
+)
 from optest.backends.files.plan.calls import Launch, Plan
-from optest.backends.files.plan.values import Number, Pointer, Struct
+from optest.backends.files.plan.values import Lookup, Pointer
 from optest.backends.functions import declined, globals_of
 from optest.backends.outputs import check_form, unpack
 from optest.backends.triton_launches import too_many_programs, watching_triton
-from optest.data.dtypes import Array
-from optest.model import readings
-from optest.model.files import import_file, locate
+from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Tensor
 from optest.model.results import Finding
-from optest.syntax.problems import Problems, error_at, error_in_code, suggest
+from optest.syntax.problems import InputError, Problems
 
 _TRITON_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 _MOST_INTERPRETED = 5000
 """Programs, for a `grid` that the backend file states."""
 _LIBRARY_ALIGNMENT = 64
 """What a function may expect of a contiguous array, since the libraries allocate so."""
-_import_once = cache(import_file)
 
 
 class PythonDriver(Driver):
@@ -49,7 +56,7 @@ class PythonDriver(Driver):
         problems = Problems()
         for entry in entries:
             with problems.gathering():
-                self.functions[entry] = [_find(entry, call) for call in entry.calls]
+                self.functions[entry] = [_callee(entry, call) for call in entry.calls]
         problems.raise_any()
 
     def environment(self) -> dict[str, Any]:
@@ -61,6 +68,22 @@ class PythonDriver(Driver):
 
     def is_spoilt(self) -> bool:
         return any(arrays.is_spoilt() for arrays in self.libraries.values())
+
+    def constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
+        return [self._constant(plan, name) for name in names]
+
+    def _constant(self, plan: Plan, place: Text) -> Any:
+        name = as_written(place.text)
+        first = name.partition(".")[0]
+        if isinstance(plan.scope.names.get(first), Pointer | Lookup) or first in plan.entry.scratch:
+            return Lookup(name)
+        if name in DTYPES:
+            return Held(self.libraries[_library(plan.entry)].example(name).dtype)
+        try:
+            found = find(plan.entry, place, name, "constant")
+        except InputError as error:
+            raise KernelError(str(error)) from None
+        return found if isinstance(found, int | float | str) else Held(found)
 
     def kernel(self, plan: Plan) -> Kernel:
         arrays = self.libraries[_library(plan.entry)]
@@ -77,48 +100,19 @@ def _library(entry: Entry) -> str:
     return entry.arrays or ("torch" if entry.takes_pointers else "numpy")
 
 
-def _module(entry: Entry, source: str) -> Any:
-    path = os.path.join(os.path.dirname(entry.file), source)
-    if source.endswith(".py"):
-        readings.note(locate(path), code=True)
-    try:
-        return _import_once(path) if source.endswith(".py") else import_module(source)
-    except (Exception, SystemExit) as error:
-        if source.endswith(".py"):
-            raise error_in_code(os.path.normpath(path), error) from None
-        raise error_at(entry.at("source"), f"cannot import {source}: {error}") from None
-
-
-def _member(owner: Any, name: str) -> Any:
-    """A package has a submodule as an attribute only once that has been imported."""
-    if not hasattr(owner, name) and hasattr(owner, "__path__"):
-        return import_module(f"{owner.__name__}.{name}")
-    return getattr(owner, name)
-
-
-def _find(entry: Entry, call: Call) -> Any:
-    """In `source`, and else by its full name, as `torch.ops.mine.relu` is found."""
-    if str(entry.folder) not in sys.path:
-        sys.path.append(str(entry.folder))
-    modules = [_module(entry, source) for source in entry.source]
-    first, *rest = call.name.split(".")
-    try:
-        home = next((module for module in modules if hasattr(module, first)), None)
-        found = reduce(_member, rest, getattr(home, first) if home else import_module(first))
-    except (AttributeError, ImportError, ValueError) as error:
-        names = [name for module in modules for name, f in vars(module).items() if callable(f)]
-        fix = str(error) if rest else suggest(first, names) or "name its file under `source`"
-        raise error_at(call, f"there is no function {call.name}", fix) from None
-    is_triton = type(found).__module__.startswith("triton.")
-    if is_triton != (call.grid is not None) or not (is_triton or callable(found)):
-        what = "a function" if call.grid is None else "a Triton kernel"
-        fix = "add `grid`" if is_triton else "remove `grid`" if call.grid else ""
-        raise error_at(call, f"{call.name} is not {what}", fix)
-    return found
+def _callee(entry: Entry, call: Call) -> Any:
+    """None for one that an earlier call makes."""
+    if call.variable:
+        find_variable(entry, call)
+    if not call.name:
+        return lambda value: value
+    return None if call.name.partition(".")[0] in kept_names(entry) else find_callee(entry, call)
 
 
 def _keywords(plan: Plan, launch: Launch, function: Any) -> dict[str, Any]:
     """Raises KernelError where the call does not fit. `tune` goes to parameters of its names."""
+    if launch.call.is_setup or function is None:
+        return dict(launch.keywords)
     options = {name: plan.scope.setting(text) for name, text in plan.entry.options.items()}
     keywords, innermost = options | dict(launch.keywords), function
     while launch.grid is not None and hasattr(innermost, "fn"):
@@ -141,7 +135,7 @@ def _keywords(plan: Plan, launch: Launch, function: Any) -> dict[str, Any]:
     return keywords
 
 
-class _PythonKernel(FencedKernel):
+class _PythonKernel(FencedKernel, Differentiable):
     def __init__(self, plan: Plan, functions: Sequence[Any], arrays: NumpyArrays) -> None:
         super().__init__(plan)
         self.functions = functions
@@ -149,6 +143,8 @@ class _PythonKernel(FencedKernel):
         self.clock = arrays.clock
         self.keywords = list(map(partial(_keywords, plan), plan.launches, functions))
         passed = {plan.inplace.get(name, name) for name in passed_names(plan.entry)}
+        if makes_objects(plan.entry):
+            passed |= {name for name, buffer in plan.buffers.items() if buffer.role == "input"}
         self.passed = [name for name in plan.buffers if name in passed]
         self.returned = self._returned()
 
@@ -173,17 +169,18 @@ class _PythonKernel(FencedKernel):
         self.allocations = GuardedAllocations(self.arrays, self.returned, run)
         self.copies: list[tuple[Array, Any]] = []
         self.tensors = {name: self._handed(name) for name in self.passed}
-        self.calls: list[Callable[[], Any]] = []
-        for launch, function, keywords in zip(
-            self.plan.launches, self.functions, self.keywords, strict=True
-        ):
-            self.calls.append(
-                partial(
-                    function if launch.grid is None else function[launch.grid],
-                    *map(self._value, launch.arguments),
-                    **{name: self._value(value) for name, value in keywords.items()},
-                )
-            )
+        for tensor in self._leaves().values():
+            tensor.requires_grad_()
+        self.made = Calls(self.plan, self.arrays, self.tensors)
+        launches = zip(self.plan.launches, self.functions, self.keywords, strict=True)
+        self.set_calls([(each[0], self._bound(*each)) for each in launches])
+
+    def _bound(self, launch: Launch, callee: Any, keywords: dict[str, Any]) -> Callable[[], Any]:
+        call = self.made.bound(launch, callee, keywords)
+        if not launch.call.variable:
+            return call
+        owner, name = find_variable(self.plan.entry, launch.call)
+        return lambda: setattr(owner, name, call())
 
     def _handed(self, name: str) -> Any:
         """The bands go to the device too."""
@@ -198,27 +195,10 @@ class _PythonKernel(FencedKernel):
         first = copy.data + start * array.itemsize
         return self.arrays.module.ndarray(array.shape, array.dtype, first, array.strides)
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, Pointer):
-            if value.name not in self.tensors:
-                raise kernel_error(self.plan.entry.at("options"), "pass tensors in `call`")
-            tensor = self.tensors[value.name]
-            if value.offset:
-                return tensor.reshape(-1)[value.offset :]
-            return tensor if tuple(tensor.shape) == value.shape else tensor.reshape(value.shape)
-        if isinstance(value, Struct):
-            fields = tuple(map(self._value, value.fields))
-            return dict(zip(value.names, fields, strict=True)) if value.names else fields
-        if isinstance(value, tuple):
-            return tuple(map(self._value, value))
-        return value.value if isinstance(value, Number) else value
-
     def _call_all(self) -> Any:
-        for launch, call in zip(self.plan.launches, self.calls, strict=True):
-            self.result = call()
-            if launch.grid is None:
-                self.plan.check_status(launch.callee, self.result)
-        return self.result
+        for call in self.calls:
+            call()
+        return self.made.result
 
     def call(self) -> None:
         try:
@@ -230,20 +210,64 @@ class _PythonKernel(FencedKernel):
     def timed(self, count: int) -> float:
         return self.arrays.timed(self._call_all, count)
 
+    def _outputs(self) -> list[tuple[Tensor, Any]]:
+        """Those with no name before an `=` are the last call's results, in the op's order."""
+        named = returned_names(self.plan.entry)
+        found = [(t, self.made.named[t.name]) for t in self.returned if t.name in named]
+        rest = [tensor for tensor in self.returned if tensor.name not in named]
+        if self.plan.entry.calls[-1].targets or all(tensor.optional for tensor in rest):
+            return found
+        return [*found, *zip(rest, unpack(self.made.result, rest), strict=True)]
+
     def collect(self) -> Sequence[Array | None]:
         self.arrays.write_back([flat for flat, _ in self.copies], [copy for _, copy in self.copies])
         absent = [tensor.name for tensor in self.returned]
-        if not all(tensor.optional for tensor in self.returned):
-            values = unpack(self.result, self.returned)
-            self.allocations.account_for(values, list(self.tensors.values()))
-            for tensor, value in zip(self.returned, values, strict=True):
-                array = None if value is None else self.arrays.to_host(value)
-                check_form(array, tensor)
-                if array is not None:
-                    target = self.staging.arrays[tensor.name]
-                    target.view(array.dtype)[...] = array.reshape(target.shape)
-                    absent.remove(tensor.name)
+        if outputs := self._outputs():
+            given = list(self.tensors.values())
+            self.allocations.account_for([value for _, value in outputs], given)
+        for tensor, value in outputs:
+            array = None if value is None else self.arrays.to_host(value)
+            check_form(array, tensor)
+            if array is not None:
+                target = self.staging.arrays[tensor.name]
+                target.view(array.dtype)[...] = array.reshape(target.shape)
+                absent.remove(tensor.name)
         return self.staging.collect(absent)
+
+    def _leaves(self) -> dict[str, Any]:
+        return {
+            name: tensor
+            for name, tensor in self.tensors.items()
+            if (holds := self.plan.buffers[name].holds) and set(holds.sources) & set(self.tracked)
+        }
+
+    def track(self, names: Sequence[str]) -> None:
+        buffers = [self.plan.buffers[name] for name in self.passed]
+        held = [buffer.holds for buffer in buffers if buffer.holds]
+        sources = [source for each in held for source in each.sources]
+        if self.plan.entry.takes_pointers or any(buffer.gives for buffer in buffers):
+            raise RuledOut("autograd cannot follow a call that is passed its output")
+        if any(each.repeats for each in held) or len(set(sources)) < len(sources):
+            raise RuledOut("autograd cannot follow a `bind` that repeats an input")
+        super().track(names)
+
+    def ends(self, upstream: Mapping[str, Array]) -> Ends:
+        results, seeds = [], []
+        for tensor, value in self._outputs():
+            gives = self.plan.buffers[tensor.name].gives
+            if gives and value is not None and upstream.keys() & set(gives.sources):
+                outputs = ((name, self.plan.step.outputs[name]) for name in gives.sources)
+                zeros = {name: np.zeros(t.shape, DTYPES[t.dtype].numpy) for name, t in outputs}
+                results.append(value)
+                seeds.append(gives.pack(zeros | dict(upstream)))
+        return Ends(self._leaves(), results, seeds)
+
+    def by_input(self, leaf: str, gradient: Array) -> Iterator[tuple[str, Array]]:
+        holds = self.plan.buffers[leaf].holds
+        assert holds is not None
+        for name, part in holds.unpack(gradient):
+            with np.errstate(all="ignore"):
+                yield name, part.astype(DTYPES[self.plan.step.inputs[name].dtype].numpy)
 
     def findings(self) -> list[Finding]:
         return super().findings() + self.allocations.findings()
