@@ -268,3 +268,21 @@ def test_a_broken_own_op_is_reported_at_its_line(project):
     finished = project.optest("run")
     assert finished.code == 2
     assert "cases/own.py:2: ValueError" in finished.err
+
+
+def test_sliced_and_permuted_inputs_have_their_strides(project):
+    project.write("a.yaml", "op: relu\nshape: [2, 3, 5, 4]\nlayouts: [sliced, permuted]")
+    project.write(
+        "k.py",
+        """
+        import numpy as np
+
+        def relu(x):
+            print([stride // x.itemsize for stride in x.strides])
+            return np.maximum(np.lib.stride_tricks.as_strided(x, x.shape, (240, 80, 16, 4)), 0)
+        """,
+    )
+    assert project.run("a.yaml").statuses == ["pass", "pass"]
+    wrong = project.run("a.yaml", "-b", "k.py", "-v")
+    assert wrong.statuses == ["fail", "fail"]
+    assert "[300, 100, 20, 1]" in wrong.out and "[60, 4, 12, 1]" in wrong.out

@@ -7,7 +7,9 @@ from functools import lru_cache
 from optest.data.dtypes import Array
 from optest.model.programs import Shape
 
-LAYOUTS = ("contiguous", "transposed", "strided", "offset", "broadcast")
+LAYOUTS = ("contiguous", "transposed", "strided", "offset", "broadcast", "sliced", "permuted")
+_GAP = 16
+"""Elements between the rows of a slice, which keeps aligned rows aligned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,11 @@ def place(shape: Shape, layout: str) -> Placement:
         # Every other element, and rows padded too, so that no single stride describes it.
         padded = _dense_strides((*shape[:-1], 2 * shape[-1] + 1))
         strides = (*padded[:-1], 2)
+    elif layout == "sliced" and shape:
+        strides = _dense_strides((*shape[:-1], shape[-1] + _GAP))
+    elif layout == "permuted" and len(shape) > 2:
+        *outer, tokens, heads, last = _dense_strides((*shape[:-3], shape[-2], shape[-3], shape[-1]))
+        strides = (*outer, heads, tokens, last)
     elif layout == "offset":
         offset = 1
     elif layout == "broadcast" and (axis := _broadcast_axis(shape)) is not None:
