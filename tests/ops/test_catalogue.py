@@ -54,7 +54,7 @@ def outputs_of(program: Program, inputs):
     return values
 
 
-def check_against_finite_differences(test):
+def check_against_finite_differences(test, step=1e-8):
     program, rng = test.program, np.random.default_rng(1)
     # Off the dtype's grid, so that no input sits on a kink or a tie.
     inputs = [widen(array) for array in optest.make_inputs(test)]
@@ -67,7 +67,7 @@ def check_against_finite_differences(test):
         return np.concatenate([(found[y.key] * dy).ravel() for y, dy in pairs])
 
     for tensor, gradient in zip(program.wrt, program.outputs[-len(program.wrt) :], strict=True):
-        direction, step = rng.standard_normal(tensor.shape), 1e-8
+        direction = rng.standard_normal(tensor.shape)
         ends = []
         for sign in (1, -1):
             moved = list(inputs)
@@ -112,7 +112,8 @@ def test_derivative_agrees_with_finite_differences(project, name):
     tests = [t for t in optest.load_cases(project.write("a.yaml", case)) if t.program.backward]
     assert tests
     for test in tests:
-        check_against_finite_differences(test)
+        # A cast is linear but for its rounding, which would swallow a small step.
+        check_against_finite_differences(test, step=1 if name == "cast" else 1e-8)
 
 
 def test_the_gradients_of_shipped_graphs_and_features_agree_with_finite_differences():

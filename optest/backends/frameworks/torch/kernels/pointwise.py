@@ -83,6 +83,7 @@ KERNELS: Kernels = {
     "hsigmoid_grad": lambda x, dy: aten.hardsigmoid_backward(dy, x),
     "tanh_grad": InSteps(lambda y, dy: aten.tanh_backward(dy, y), on_cuda),
     "sigmoid_grad": InSteps(lambda y, dy: aten.sigmoid_backward(dy, y)),
+    "abs_grad": autodiff(torch.abs),
     "prelu_grad": InSteps(lambda dy, x, w: autodiff(functional.prelu)(x, w, dy)),
     "add": torch.add,
     "sub": torch.sub,
