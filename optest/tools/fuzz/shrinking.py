@@ -122,7 +122,13 @@ def plainer_attrs(draft: Draft) -> Iterator[Draft]:
         for value in order[: order.index(now) if now in order else None]:
             changed = replace(draft, attrs={**draft.attrs, attr.name: value})
             main = {draft.op.main_input: draft.shapes[draft.op.main_input]}
-            plainer = changed.completed() or replace(changed, shapes=main).completed()
+            # A count such as `groups` can fall only with the axes that it divides.
+            along = {
+                name: tuple(value if size == now and type(value) is int else size for size in shape)
+                for name, shape in draft.shapes.items()
+            }
+            fitted = (replace(changed, shapes=s).completed() for s in (draft.shapes, main, along))
+            plainer = next(filter(None, fitted), None)
             if plainer and _bulk(plainer) <= _bulk(draft):
                 yield from _with_values_cut(plainer)
 
