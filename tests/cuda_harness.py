@@ -14,6 +14,8 @@ BUILT_IN_OPS = ["relu", "hswish", "tanh", "prelu", "maximum", "minimum", "dropou
 BUILT_IN_OPS += [f"{op}_grad" for op in BUILT_IN_OPS] + ["sum", "matmul"]
 NARROW_AND_SINGLE = {"float32", "float16", "bfloat16"}
 WITHOUT_NVCC = {"NVCC": ""}
+CONSTANTS = (SAMPLES / "constants.cu").read_text()
+SET_UP = "setup: [config.floor = 0, count = x.size, threads = 8 * BLOCK]\ncall: launch(x, y)"
 
 
 def shipped_cases(*ops):

@@ -81,7 +81,7 @@ def test_every_problem_is_reported_at_once(project, command):
         ("", "k.yaml:1: the file holds no kernel"),
         ("type: python\nop: rellu\ncall: numpy.abs(x)", "k.yaml:2: unknown op 'rellu'; did you"),
         ("type: python\nop: relu\nsource: k.py\ncall: rellu(x)", "k.yaml:4: there is no function"),
-        ("type: python\nop: sum\ncall: y = numpy.sum(x)", "k.yaml:3: a Python function's results"),
+        ("type: python\nop: sum\ncall: z = numpy.sum(x)", "k.yaml:3: 'z' is not an output of sum"),
         ("type: c\nop: sum\nsource: k.py\ncall: x = f(y)", "k.yaml:4: 'x' is not an output of sum"),
         (
             "type: c\nop: sum\nsource: k.py\ncall: y = f(x, y)",

@@ -4,6 +4,7 @@ import subprocess
 
 import cuda_harness as cuda
 import pytest
+from cuda_harness import CONSTANTS, SET_UP
 from harness import needs
 
 pytestmark = needs(programs=["cc", "c++"])
@@ -50,23 +51,7 @@ template <class T> void deduced(const T *x, T *y, long rows, long cols, Mode mod
 void plain(const float *x, float *y, int n, Mode mode) { deduced(x, y, n, 1, mode); }
 }
 """
-CUDA = """
-#define BLOCK 32
-enum Mode { COPY, RELU };
-__constant__ struct { int unused; float floor; } config = {0, -5};
-__device__ int count;
-int threads = 0;
-__global__ void apply(const float *x, float *y, int rows, int cols, Mode mode) {
-  int i = blockIdx.x * BLOCK + threadIdx.x;
-  if (i < rows * cols) y[i] = mode == RELU && x[i] < 0 ? 0 : x[i];
-}
-__global__ void floored(const float *x, float *y) {
-  if (threadIdx.x < count) y[threadIdx.x] = x[threadIdx.x] < 0 ? config.floor : x[threadIdx.x];
-}
-void launch(const float *x, float *y) { floored<<<1, threads>>>(x, y); }
-"""
 BARE = "call: apply(x, y, *x.shape, RELU)\ngrid: ceil_div(x.size, BLOCK)\nblock: BLOCK"
-SET_UP = "setup: [config.floor = 0, count = x.size, threads = 8 * BLOCK]\ncall: launch(x, y)"
 SETUP = "setup: [start(int32(1)), 'known = sized(*x.shape)', config.floor = 0.0]\nsuccess: 0\n"
 IN_CPP = "type: cpp\nsource: ops.cpp\ncall: "
 LIBRARY = "library: libops.so\ncall: "
@@ -182,7 +167,7 @@ def test_setup_is_not_timed(project):
 
 
 def test_emulated_cuda(project, run_entries):
-    project.write("ops.cu", CUDA)
+    project.write("ops.cu", CONSTANTS)
     entries = {"bare": BARE, "setup": SET_UP, "unset": SET_UP.replace("config.floor = 0, ", "")}
     top = {"type": "cuda", "source": "ops.cu"}
     results = run_entries(project, top, entries, backend="kernels.yaml:emulate")
@@ -192,9 +177,11 @@ def test_emulated_cuda(project, run_entries):
 @needs("cupy", "nvidia", programs=["nvcc"])
 @pytest.mark.parametrize("env", [{}, cuda.WITHOUT_NVCC], ids=["nvcc", "nvrtc"])
 def test_nvidias_compilers_give_the_constants(project, run_entries, env):
-    kernel = CUDA.partition("__constant__")[0] + "__global__ void apply(float *, char, Mode) {}"
+    kernel = (
+        CONSTANTS.partition("__constant__")[0] + "__global__ void apply(float *, char, Mode) {}"
+    )
     project.write("bare.cu", kernel)
-    project.write("ops.cu", CUDA)
+    project.write("ops.cu", CONSTANTS)
     bare = "source: bare.cu\ngrid: 1\nblock: BLOCK\ncall: apply(y, {}, RELU)"
     entries = {
         "fits": bare.format("BLOCK"),

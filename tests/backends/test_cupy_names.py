@@ -90,7 +90,7 @@ def test_array_kernels(file):
     assert missing(of_array_kernels(file.read_text())) == []
 
 
-@pytest.mark.parametrize("name", ["cuda/running.py", "cuda/nvrtc.py", "python.py"])
+@pytest.mark.parametrize("name", ["cuda/running.py", "cuda/nvrtc.py", "python/driver.py"])
 def test_backend_files(name):
     import cupy
     from cupy_backends.cuda.libs import nvrtc

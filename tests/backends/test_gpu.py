@@ -6,7 +6,6 @@ import sys
 import cuda_harness as cuda
 import pytest
 from harness import ROOT, kinds, needs
-from test_call_forms import CUDA, SET_UP
 
 pytestmark = pytest.mark.gpu
 
@@ -60,8 +59,8 @@ def test_calls_of_every_style(project):
 
 @needs(programs=["nvcc"])
 def test_setup_reaches_the_devices_globals(project, run_entries):
-    project.write("ops.cu", CUDA)
-    results = run_entries(project, {"type": "cuda", "source": "ops.cu"}, {"setup": SET_UP})
+    project.write("ops.cu", cuda.CONSTANTS)
+    results = run_entries(project, {"type": "cuda", "source": "ops.cu"}, {"setup": cuda.SET_UP})
     assert results["setup"]["status"] == "pass"
 
 

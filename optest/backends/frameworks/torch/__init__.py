@@ -11,6 +11,6 @@ OPS = """
     log_softmax_grad layer_norm rms_norm layer_norm_grad rms_norm_grad group_norm batch_norm
     matmul matmul_grad linear conv2d conv2d_grad max_pool2d avg_pool2d attention attention_grad
     rope transpose concat pad tril take scatter_add sort topk cast quantize dequantize
-    cross_entropy mse_loss dropout dropout_grad
+    cross_entropy mse_loss dropout dropout_grad abs_grad
     """
 """The keys of `kernels.KERNELS`, for listings that must not import the library."""
