@@ -3,6 +3,7 @@
 import shlex
 
 import numpy as np
+import pytest
 from harness import kinds
 
 import optest
@@ -286,3 +287,19 @@ def test_sliced_and_permuted_inputs_have_their_strides(project):
     wrong = project.run("a.yaml", "-b", "k.py", "-v")
     assert wrong.statuses == ["fail", "fail"]
     assert "[300, 100, 20, 1]" in wrong.out and "[60, 4, 12, 1]" in wrong.out
+
+
+@pytest.mark.parametrize("layout", ["sliced", "strided"])
+def test_what_lies_between_the_rows_of_an_input_is_poisoned(project, layout):
+    project.write("a.yaml", f"op: relu\nshape: [3, 4]\nlayouts: [{layout}]")
+    project.write(
+        "k.py",
+        """
+        import numpy as np
+
+        def relu(x):
+            past_first_row = np.lib.stride_tricks.as_strided(x, (5,), x.strides[1:])[-1]
+            return np.maximum(x, 0) + 0 * past_first_row
+        """,
+    )
+    assert project.run("a.yaml", "-b", "k.py").statuses == ["fail"]

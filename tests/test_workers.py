@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import COMMAND, environment, eventually, is_gone
+from harness import COMMAND, environment, eventually, is_gone, kinds
 
 KERNELS = """
     import ctypes, os, subprocess, sys, time
@@ -103,3 +103,26 @@ def test_a_kernel_cannot_find_the_expected_values(project):
     project.write("kernels.py", search)
     project.optest("gen-golden")
     assert project.run("-b", "kernels.py").results[0]["message"] == "leaked: False of True"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "found"),
+    [
+        ("x *= -1; return np.maximum(-x, 0)", "fail", ["input_changed"]),
+        ("y = np.maximum(x, 0); x[0] += next(calls) % 2; return y", "fail", ["input_changed"]),
+        ("return os.abort() if next(calls) % 2 else np.maximum(x, 0)", "crash", []),
+    ],
+    ids=["undone_by_the_second_run", "changed_in_the_second_run", "crash_in_the_second_run"],
+)
+def test_quick_runs_that_share_a_round_trip_are_each_guarded(project, body, status, found):
+    project.write("a.yaml", f"op: relu\nshapes: {[[size] for size in range(8, 14)]}")
+    head = "import itertools, os, numpy as np\ncalls = itertools.count()\n"
+    project.write("k.py", f"{head}def relu(x):\n    {body}\n")
+    results = project.run("a.yaml", "-b", "k.py", "-j", "1").results
+    assert [(result["status"], kinds(result)) for result in results] == [(status, found)] * 6
+
+
+def test_each_run_has_a_timeout_of_its_own(project):
+    project.write("a.yaml", "op: relu\nshape: [8]\ntimeout: 4")
+    project.write("k.py", "import time\ndef relu(x):\n    time.sleep(2.1)\n    return x * (x > 0)")
+    assert project.run("a.yaml", "-b", "k.py").statuses == ["pass"]

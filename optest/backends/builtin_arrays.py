@@ -13,7 +13,7 @@ import numpy as np
 from optest.backends import array_kernels
 from optest.backends.arrays import CupyArrays, NumpyArrays
 from optest.backends.contract import Kernel, Request, Skip
-from optest.backends.functions import FunctionKernel
+from optest.backends.function_kernel import FunctionKernel
 from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.data.dtypes import DTYPES

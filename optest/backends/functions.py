@@ -4,12 +4,11 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from optest.backends import asides
 from optest.backends.allocations.guard import GuardedAllocations
-from optest.backends.arrays import ARRAYS, NumpyArrays
+from optest.backends.arrays import ARRAYS
 from optest.backends.autograd import Differentiable, Ends, ThroughAutograd
 from optest.backends.contract import (
     Declaration,
@@ -19,7 +18,7 @@ from optest.backends.contract import (
     RuledOut,
     not_asked_for,
 )
-from optest.backends.outputs import unpack
+from optest.backends.function_kernel import FunctionKernel
 from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.backends.triton_launches import watching_triton
@@ -29,44 +28,6 @@ from optest.model.programs import Program, Step
 from optest.model.results import Finding, KernelId
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
-
-
-class FunctionKernel(Kernel):
-    """Calls `function(*inputs, **attrs)`, which returns the output or a tuple."""
-
-    def __init__(self, function: Callable[..., Any], step: Step, arrays: NumpyArrays) -> None:
-        self.function = function
-        self.step = step
-        self.arrays = arrays
-        self.clock = arrays.clock
-
-    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
-        self.hosts = inputs
-        self.inputs = [self.arrays.from_host(array) for array in inputs]
-        positional, keywords = self.step.arguments(self.inputs)
-        self.call = partial(self.function, *positional, **keywords)
-
-    def launch(self) -> None:
-        self.result = self.call()
-        self.arrays.finish(self.result)
-
-    def timed(self, count: int) -> float:
-        return self.arrays.timed(self.call, count)
-
-    def outputs(self) -> list[Any]:
-        """One that overwrites an input need not be returned."""
-        tensors, result = list(self.step.outputs.values()), self.result
-        returned = [tensor for tensor in tensors if not tensor.overwrites]
-        count = len(result) if isinstance(result, tuple | list) else int(result is not None)
-        if len(returned) == len(tensors) or count > len(returned):
-            return unpack(result, tensors)
-        given = iter(unpack(result, returned) if returned else ())
-        inputs = dict(zip(self.step.inputs, self.inputs, strict=True))
-        return [inputs[t.overwrites] if t.overwrites else next(given) for t in tensors]
-
-    def collect(self) -> Sequence[Array | None]:
-        self.arrays.write_back(self.hosts, self.inputs)
-        return [None if each is None else self.arrays.to_host(each) for each in self.outputs()]
 
 
 def globals_of(function: object) -> dict[str, Any]:
@@ -121,6 +82,7 @@ class FunctionsBackend(StepwiseBackend):
             join_precisions(self._choices("PRECISION", PRECISIONS)),
             assumes=tuple(dict.fromkeys(self._choices("ASSUMES", ASSUMPTIONS))),
         )
+        self._signatures: dict[str, inspect.Signature] = {}
         self.takes: list[str] = []
         if "TAKES" in self.members:
             from optest.ops.registry import feature_names
@@ -166,10 +128,8 @@ class FunctionsBackend(StepwiseBackend):
     def _kernel(self, step: Step, layout: str) -> _UserKernel:
         if (function := self._function(step.op)) is None:
             raise RuledOut(f"{self.file} has no function {step.op}")
-        try:
-            signature = inspect.signature(function)
-        except ValueError:  # a built-in with no signature to check
-            signature = inspect.signature(lambda *inputs, **attrs: None)
+        if (signature := self._signatures.get(step.op)) is None:
+            signature = self._signatures[step.op] = _signature(function)
         if step.features and (features := self._unasked(step, signature)):
             raise RuledOut(f"{not_asked_for(features)}; if it does, list that in TAKES")
         whole = self._fitted(with_spares(step, self.takes), function, signature)
@@ -212,19 +172,26 @@ class FunctionsBackend(StepwiseBackend):
         raise KernelError(str(problem))
 
     def _function(self, op: str) -> Callable[..., Any] | None:
-        functions: dict[str, Callable[..., Any]] = {
-            name: member
-            for name, member in self.members.items()
-            if callable(member) and not isinstance(member, type)
-        }
-        if op in functions:
-            return functions[op]
+        if _is_function(function := self.members.get(op)):
+            return function
         from optest.ops.registry import find_op
 
-        for name, function in functions.items():
-            if not name.startswith("_") and (spelt := find_op(name)) and spelt.name == op:
-                return function
+        for name, member in self.members.items():
+            is_public = _is_function(member) and not name.startswith("_")
+            if is_public and (spelt := find_op(name)) and spelt.name == op:
+                return cast(Callable[..., Any], member)
         return None
+
+
+def _is_function(member: object) -> bool:
+    return callable(member) and not isinstance(member, type)
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # a built-in with no signature to check
+        return inspect.signature(lambda *inputs, **attrs: None)
 
 
 def _misfit(step: Step, signature: inspect.Signature) -> str | None:

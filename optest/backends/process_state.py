@@ -3,9 +3,7 @@
 import ctypes
 import os
 import platform
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 
 from optest import host
@@ -36,9 +34,14 @@ class ProcessState:
     """As it is when this is made."""
 
     def __init__(self) -> None:
-        self._controls = _CONTROLS.get((platform.system(), platform.machine()), {})
+        controls = _CONTROLS.get((platform.system(), platform.machine()), {})
+        self._masks = {
+            name: sum(mask << 8 * offset for offset, mask in words.items())
+            for name, words in controls.items()
+        }
         self._wanted, self._found = (ctypes.create_string_buffer(_FENV_BYTES) for _ in range(2))
         _libm().fegetenv(self._wanted)
+        self._bits = int.from_bytes(self._wanted.raw, "little")
         self._rounding = _libm().fegetround()
         self._folder = _current_folder()
 
@@ -47,7 +50,8 @@ class ProcessState:
         libm.fegetenv(self._found)
         rounding = libm.fegetround()
         libm.fesetenv(self._wanted)  # before any arithmetic, which a trap could end
-        changed = [] if self._found.raw == self._wanted.raw else self._changed_controls()
+        differences = int.from_bytes(self._found.raw, "little") ^ self._bits
+        changed = [name for name, mask in self._masks.items() if differences & mask]
         if rounding != self._rounding and not changed:
             changed.append("the rounding mode")
         if changed:
@@ -58,17 +62,6 @@ class ProcessState:
         if changed:
             what = " and ".join(changed)
             asides.tell("warning", f"the kernel or its library changed {what}; optest put it back")
-
-    def _changed_controls(self) -> list[str]:
-        def differences(offset: int) -> int:
-            (a,), (b,) = (struct.unpack_from("I", e, offset) for e in (self._wanted, self._found))
-            return int(a ^ b)
-
-        return [
-            name
-            for name, words in self._controls.items()
-            if any(differences(offset) & mask for offset, mask in words.items())
-        ]
 
     def _restore_openmp_threads(self) -> None:
         """Each has modes of its own, and outlives the kernel."""
@@ -93,10 +86,9 @@ def keep() -> None:
     _kept[:] = [ProcessState()]
 
 
-@contextmanager
-def restored() -> Iterator[None]:
-    try:
-        yield
-    finally:
+class Restored(AbstractContextManager["Restored"]):
+    """Puts the kept state back after the block."""
+
+    def __exit__(self, *exception: object) -> None:
         for state in _kept:
             state.restore()

@@ -156,7 +156,7 @@ class _Chain(Kernel):
                 for (n, t), a in own
                 if t.key not in self.inputs and n not in _mutated(step)
             }
-            with _concerning(step), process_state.restored():
+            with _concerning(step), process_state.Restored():
                 kernel.bind(
                     inputs, [poisoned(t, self.run) for t in step.outputs.values()], self.run
                 )

@@ -1,16 +1,13 @@
 """From the outputs of a test's kernels to a verdict on each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from optest.data.dtypes import DTYPES, Array
 from optest.judge import guards
-from optest.judge.diagnosis import diagnose
 from optest.judge.drift import Drift
-from optest.judge.evidence import witness
 from optest.judge.examination import Answer, Task
-from optest.judge.hints import convention_hints, declaration_hints
 from optest.judge.independence import has_independent_data
 from optest.judge.masks import random_step, read_mask
 from optest.judge.sweep import Reading, sweep
@@ -126,12 +123,10 @@ def _judge_runs(
 
 def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -> Verdict:
     best = readings[0]
-    witnesses = witness(task, answer, best.chosen) if best.mismatched else []
     verdict = Verdict([], [], _convention(readings, test.conventions), [], [])
     for index, (tensor, tally) in enumerate(zip(test.program.outputs, best.tallies, strict=True)):
-        if (output := answer.outputs[index]) is None:
+        if answer.outputs[index] is None:
             continue
-        seen = witnesses[index] if tally.mismatched else None
         tolerance = str(answer.tolerances[index])
         verdict.outputs.append(
             OutputResult(
@@ -145,8 +140,6 @@ def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -
                 max_rel_error=tally.max_rel_error,
                 worst_error=tally.worst_error,
                 worst_allowed=tally.worst_allowed,
-                evidence=seen.evidence(task) if seen else None,
-                diagnosis=diagnose(task, seen, output, best.chosen) if seen else None,
             )
         )
         if tally.mismatched:
@@ -160,11 +153,28 @@ def _describe(test: Test, task: Task, answer: Answer, readings: list[Reading]) -
             verdict.findings.append(Finding("drift", tensor.name, drifting))
         if tally.nonzero and not tally.strong:
             verdict.warnings.append(_weak(tensor.name))
-    if witnesses:
-        verdict.hints += convention_hints(task, answer, best.chosen, witnesses)
     if best.is_wrong:
-        verdict.hints += declaration_hints(task, answer, DTYPES[test.dtype], best)
+        _explain(verdict, test, task, answer, best)
     return verdict
+
+
+def _explain(verdict: Verdict, test: Test, task: Task, answer: Answer, best: Reading) -> None:
+    """Adds evidence, diagnoses and hints, whose imports a green run need not pay for."""
+    from optest.judge.diagnosis import diagnose
+    from optest.judge.evidence import witness
+    from optest.judge.hints import convention_hints, declaration_hints
+
+    if best.mismatched:
+        witnesses = witness(task, answer, best.chosen)
+        given = [
+            (a, seen) for a, seen in zip(answer.outputs, witnesses, strict=True) if a is not None
+        ]
+        for index, (output, seen) in enumerate(given):
+            if (result := verdict.outputs[index]).mismatched:
+                evidence, diagnosis = seen.evidence(task), diagnose(task, seen, output, best.chosen)
+                verdict.outputs[index] = replace(result, evidence=evidence, diagnosis=diagnosis)
+        verdict.hints += convention_hints(task, answer, best.chosen, witnesses)
+    verdict.hints += declaration_hints(task, answer, DTYPES[test.dtype], best)
 
 
 def _weak(output: str) -> str:

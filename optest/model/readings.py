@@ -58,11 +58,11 @@ def _digest(path: str) -> str:
 
 def take() -> dict[str, str]:
     """What is new since the last call, as the client names it, with a digest where it is code."""
-    found, root = {}, os.environ.get(ROOT_VARIABLE, "")
+    found = {}
     while _fresh:
         path = _fresh.pop()
         with suppress(OSError):
             if os.path.isfile(path):
                 digest = _digest(path) if _seen[path] else ""
-                found[path.removeprefix(root)] = digest
+                found[path.removeprefix(os.environ.get(ROOT_VARIABLE, ""))] = digest
     return found

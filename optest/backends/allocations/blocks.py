@@ -58,6 +58,8 @@ class BandedBlocks:
 
     def check(self, like: Tensor, size: int, before: Array, after: Array) -> None:
         damage = first_damage(before, self.byte, from_end=True), first_damage(after, self.byte)
+        if damage == (None, None):
+            return
         dtype = DTYPES[like.dtype]
         shaped = np.broadcast_to(np.zeros((), dtype.bits), size // dtype.itemsize)
         name = like.name if size in self.sizes else "a buffer that it allocated"

@@ -43,7 +43,8 @@ class GuardedAllocations:
         if self.arrays.shares_host_memory:  # for all other allocators, such as an extension's
             byte = BYTE_POISONS[self.blocks.run]
             for size in (size for size in self.blocks.sizes if size <= _CACHED_BYTES):
-                [np.full(size, byte, np.uint8) for _ in range(_CACHED_BLOCKS)]
+                filled = np.full(size, byte, np.uint8)
+                [filled.copy() for _ in range(_CACHED_BLOCKS)]
             guards.enter_context(host.filling_new_memory(byte))
         if self.arrays.name == "numpy":
             guards.enter_context(self.numpy.active(user_globals))
@@ -53,13 +54,12 @@ class GuardedAllocations:
         if self.arrays.name == "jax":
             asides.tell("guard_off", "no poison or bands in outputs that JAX allocates")
             return
-        spans = list(filter(None, map(_span, given)))
         for output in outputs:
-            if (span := _span(output)) is None or self.blocks.covers(span.start):
-                continue
             if isinstance(output, np.ndarray) and self.numpy.check_owner(output):
                 continue
-            if not any(span.start in each for each in spans):
+            if (span := _span(output)) is None or self.blocks.covers(span.start):
+                continue
+            if not any(span.start in each for each in filter(None, map(_span, given))):
                 lacking = "bands around" if self.arrays.shares_host_memory else "poison or bands in"
                 whose = "that came from a library's arithmetic, an extension or an earlier call"
                 asides.tell("guard_off", f"no {lacking} outputs {whose}")

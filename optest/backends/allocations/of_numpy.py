@@ -28,6 +28,8 @@ _TRACERS = ("numba", "torch._dynamo")
 """These compile calls to `empty` by its identity, and would not know a wrapper."""
 _Malloc = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t)
 _Calloc = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t, c_size_t)
+_Memory = ctypes.c_char * (sys.maxsize // 2)
+"""One type for all sizes, since making a type takes longer than a small kernel."""
 _multiarray: Any = sys.modules["numpy._core._multiarray_umath"]
 
 
@@ -40,7 +42,7 @@ class _Handler(ctypes.Structure):
 
 
 def _bytes_at(address: int, size: int) -> Array:
-    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
+    return np.frombuffer(memoryview(_Memory.from_address(address)), np.uint8, size)
 
 
 class _Allocator:

@@ -1,15 +1,16 @@
 """One backend's runs of one test, under the guards."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from optest.backends.contract import Declaration
 from optest.data.dtypes import Array
 from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, RUNS
-from optest.engine.process.arena import Arena, Slot, lay_out
+from optest.engine.process.arena import Arena, lay_out
 from optest.engine.process.protocol import Prepare, Ran, Run, Stopped
 from optest.engine.process.worker import START_SECONDS, Worker
 from optest.golden.archive import Golden
+from optest.golden.store import tensor_bytes
 from optest.judge.assumptions import broken_assumption
 from optest.judge.guards import same_bits
 from optest.judge.masks import random_step
@@ -18,6 +19,8 @@ from optest.model.results import Finding
 from optest.model.tests import Test
 from optest.spec.tensors import layout_of, make_inputs
 from optest.syntax.problems import InputError
+
+_SMALL_BYTES = 1 << 16
 
 
 class SharedInputs:
@@ -28,16 +31,15 @@ class SharedInputs:
         self.golden = golden
         self.arena = arena
         layouts = {planned.name: layout_of(planned, test.layout) for planned in test.inputs}
-        self.layouts = [layouts[tensor.name] for tensor in test.program.inputs]
-        self.slots = lay_out(zip(test.program.inputs, self.layouts, strict=True))
+        self.slots = lay_out((tensor, layouts[tensor.name]) for tensor in test.program.inputs)
         arena.reserve(self.slots)
         self.arrays = [arena.array(slot) for slot in self.slots]
         self.names = [tensor.name for tensor in test.program.inputs]
         self._fill()
 
     def _fill(self) -> None:
-        for slot, layout in zip(self.slots, self.layouts, strict=True):
-            self.arena.fill_bands(slot, INPUT_BAND, gaps=layout == "strided")
+        for slot, array in zip(self.slots, self.arrays, strict=True):
+            self.arena.fill_bands(slot, INPUT_BAND, gaps=slot.stop - slot.start > array.nbytes)
         targets = dict(zip(self.names, self.arrays, strict=True))
         if self.golden is None:
             make_inputs(self.test, targets)
@@ -101,41 +103,49 @@ class Attempt:
         step, count = random_step(program), len(program.outputs)
         slots = lay_out([(tensor, "contiguous") for tensor in program.outputs] * (3 if step else 2))
         self.worker.outputs.reserve(slots)
-        if not all(self._launch(inputs, slots[run * count :][:count], run) for run in RUNS):
-            return
+        runs = [Run(inputs.slots, slots[run * count :][:count], run) for run in RUNS]
+        if not self.test.must_refuse and tensor_bytes(self.test) <= _SMALL_BYTES:
+            runs[0] = replace(runs[0], following=runs[1])
+        while len(self.runs) < len(RUNS):
+            if not self._launch(inputs, runs[len(self.runs)]):
+                return
         if step is not None:
             reseeded = program.with_attrs(step, seed=step.attrs["seed"] + 1)
             self.worker.send(Prepare(reseeded, self.test.layout))
             self.await_kernel()
             if self.stopped is None:
-                self._launch(inputs, slots[2 * count :], RUNS[0])
+                self._launch(inputs, Run(inputs.slots, slots[2 * count :], RUNS[0]))
 
-    def _launch(self, inputs: SharedInputs, slots: list[Slot], run: int) -> bool:
-        arena = self.worker.outputs
-        arrays = [arena.array(slot) for slot in slots]
-        for slot in slots:
-            arena.poison(slot, run)
-        self.worker.send(Run(inputs.slots, slots, run))
+    def _launch(self, inputs: SharedInputs, first: Run) -> bool:
+        arena, runs = self.worker.outputs, [first, *filter(None, [first.following])]
+        for run in runs:
+            for slot in run.outputs:
+                arena.poison(slot, run.run)
+        self.worker.send(first)
         reply: Ran | Stopped = self.worker.reply(self.test.timeout)
-        found = [] if isinstance(reply, Stopped) else list(reply.findings)
-        found += inputs.check_and_restore(arrays)
-        for tensor, slot in zip(self.test.program.outputs, slots, strict=True):
-            if message := arena.overrun(slot, OUTPUT_BANDS[run], tensor.name):
-                found.append(Finding("out_of_bounds", tensor.name, message))
-        known = {(finding.kind, finding.tensor) for finding in self.findings}
-        self.findings += [
-            finding for finding in found if (finding.kind, finding.tensor) not in known
-        ]
+        answers = [] if isinstance(reply, Stopped) else [reply, *filter(None, [reply.following])]
+        arrays = [[arena.array(slot) for slot in run.outputs] for run in runs]
+        self._note(finding for ran in answers for finding in ran.findings)
+        self._note(inputs.check_and_restore(arrays[len(answers) - 1]))
+        for run in runs:
+            for tensor, slot in zip(self.test.program.outputs, run.outputs, strict=True):
+                if message := arena.overrun(slot, OUTPUT_BANDS[run.run], tensor.name):
+                    self._note([Finding("out_of_bounds", tensor.name, message)])
         if isinstance(reply, Stopped):
             self.stopped = reply
             self.seconds = self.test.timeout if reply.status == "timeout" else self.seconds
             return False
-        self.seconds = min(self.seconds, reply.seconds) if self.runs else reply.seconds
-        if reply.present is not None:
-            self.runs.append(
-                [a if given else None for a, given in zip(arrays, reply.present, strict=True)]
-            )
-        return reply.present is not None and not self.test.must_refuse
+        for ran, outputs in zip(answers, arrays, strict=False):
+            self.seconds = min(self.seconds, ran.seconds) if self.runs else ran.seconds
+            if ran.present is None:
+                return False
+            pairs = zip(outputs, ran.present, strict=True)
+            self.runs.append([array if given else None for array, given in pairs])
+        return not self.test.must_refuse
+
+    def _note(self, found: Iterable[Finding]) -> None:
+        known = {(finding.kind, finding.tensor) for finding in self.findings}
+        self.findings += [each for each in found if (each.kind, each.tensor) not in known]
 
     @property
     def trial(self) -> Trial | None:

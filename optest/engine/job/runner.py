@@ -18,7 +18,7 @@ from optest.engine.process.protocol import Stopped
 from optest.engine.process.worker import Worker
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Finding, Result
-from optest.model.tests import Test
+from optest.model.tests import Rule, Test
 from optest.spec.tensors import given_outputs
 from optest.syntax.problems import CaseError, InputError, Problem, Problems
 
@@ -94,9 +94,8 @@ class Runner:
             test = replace(test, timeout=self.options.timeout)
         attempts = [Attempt(test, worker) for worker in workers]
         for attempt, name in zip(attempts, names, strict=True):
-            backend = name_with_mode(name, attempt.worker.request)
-            if rule := next((rule for rule in test.skip if rule.matches(test, backend)), None):
-                attempt.stopped = Stopped("skip", rule.reason)
+            if rules := _matching(test.skip, attempt, name):
+                attempt.stopped = Stopped("skip", rules[0].reason)
         try:
             verdicts, obstacle = self._attempt(job, attempts), None
         except (InputError, CaseError, MemoryError, OSError) as error:
@@ -151,7 +150,7 @@ class Runner:
         if obstacle is not None and ending.status != "skip":
             ending = Stopped("error", obstacle, excusable=False)
         if ending.status != "skip" and ending.excusable:
-            ending = _under_xfail(test, name_with_mode(name, attempt.worker.request), ending)
+            ending = _under_xfail(_matching(test.xfail, attempt, name), ending)
         own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
         log, red = attempt.worker.take_log(), ending.status in RED
         asides = attempt.worker.take_asides()
@@ -209,8 +208,12 @@ def _ending(
     return Stopped("pass", f"refused: {stopped.message}" if stopped else "")
 
 
-def _under_xfail(test: Test, backend: str, ending: Stopped) -> Stopped:
-    rules = [rule for rule in test.xfail if rule.matches(test, backend)]
+def _matching(rules: Sequence[Rule], attempt: Attempt, name: str) -> list[Rule]:
+    backend = name_with_mode(name, attempt.worker.request) if rules else name
+    return [rule for rule in rules if rule.matches(attempt.test, backend)]
+
+
+def _under_xfail(rules: Sequence[Rule], ending: Stopped) -> Stopped:
     if rules and ending.status != "pass":
         return Stopped("xfail", f"{rules[0].reason} ({ending.message})")
     if rules and all(rule.strict for rule in rules):

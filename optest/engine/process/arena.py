@@ -100,6 +100,10 @@ class Arena:
     def digest(self, slot: Slot) -> int:
         return xxhash.xxh3_128_intdigest(self.bytes[slot.start : slot.stop].data)
 
+    def snapshot(self, slots: Iterable[Slot]) -> list[bytes]:
+        """With the bands."""
+        return [self.bytes[slot.low : slot.high].tobytes() for slot in slots]
+
     def release(self) -> None:
         """Give a large test's memory back. The mapping stays, and reads as zeros."""
         if (

@@ -31,6 +31,8 @@ class Run:
     inputs: list[Slot]
     outputs: list[Slot]
     run: int
+    following: "Run | None" = None
+    """The worker may do this too, to save a round trip, if it finds the inputs as they were."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Ran:
     present: list[bool] | None
     """For each output, whether the kernel gave it. None where there are none to compare."""
     findings: list[Finding] = field(default_factory=list)
+    following: "Ran | None" = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 from optest.backends import asides, last_words, process_state
@@ -49,6 +50,8 @@ _SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, Recu
 _BUILD_ERRORS = {"CompilationError", "CompileException", "NVRTCError", "PTXASError", "TypingError"}
 """Of Triton, CuPy and Numba, which compile a kernel when it is first called."""
 _PACKAGE = Path(__file__).parents[2]
+_QUICK_SECONDS = 0.002
+"""Two runs in one round trip have one timeout, so the first must take next to none of it."""
 
 
 class _Server:
@@ -78,10 +81,7 @@ class _Server:
                 return Stopped("skip", BUILT)
             if isinstance(message, Prepare):
                 return self._prepare(message)
-            try:
-                return self._launch(message)
-            except RunAgain:
-                return self._launch(message)
+            return self._run(message)
         except Skip as skip:
             is_blocked = self.backend.is_users and not isinstance(skip, RuledOut)
             op = skip.op or self.program.steps[0].op
@@ -110,13 +110,30 @@ class _Server:
         self.kernel = self.backend.prepare(message.program, message.layout)
         return self.kernel.declaration
 
-    def _launch(self, message: Run) -> Ran:
+    def _run(self, message: Run) -> Ran:
         self.inputs.reserve(message.inputs)
+        if message.following is None:
+            return self._launch(message)
+        given, started = self.inputs.snapshot(message.inputs), time.perf_counter()
+        ran = self._launch(message)
+        if ran.present is None or ran.findings or time.perf_counter() - started > _QUICK_SECONDS:
+            return ran
+        if self.inputs.snapshot(message.inputs) != given:
+            return ran
+        return replace(ran, following=self._launch(message.following))
+
+    def _launch(self, message: Run) -> Ran:
+        try:
+            return self._launch_once(message)
+        except RunAgain:
+            return self._launch_once(message)
+
+    def _launch_once(self, message: Run) -> Ran:
         self.outputs.reserve(message.outputs)
         targets = [self.outputs.array(slot) for slot in message.outputs]
         self.kernel.bind([self.inputs.array(slot) for slot in message.inputs], targets, message.run)
         self.launching, started = True, time.perf_counter()
-        with process_state.restored():
+        with process_state.Restored():
             self.kernel.launch()
         self.launching, seconds = False, time.perf_counter() - started
         arrays = self.kernel.collect()
@@ -184,7 +201,7 @@ def main(channel: socket.socket) -> None:
     try:
         while True:
             message = receive(link)
-            with process_state.restored():
+            with process_state.Restored():
                 reply = server.answer(message)
             if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
                 os._exit(0)
