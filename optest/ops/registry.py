@@ -11,7 +11,7 @@ from optest.ops.core.features import MIXED_DTYPES, features_of
 from optest.ops.core.forms import form_of
 from optest.ops.core.glue import GLUE
 from optest.ops.core.record import Op
-from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.first_release import FAMILIES, FIRST_RELEASE
 from optest.ops.reference.user import user_op
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
@@ -44,7 +44,9 @@ def by_family() -> dict[str, list[Op]]:
 @cache
 def _built_in(folded: str) -> Op | None:
     """Stops at the family that has it, so that a short run need not import them all."""
-    return _spelled(folded, (op for package in _modules_in(_CATALOGUE) for op in _family(package)))
+    likely = [family for name, family in FAMILIES.items() if name.replace("_", "") == folded]
+    packages = [*(f"{_CATALOGUE}.{family}" for family in likely), *_modules_in(_CATALOGUE)]
+    return _spelled(folded, (op for package in packages for op in _family(package)))
 
 
 def _spelled(folded: str, ops: Iterable[Op]) -> Op | None:

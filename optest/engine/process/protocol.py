@@ -1,4 +1,4 @@
-"""The messages between optest and a worker."""
+"""The messages between optest and a worker. Not frozen, which would slow each start and test."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,7 @@ from optest.model.programs import Program
 from optest.model.results import Finding, Status
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Ready:
     """The worker's first message, unless that is an `InputError`."""
 
@@ -16,7 +16,7 @@ class Ready:
     environment: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Prepare:
     """Answered by the kernel's `Declaration`, or by `Stopped`."""
 
@@ -24,7 +24,7 @@ class Prepare:
     layout: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Run:
     """Answered by `Ran` or `Stopped`."""
 
@@ -35,7 +35,7 @@ class Run:
     """The worker may do this too, to save a round trip, if it finds the inputs as they were."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Ran:
     seconds: float
     present: list[bool] | None
@@ -44,7 +44,7 @@ class Ran:
     following: "Ran | None" = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ListTunables:
     """Answered by the result of `Backend.tunable`, or by `Stopped`."""
 
@@ -52,20 +52,20 @@ class ListTunables:
     layout: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TimeLaunches:
     """Times the kernel of the last `Run`. Answered by `Timed` or `Stopped`."""
 
     launches: int
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Timed:
     seconds: float
     clock: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Stopped:
     status: Status
     message: str
@@ -78,7 +78,7 @@ class Stopped:
     """For a skip that the user did not ask for: the op whose kernel it leaves untested."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Read:
     """Sent unasked, like an `Aside`: files, each with a digest where it is code."""
 
