@@ -156,3 +156,12 @@ def test_other_ops_drift_too(project, case, factor):
     project.write("cases.yaml", f"{{{case}, dtype: bfloat16}}")
     (result,) = project.run("cases.yaml", "-b", "kernels.py", env={"FACTOR": str(factor)}).results
     assert "drift" in kinds(result)
+
+
+def test_attention_over_no_keys_is_judged_without_a_warning(project):
+    project.write("kernels.py", ROW_KERNELS)
+    shape = "{q: [1, 2, 5, 8], k: [1, 2, 0, 8]}"
+    project.write("cases.yaml", f"{{op: attention_grad, shape: {shape}, dtype: bfloat16}}")
+    finished = project.run("cases.yaml", "-b", "kernels.py", env={"FACTOR": "1"})
+    assert set(finished.statuses) == {"pass"}
+    assert "Warning" not in finished.text

@@ -151,9 +151,8 @@ def gradient_scatters(
     rescaled = gradients(q, k, v, dout, causal=causal, scale=shifted)
     queries = stacked(q, k).shape[2]
     # The scores' gradient may underflow before or after its scale, and so may the probabilities.
-    largest_dp = np.sqrt(
-        np.square(dout).sum(-1).max(initial=0) * np.square(v).mean(2).max(initial=0)
-    )
+    v_mean_square = np.square(v).sum(2).max(initial=0) / max(v.shape[2], 1)
+    largest_dp = np.sqrt(np.square(dout).sum(-1).max(initial=0) * v_mean_square)
     of_scores = precision.tiny * (2 + 1 / (abs(scale) or 1) + largest_dp)
     scatters = []
     for gradient, moved, (variance, squares, factors), count, lost in zip(
