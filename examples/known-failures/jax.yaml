@@ -90,6 +90,7 @@ xfail:
       - prelu/long_sum/float16/5x3x1031/backward
       - prelu/long_sum/bfloat16/5x3x1031/backward
       - prelu/long_sum/bfloat16/x=5x3x1031,w=1/backward
+      - prelu/shared_slope/float16/x=3x7x97,w=1/backward
       - add/shapes/float16/x=5x67,y=scalar/backward
       - add/shapes/float16/x=scalar,y=3x11/backward
       - add/shapes/float16/x=9x9,y=9/backward
@@ -121,6 +122,7 @@ xfail:
       - minimum/shapes/float16/x=3,y=4099x3/backward
       - minimum/long_sum/bfloat16/x=2053x3,y=3/counts/backward
       - minimum/long_sum/bfloat16/x=3x1,y=3x2053/counts/backward
+      - mul/shapes/float16/x=5x67,y=scalar/backward
       - mul/long_sum/float16/x=3x1,y=3x2053/counts/backward
       - mul/long_sum/bfloat16/x=2053x3,y=3/counts/backward
       - mul/long_sum/bfloat16/x=3x1,y=3x2053/counts/backward
