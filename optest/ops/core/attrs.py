@@ -2,13 +2,21 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from optest.data.dtypes import DType
 
 Converter = Callable[[Any], Any]
 NO_DEFAULT = object()
 FROM_CASE_SEED = object()
 """A default that optest derives from the case's seed."""
+_BY_ROLE: dict[str, Sequence[Any]] = {
+    "axis": (-1, 0, 1, -2, None, (0, -1)),
+    "permutation": ((1, 0), (0,), (0, 2, 1), (2, 0, 1), (0, 2, 1, 3), (3, 1, 0, 2)),
+    "margins": ((1, 2), (0, 3), (2, 0, 1, 3), (0, 0, 1, 1), (-1, 2), (5, 1, 0, 2, 1, 0)),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,23 @@ class Attr:
     """Values worth trying, the simplest first. Those that `convert` refuses are dropped."""
     role: Literal["setting", "element", "axis", "permutation", "margins"] = "setting"
     """An `element` must fit the dtype, and the last three depend on the number of axes."""
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is NO_DEFAULT
+
+    def worth_trying(self, dtype: DType) -> list[Any]:
+        """Its examples. Those that depend on the number of axes are for the geometry to refuse."""
+        examples = () if self.convert is anything else _BY_ROLE.get(self.role, self.examples)
+        return self.accepted(examples, dtype)
+
+    def accepted(self, values: Sequence[Any], dtype: DType) -> list[Any]:
+        found = []
+        for value in values:
+            with suppress(ValueError, TypeError):
+                found.append(self.convert(value))
+        held = (v for v in found if self.role != "element" or v is None or dtype.holds(v))
+        return list(dict.fromkeys(held))
 
     def __str__(self) -> str:
         if self.default is NO_DEFAULT or self.default is FROM_CASE_SEED:

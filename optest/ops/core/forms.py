@@ -14,6 +14,7 @@ from optest.model.programs import Attrs, Shape
 from optest.ops.core.features import further_inputs
 from optest.ops.core.geometry import DependsOnData, Geometry, Shapes, Split
 from optest.ops.core.record import Growth, Input, Op, as_tuple
+from optest.ops.core.templates import Template
 
 Names = tuple[str, ...]
 
@@ -124,6 +125,9 @@ class _Wrapped(Geometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.whole.edges(attrs)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return self.whole.templates(attrs)
 
 
 class _SomeOutputs(_Wrapped):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optest.model.programs import Attrs, Shape
+from optest.ops.core.templates import SOME_ROWS, Template, along_axes, templates
 
 Shapes = Mapping[str, Shape]
 AxisMap = tuple[int | None, ...]
@@ -60,6 +61,10 @@ class Geometry(ABC):
     @abstractmethod
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         """What `shapes: edge` stands for. Those that the attrs rule out are dropped later."""
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        """What exams and `fuzz` draw from, the commonest first. `attrs` holds the known ones."""
+        return templates("M,N", "N", "B,M,N", "B,G,M,N", "")
 
 
 def normalise_axes(axis: int | tuple[int, ...] | None, shape: Shape) -> tuple[int, ...]:
@@ -124,6 +129,9 @@ class Elementwise(Geometry):
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [(), (1,), (3, 0, 5), (7,), (256,), (5, 67), (2, 3, 5, 37), (66_053,)]
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("M,N", "N", "G,M,3,N", "", M=SOME_ROWS)
+
 
 class Broadcasting(Elementwise):
     """Inputs `x` and `y` that broadcast against each other."""
@@ -143,6 +151,13 @@ class Broadcasting(Elementwise):
             ((3,), (4099, 3)),
         ]
         return [*super().edges(attrs), *({"x": x, "y": y} for x, y in pairs)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates(
+            *("x=M,N y=M,N", "x=N y=N", "x=M,N y=", "x= y=M,N", "x=M,N y=N", "x=M,N y=M,1"),
+            *("x=M,1 y=1,N", "x=G,M,N y=M,1", "x=G,1,M,1 y=3,1,N", "x= y="),
+            M=SOME_ROWS,
+        )
 
 
 def _row_shapes(axis: int) -> list[Shape]:
@@ -172,6 +187,9 @@ class Rowwise(Geometry):
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return _row_shapes(attrs.get("axis", -1))
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return along_axes({"M,N": -1, "N": 0, "B,G,M,N": 3, "N,M": 0, "B,N,M": 1})
+
 
 class Reducing(Geometry):
     """`x` reduced over `axis`, with `keepdims`."""
@@ -197,6 +215,10 @@ class Reducing(Geometry):
         if axis is None:
             return [(), (1,), (0,), (3, 0), (33,), (3, 5, 7), (9, 1025), (66_053,)]
         return _row_shapes(int(np.ravel(axis)[-1]))
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        several = along_axes({"M,N": None, "G,M,N": (0, 2), "B,G,N": (-2, -1), "": None})
+        return [*Rowwise().templates(attrs), *several]
 
 
 class GradientOf(Geometry):
@@ -251,6 +273,9 @@ class GradientOf(Geometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.edges(attrs)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return self.forward.templates(attrs)
 
 
 class DependsOnData(Geometry):

@@ -29,6 +29,8 @@ class Site:
     attrs: Attrs
     shapes: Mapping[str, Shape]
     """Of all the inputs."""
+    turn: int = 0
+    """The pattern with which the first row starts, where rows take turns."""
 
     @property
     def size(self) -> int:

@@ -116,6 +116,8 @@ class Op:
     partner: "Op | None" = None
     """The record of `<op>_grad`, where that is derived."""
     growth: Growth = Growth()
+    usual_dtypes: tuple[str, ...] = ("float16", "bfloat16", "float32")
+    """Those of an exam that names none."""
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:

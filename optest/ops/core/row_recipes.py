@@ -39,13 +39,15 @@ def axis_attr(site: Site) -> int | tuple[int, ...] | None:
     return axis
 
 
-def by_row(patterns: Sequence[Pattern], axes: Axes = axis_attr) -> Recipe:
-    """Put the pattern that matters most first: a tensor of one row gets no other."""
+@dataclass(frozen=True)
+class ByRow:
+    patterns: Sequence[Pattern]
+    axes: Axes
 
-    def recipe(draw: Draw, site: Site) -> Array:
+    def __call__(self, draw: Draw, site: Site) -> Array:
         if not site.dtype.is_float:
             return pointwise()["edge"](draw, site)
-        along = normalise_axes(axes(site), site.shape)
+        along = normalise_axes(self.axes(site), site.shape)
         row, column = np.zeros((2, draw.count), np.int64)
         indices = np.unravel_index(draw.position, site.shape) if site.shape else ()
         for axis, (size, index) in enumerate(zip(site.shape, indices, strict=True)):
@@ -55,12 +57,15 @@ def by_row(patterns: Sequence[Pattern], axes: Axes = axis_attr) -> Recipe:
                 row = row * size + index
         length = math.prod(site.shape[axis] for axis in along)
         rows = Rows(draw, site, row, column, length, ordinary(draw, site))
-        turn, values = row % len(patterns), rows.noise
-        for number, pattern in enumerate(patterns):
+        turn, values = (row + site.turn) % len(self.patterns), rows.noise
+        for number, pattern in enumerate(self.patterns):
             values = np.where(turn == number, pattern(rows), values)
         return values
 
-    return recipe
+
+def by_row(patterns: Sequence[Pattern], axes: Axes = axis_attr) -> Recipe:
+    """Put the pattern that matters most first: outside exams, one row gets no other."""
+    return ByRow(patterns, axes)
 
 
 def plain(rows: Rows) -> Array:

@@ -12,6 +12,7 @@ from optest.ops.core.conventions import Choices
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.recipes import UPSTREAM, Recipes
 from optest.ops.core.record import Input, Op, Output, as_tuple
+from optest.ops.core.templates import Template
 from optest.ops.reference.autodiff import pull_back, zeros_like
 from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.graph import Graph, Value
@@ -143,3 +144,6 @@ class _GradientGeometry(GraphGeometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.geometry.edges(attrs)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return self.forward.geometry.templates(attrs)

@@ -1,8 +1,9 @@
 """A graph's shape rules, found from those of its ops."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from optest.model.programs import Attrs, Shape, Step, Tensor
 from optest.ops.core.attrs import NO_DEFAULT, Attr, with_defaults
 from optest.ops.core.geometry import DependsOnData, Elementwise, Geometry, Shapes
 from optest.ops.core.record import Input, Op, as_tuple
+from optest.ops.core.templates import Template
 from optest.ops.reference.graph import Graph, ShapeError, Value
 from optest.syntax.expressions import ExpressionError
 
@@ -120,8 +122,18 @@ class GraphGeometry(Geometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         """Those of the first op that mixes elements, for its main input."""
+        for op, step in self._mixing(attrs):
+            edges = op.geometry.edges(step.attrs)
+            return [e[op.main_input] if isinstance(e, Mapping) else e for e in edges]
+        return Elementwise().edges(attrs)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        for op, step in self._mixing(attrs):
+            found = (each.of_input(op.main_input) for each in op.geometry.templates(step.attrs))
+            return list({each.text: replace(each, attrs={}) for each in found}.values())
+        return Elementwise().templates(attrs)
+
+    def _mixing(self, attrs: Attrs) -> Iterator[tuple[Op, Step]]:
         for op, step in self.uses(attrs):
             if not (op.geometry.elementwise or isinstance(op.geometry, DependsOnData)):
-                edges = op.geometry.edges(step.attrs)
-                return [e[op.main_input] if isinstance(e, Mapping) else e for e in edges]
-        return Elementwise().edges(attrs)
+                yield op, step

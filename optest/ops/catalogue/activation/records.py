@@ -16,6 +16,7 @@ from optest.ops.core.conventions import LIMIT_AT_INFINITY, Choices
 from optest.ops.core.geometry import Elementwise, Geometry, Shapes, Split, align
 from optest.ops.core.recipes import pointwise, sprinkled
 from optest.ops.core.record import NUMBERS, Input, Op
+from optest.ops.core.templates import SOME_ROWS, Template, templates
 from optest.ops.reference.composition import composed
 
 _X = (Input("x"),)
@@ -209,6 +210,9 @@ class ChannelSlopes(Geometry):
         shared: list[Shape] = [(), (37,), (2, 3, 5, 37)]
         own: list[Shape] = [(1, 1), (5, 67), (4, 4, 4), (2, 3, 5, 37), (0, 3, 2), (2, 0, 3)]
         return [*own, (3, 2, 4099), *({"x": x, "w": (1,)} for x in shared)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("B,C,N", "M,C", "B,C,G,N", "x=M,N w=1", "x=N w=", M=SOME_ROWS)
 
 
 def per_channel(w: Array, x: Array) -> Array:

@@ -20,6 +20,7 @@ from optest.ops.core.flops import one_for_each
 from optest.ops.core.geometry import Broadcasting, Shapes
 from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise, sprinkled
 from optest.ops.core.record import ANY_KIND, NUMBERS, Input, Op, Output
+from optest.ops.core.templates import SOME_ROWS, Template, templates
 
 _FIRST, _SECOND = pointwise(), pointwise(second=True)
 _DIVISORS = pointwise(second=True, domain=samples.nonzero)
@@ -256,6 +257,10 @@ class Choosing(Broadcasting):
             ((3, 1, 1), (4, 1), (5,)),
         ]
         return [*super().edges(attrs), *({"cond": c, "x": x, "y": y} for c, x, y in triples)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        spread = ("cond= x=M,N y=M,N", "cond=N x=M,N y=M,N", "cond=M,1 x=M,N y=N", "cond=M,N x= y=")
+        return [*super().templates(attrs), *templates(*spread, M=SOME_ROWS)]
 
 
 where = Op(

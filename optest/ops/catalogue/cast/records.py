@@ -196,4 +196,5 @@ dequantize = Op(
     (*_AFFINE, Attr("to", _FLOAT, "float32", examples=tuple(DTYPES))),
     kinds=NUMBERS,
     aliases=("dequantize_linear",),
+    usual_dtypes=("int8", "uint8", "float8_e4m3fn"),
 )

@@ -28,6 +28,7 @@ from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.recipes import Site
 from optest.ops.core.record import Growth, Input, Op, gradient_of
+from optest.ops.core.templates import IMAGE, WIDTH, WINDOW, Template, templates
 from optest.ops.reference.composition import composed
 
 PADDING_TIMES_NONFINITE = Convention(
@@ -135,6 +136,13 @@ class Convolution(Geometry):
             {"x": (n, groups * c, *image), "weight": (groups * filters, c, *window)}
             for n, c, filters, image, window in cases
         ]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        kinds = {"F": WIDTH, "H": IMAGE, "W": IMAGE, "R": WINDOW, "S": WINDOW}
+        any_window = "x=B,groups*C,H,W weight=groups*F,C,R,S"
+        square = "x=B,groups*C,H,H weight=groups*F,C,R,R"
+        depthwise = Template("x=B,32,H,W weight=32*G,1,R,S", {"groups": 32}, kinds)
+        return [*templates(any_window, square, **kinds), depthwise]
 
 
 def _conv2d(

@@ -16,6 +16,7 @@ from optest.ops.core.conventions import Choices, Convention
 from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.recipes import UPSTREAM, Recipe, Recipes, ordinary
 from optest.ops.core.record import Input, Op, Output, gradient_of
+from optest.ops.core.templates import COUNT, WIDTH, Template, templates
 
 NO_KEYS = Convention("a query with no key to attend to", ("no_keys_zero", "no_keys_nan"))
 
@@ -57,6 +58,11 @@ class Attending(Geometry):
         cases += [(1, 1, 1, 6, 1031, 8), (0, 2, 2, 3, 5, 8), (1, 2, 2, 0, 5, 8)]
         pairs = [{"q": (b, h, n, d), "k": (b, g, s, d)} for b, h, g, n, s, d in cases]
         return [*pairs, (2, 3, 5, 8)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        queries = "q=B,H*G,L,D "
+        others = ("k=B,H,S,D", "k=B,H,L,D", "k=B,H,S,D v=B,H,S,E")
+        return templates(*(queries + each for each in others), H=COUNT, E=WIDTH)
 
 
 def _check_rank(name: str, shape: Shape) -> None:

@@ -17,6 +17,7 @@ from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.geometry import Geometry, Shapes, Split
 from optest.ops.core.recipes import NONFINITE, Recipe, Recipes, ordinary, pointwise, sprinkled
 from optest.ops.core.record import NUMBERS, Input, Op
+from optest.ops.core.templates import IMAGE, Template, templates
 
 
 def _slides(x: Shape, window: Attrs) -> list[Slide]:
@@ -45,6 +46,9 @@ class Pooling(Geometry):
         height, width = pair(attrs["kernel"])
         shapes = [(1, 1, height, width), (2, 3, height + 1, width + 4), (2, 4, 8, 8)]
         return [*shapes, (3, 17, 7, 10), (1, 2, 35, 131), (0, 3, height + 2, width + 3)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("B,C,H,W", H=IMAGE, W=IMAGE)
 
 
 def _pooled(x: Array, combine: np.ufunc, start: Any, window: Attrs) -> Array:

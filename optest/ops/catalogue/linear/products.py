@@ -14,6 +14,7 @@ from optest.ops.core.bounds import Precision, Terms, sum_to
 from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
 from optest.ops.core.record import NUMBERS, Input, Op, Output, gradient_of
+from optest.ops.core.templates import LENGTH, Template, templates
 
 _SIZES = (
     *((1, 1, 1), (3, 5, 7), (16, 16, 16), (33, 17, 65), (1, 300, 37), (37, 300, 1)),
@@ -60,6 +61,13 @@ class MatrixProduct(Geometry):
         pairs += [((2, 1, 5, 9), (3, 9, 4)), ((9,), (9, 4)), ((5, 9), (9,)), ((33,), (33,))]
         return [{"a": a, "b": b} for a, b in pairs]
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates(
+            *("a=M,K b=K,N", "a=B,M,K b=B,K,N", "a=B,M,K b=K,N", "a=M,K b=B,K,N"),
+            *("a=B,1,M,K b=G,K,N", "a=K b=K,N", "a=M,K b=K", "a=K b=K"),
+            M=LENGTH,
+        )
+
 
 class Affine(Geometry):
     """`x` is (..., features), `weight` is (outputs, features) and `bias` is (outputs)."""
@@ -86,6 +94,9 @@ class Affine(Geometry):
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [*({"x": (m, k), "weight": (n, k)} for m, k, n in _SIZES), (9,), (2, 3, 5, 11)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("x=M,K weight=N,K", "x=B,M,K weight=N,K", "x=K weight=N,K", M=LENGTH)
 
 
 def _product(a: Array, b: Array) -> Array:

@@ -13,6 +13,7 @@ from optest.ops.core.bounds import Precision
 from optest.ops.core.geometry import Geometry, Shapes, Split, broadcast_shape, common_shape
 from optest.ops.core.recipes import Recipes, Site, sprinkled
 from optest.ops.core.record import Input, Op
+from optest.ops.core.templates import COUNT, Template, templates
 
 
 class Rotation(Geometry):
@@ -41,6 +42,11 @@ class Rotation(Geometry):
         shapes += [(1, 2, 3, 1030), (1, 1, 4099, 4), (2, 3, 0, 8), (6,), (5, 6)]
         tables = [(2, 1, 5, 7), (3, 1, 7), (2, 3, 5, 7), (7,)]
         return [*shapes, *({"x": (2, 3, 5, 14), "cos": table} for table in tables)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates(
+            *("x=B,H,L,2*D", "x=B,L,H,2*D cos=L,1,D", "x=B,H,L,2*D cos=B,1,L,D", "x=L,2*D"), H=COUNT
+        )
 
 
 def _rope(x: Array, cos: Array, sin: Array, *, interleaved: bool) -> Array:

@@ -27,6 +27,7 @@ from optest.ops.core.geometry import (
 )
 from optest.ops.core.recipes import Recipe, Recipes, Site, ordinary, pointwise
 from optest.ops.core.record import DomainError, Input, Op
+from optest.ops.core.templates import Template, templates
 
 _BAND_LOGITS = 1 << 15
 
@@ -95,6 +96,9 @@ class Classifying(Geometry):
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         shapes: list[Shape] = [(37,), (1, 1), (1, 5), (9, 2), (9, 9), (8, 32), (9, 33), (130, 7)]
         return [*shapes, (9, 1025), (3, 16_411), (4099, 3), (0, 5), (4, 4, 4), (2, 5, 3, 7)]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("M,N", "N", "B,N,M", "B,N,G,3")
 
 
 def _total_error(precision: Precision, losses: Array, each: Array) -> Terms:

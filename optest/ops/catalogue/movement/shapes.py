@@ -13,6 +13,7 @@ from optest.ops.core.geometry import (
     normalise_axes,
     unlike,
 )
+from optest.ops.core.templates import Template, along_axes, templates
 
 
 def _axis(attrs: Attrs, shape: Shape) -> int:
@@ -56,6 +57,12 @@ class Permutation(Geometry):
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return _shapes_of_rank(len(attrs["axes"]))
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        orders: list[tuple[str, Shape]] = [("K,N", (1, 0)), ("B,K,N", (0, 2, 1))]
+        orders += [("K,G,N", (2, 0, 1)), ("K,G,N", (1, 0, 2))]
+        orders += [("B,K,G,N", (0, 2, 1, 3)), ("B,K,G,N", (0, 2, 3, 1)), ("N", (0,))]
+        return [Template(text, {"axes": axes}) for text, axes in orders]
+
 
 class Joining(AlongAxis):
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -70,6 +77,10 @@ class Joining(AlongAxis):
                     f"x {list(x)} and {name} {list(y)} may differ only along axis {axis}"
                 )
         return (_resized(x, axis, sum(shape[axis] for shape in shapes.values())),)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        pairs = {"x=M,N y=M,K": -1, "x=N,M y=K,M": 0, "x=B,N,M y=B,K,M": 1, "x=N y=K": 0}
+        return along_axes(pairs | {"x=M,N y=M,K y2=M,G y3=M,N": 1})
 
 
 def margins(pads: tuple[int, ...], shape: Shape) -> list[tuple[int, int]]:
@@ -114,6 +125,9 @@ class Matrices(Geometry):
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [*_shapes_of_rank(2), (3, 7, 5), (2, 3, 4, 9)]
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("K,N", "N,N", "B,K,N")
+
 
 def _index_length(x: Shape, axis: int) -> int:
     """Longer than a short axis, so that indices repeat."""
@@ -144,6 +158,10 @@ class Taking(Rowwise):
             domain, {"x": along, "index": whole}, (along[:axis] + whole + along[axis + 1 :],)
         )
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        rows = {"x=N,M index=K": 0, "x=N,M index=B,K": 0, "x=N,M index=": 0}
+        return along_axes(rows | {"x=M,N index=K": -1, "x=B,N,M index=K": 1, "x=N index=K": 0})
+
 
 class ScatterShapes(AlongAxis):
     """`index` is no larger than `src`, nor than `x` except along `axis`."""
@@ -171,6 +189,10 @@ class ScatterShapes(AlongAxis):
         axis = _axis(attrs, shapes["x"])
         alike = len({_resized(shape, axis) for shape in shapes.values()}) == 1
         return super().split(shapes, attrs) if alike else None
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        alike = {"x=M,N index=M,K": -1, "x=N,M index=K,M": 0, "x=B,N,M index=B,K,M": 1}
+        return along_axes(alike | {"x=N index=K": 0, "x=M+1,N index=M,K src=M+2,K+1": 1})
 
 
 class Ranking(AlongAxis):

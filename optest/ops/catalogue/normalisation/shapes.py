@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.geometry import AxisMap, Geometry, Rowwise, Shapes, Split, align
+from optest.ops.core.templates import IMAGE, Template, templates
 
 _PARAMETERS = ("weight", "bias", "mean", "var")
 
@@ -27,6 +28,9 @@ class OverLastAxis(Rowwise):
             raise ValueError("x needs at least one axis")
         _check_parameters(shapes, x[-1], "column")
         return (x,)
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("M,N", "N", "B,M,N")
 
 
 class PerChannel(Geometry):
@@ -52,6 +56,9 @@ class PerChannel(Geometry):
         shapes: list[Shape] = [(1, 1), (5, 9), (9, 9, 9), (3, 1, 7), (2, 9, 1, 1), (2, 16, 4, 8)]
         return [*shapes, (3, 10, 5, 7), (2, 5, 2, 3, 4), (2, 1031, 3), (2, 3, 67, 63), (0, 3, 4)]
 
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        return templates("B,C,N", "B,C,H,W", "M,C", H=IMAGE, W=IMAGE)
+
 
 class InGroups(PerChannel):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
@@ -69,3 +76,7 @@ class InGroups(PerChannel):
         shapes: list[Shape] = [(2, 1, 1), (5, 4), (4, 1, 9), (4, 3, 11), (3, 4, 4, 8), (3, 5, 3, 7)]
         shapes += [(2, 2, 2, 3, 4), (2, 67, 3), (3, 2, 23, 23), (1, 2, 67, 63), (0, 2, 4)]
         return [(batch, each * attrs["groups"], *rest) for batch, each, *rest in shapes]
+
+    def templates(self, attrs: Attrs) -> Sequence[Template]:
+        many = Template("B,32*G,N", {"groups": 32})
+        return [*templates("B,groups*C,N", "B,groups*C,H,W", "M,groups*C", H=IMAGE, W=IMAGE), many]

@@ -1,0 +1,99 @@
+"""The shapes that an op can take, as named sizes, and the classes of value that each size has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+MAIN = ""
+"""Stands for the op's main input, whatever its name."""
+
+
+@dataclass(frozen=True)
+class SizeClass:
+    """Sizes that a kernel is likely to treat alike."""
+
+    name: str
+    values: tuple[int, ...]
+    """Rising."""
+    is_long: bool = False
+    is_aligned: bool = False
+    """A fast path may ask for it."""
+    hides: bool = False
+    """A test with such a size says little of the rest of its input."""
+
+
+SizeKind = tuple[SizeClass, ...]
+"""The plainest class first."""
+
+EMPTY = SizeClass("an empty tensor", (0,), hides=True)
+ONE = SizeClass("an axis of size 1", (1,), is_aligned=True)
+_ONLY_ONE = replace(ONE, hides=True)
+_FEW = SizeClass("a short axis", (3, 4, 5, 7, 8, 9))
+_HANDFUL = replace(_FEW, values=(2, 3, 4))
+_BELOW = SizeClass("a size just below a tile", (15, 31, 63, 127, 255))
+_TILE = SizeClass("a whole tile", (16, 32, 64, 128, 256), is_aligned=True)
+_ABOVE = SizeClass("a size just above a tile", (17, 33, 65, 129, 257))
+_UNEVEN = SizeClass("an aligned size that is no power of two", (1376,), True, True)
+_LONG = SizeClass("a long axis", (2051, 4099, 8219, 16_411, 65_543), True)
+_MODEL = SizeClass("a size of a model", (768, 1024, 2048, 4096, 5120, 11_008, 32_000), True, True)
+
+LENGTH: SizeKind = (
+    *(replace(_FEW, values=(2, *_FEW.values)), _BELOW, _TILE, _ABOVE),
+    *(_UNEVEN, _LONG, _MODEL, _ONLY_ONE, EMPTY),
+)
+"""What a kernel tiles or sums over."""
+ROWS: SizeKind = (_FEW, ONE, _TILE, _ABOVE, replace(_LONG, values=(1031, *_LONG.values)), EMPTY)
+"""How many rows there are, each of which is worked on alone."""
+SOME_ROWS: SizeKind = (_FEW, ONE, replace(_ABOVE, values=(17, 33)))
+BATCH: SizeKind = (_HANDFUL, ONE, EMPTY)
+COUNT: SizeKind = (_HANDFUL, ONE)
+WIDTH: SizeKind = (
+    *(_FEW, replace(_BELOW, values=(15, 31, 63)), _TILE, replace(_ABOVE, values=(17, 33, 65, 129))),
+    *(SizeClass(_UNEVEN.name, (24, 40, 80, 96, 160), is_aligned=True), _ONLY_ONE),
+)
+"""Of a head, or of an image's channels."""
+IMAGE: SizeKind = (
+    *(replace(_FEW, values=(5, 6, 7, 9)), replace(_TILE, values=(8, 16, 32))),
+    *(replace(_ABOVE, values=(17, 33, 67)), _ONLY_ONE),
+)
+WINDOW: SizeKind = (SizeClass("an odd window", (3, 5, 7)), SizeClass("an even window", (2, 4)), ONE)
+
+_BY_LETTER = {"B": BATCH, "G": COUNT, "M": ROWS, "C": WIDTH, "D": WIDTH}
+
+
+@dataclass(frozen=True)
+class Template:
+    """One arrangement of an op's shapes. Inputs that it leaves out follow from the others."""
+
+    text: str
+    """As `a=M,K b=K,N`, or `M,N` for the main input. An item may be an expression with attrs."""
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    """Those that go with it, such as the axis along which `N` lies."""
+    kinds: Mapping[str, SizeKind] = field(default_factory=dict)
+    """Where they differ from: B a batch, G a count, M rows, C and D widths, any other a length."""
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[str, ...]]:
+        return split_shapes(self.text)
+
+    def kind_of(self, name: str) -> SizeKind:
+        return self.kinds.get(name) or _BY_LETTER.get(name, LENGTH)
+
+    def of_input(self, name: str) -> "Template":
+        """Just this input, as the main one."""
+        return replace(self, text=",".join(self.shapes.get(name, self.shapes.get(MAIN, ()))))
+
+
+def split_shapes(text: str) -> dict[str, tuple[str, ...]]:
+    words = (word.rpartition("=") for word in text.split() or [""])
+    return {name: tuple(filter(None, items.split(","))) for name, _, items in words}
+
+
+def templates(*texts: str, **kinds: SizeKind) -> list[Template]:
+    return [Template(text, kinds=kinds) for text in texts]
+
+
+def along_axes(axes: Mapping[str, Any], **kinds: SizeKind) -> list[Template]:
+    """From each template's text to its `axis`."""
+    return [Template(text, {"axis": axis}, kinds) for text, axis in axes.items()]
