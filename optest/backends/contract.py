@@ -5,7 +5,7 @@ Opening a backend that cannot run here raises `InputError`, with what to install
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,6 +101,16 @@ class Declaration:
     kernels: tuple[KernelId, ...] = ()
 
 
+@dataclass(frozen=True)
+class Inventory:
+    """The kernels that a backend has, for `optest check`."""
+
+    ops: Mapping[str, int] | None = None
+    """With the line of each. None where it may have any."""
+    assumes: tuple[str, ...] = ()
+    takes: tuple[str, ...] = ()
+
+
 class Kernel(ABC):
     """A program that is ready to run: `bind`, then `launch` once or more, then `collect`."""
 
@@ -166,6 +176,10 @@ class Backend(ABC):
     def tunable(self, program: Program, layout: str) -> dict[str, tuple[str, ...]]:
         """The values that `bench` may try for each name."""
         return {}
+
+    def inventory(self, wanted: Sequence[str]) -> Inventory:
+        """`wanted` may name the user's own ops, which the catalogue lacks."""
+        return Inventory()
 
     def is_spoilt(self) -> bool:
         """Asked after a kernel raised: whether the next test needs a new process."""

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from optest.backends import asides
 from optest.backends.allocations.guard import GuardedAllocations
@@ -12,6 +12,7 @@ from optest.backends.arrays import ARRAYS
 from optest.backends.autograd import Differentiable, Ends, ThroughAutograd
 from optest.backends.contract import (
     Declaration,
+    Inventory,
     Kernel,
     KernelError,
     Request,
@@ -28,6 +29,9 @@ from optest.model.programs import Program, Step
 from optest.model.results import Finding, KernelId
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
+
+if TYPE_CHECKING:
+    from optest.ops.core.record import Op
 
 
 def globals_of(function: object) -> dict[str, Any]:
@@ -115,6 +119,38 @@ class FunctionsBackend(StepwiseBackend):
     def has_kernel(self, op: str) -> bool:
         return self._function(op) is not None
 
+    def inventory(self, wanted: Sequence[str]) -> Inventory:
+        from optest.ops.first_release import FIRST_RELEASE
+        from optest.ops.registry import find_op
+
+        public = (
+            name
+            for name, member in self.members.items()
+            if _is_function(member) and not name.startswith("_")
+        )
+        ops = [op for name in public if (op := find_op(name))]
+        # A function that does not fit a later op is a helper which happens to share its name.
+        names = [op.name for op in ops if op.name in FIRST_RELEASE or self._takes_inputs_of(op)]
+        functions = {name: self._function(name) for name in (*names, *wanted)}
+        lines = {name: self._line_of(each) for name, each in functions.items() if each}
+        return Inventory(lines, self.declaration.assumes, tuple(self.takes))
+
+    def _takes_inputs_of(self, op: "Op") -> bool:
+        function = self._function(op.name)
+        assert function is not None
+        try:
+            _signature(function).bind_partial(
+                *op.input_names, **dict.fromkeys(a.name for a in op.attrs)
+            )
+        except TypeError:
+            return False
+        return True
+
+    def _line_of(self, function: Callable[..., Any]) -> int:
+        """0 for one that is imported."""
+        code = getattr(function, "__code__", None)
+        return code.co_firstlineno if code and globals_of(function) is self.members else 0
+
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         kernel = self._kernel(step, layout)
         return without_spares(kernel, step, kernel.step)
@@ -165,8 +201,7 @@ class FunctionsBackend(StepwiseBackend):
             )
             if _misfit(filled, signature) is None:
                 return filled
-        line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
-        problem = Problem(self.file, line, misfit)
+        problem = Problem(self.file, self._line_of(function), misfit)
         if step.user is None and step.op not in FIRST_RELEASE:
             raise RuledOut(f"{problem}; so it is taken for a helper")
         raise KernelError(str(problem))

@@ -104,6 +104,10 @@ def open_backend(request: Request) -> Backend:
     return backend
 
 
+def backend_file_of(request: Request) -> str | None:
+    return request.target if _kind(request.target) is _BACKEND_FILE else None
+
+
 def is_users(request: Request) -> bool:
     return _kind(request.target) in BY_SUFFIX.values()
 

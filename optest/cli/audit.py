@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 
-from optest.cli.options import selects_tests
+from optest.cli.options import overrides_exams, selects_tests
 from optest.cli.report_files import write_file
 from optest.cli.report_places import check_unread, check_writable, files_of
 from optest.report.terminal import Terminal
+from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.tools.audit.display import print_audit, render_json
@@ -18,6 +19,7 @@ from optest.tools.audit.probing import audit_tests
 
 @click.command()
 @selects_tests
+@overrides_exams
 @click.option("-v", "--verbose", is_flag=True, help="List all that each test lets through.")
 @click.option(
     "--json",
@@ -27,7 +29,12 @@ from optest.tools.audit.probing import audit_tests
     help="Write the findings as JSON.",
 )
 def audit(
-    *, targets: Sequence[str], selection: Selection, verbose: bool, saved: Path | None
+    *,
+    targets: Sequence[str],
+    selection: Selection,
+    exam: str | None,
+    verbose: bool,
+    saved: Path | None,
 ) -> None:
     """Show which wrong answers the cases would let through, and what they never try.
 
@@ -39,7 +46,7 @@ def audit(
       optest audit cases/ --op softmax --json audit.json
     """
     check_writable({"json": saved})
-    loaded = load_cases(*targets)
+    loaded = load_cases(*targets, exam=Exams(exam, selection))
     check_unread({"json": saved}, files_of(loaded))
     findings = audit_tests(selection.apply(loaded))
     try:

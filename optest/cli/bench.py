@@ -13,6 +13,7 @@ from optest.cli.report_places import check_unread, check_writable, files_of
 from optest.engine.job.jobs import Options
 from optest.report.terminal import Terminal
 from optest.report.wording import one_line
+from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.tools.bench.baseline import read_baseline
@@ -66,7 +67,9 @@ def bench(
     """
     check_writable({"json": saved})
     earlier = read_baseline(baseline) if baseline else None
-    tests = selection.apply(load_cases(*targets))
+    # Exams are for verdicts, so one is timed only where its id or a tag picks it.
+    exams = Exams(None, selection, is_drawing=bool(selection.tags))
+    tests = selection.apply(load_cases(*targets, exam=exams))
     check_unread({"json": saved}, [*backends, *files_of(tests)])
     options = Options(backends or ["numpy"], device, timeout=timeout, golden="live")
     benchmark = run_benchmark(tests, options, seconds=seconds, tune=tune, on_step=_announce)

@@ -14,6 +14,7 @@ from optest.golden.store import Store
 from optest.model.tests import Test
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, one_line
+from optest.spec.exams.selecting import Exams
 from optest.spec.ids import display_path
 from optest.spec.loading import case_files, load_cases
 from optest.spec.selection import Selection
@@ -42,10 +43,11 @@ def gen_golden(
     """
     if check and (force or prune):
         raise click.UsageError("--check writes nothing, so it cannot go with --force or --prune")
-    loaded = load_cases(*targets)
+    exams = Exams(is_drawing=False)  # they have no stored goldens
+    loaded = load_cases(*targets, exam=exams)
     chosen, in_files = _by_file(selection.apply(loaded)), _by_file(loaded)
     if any("::" in target for target in targets):  # orphans are judged by the whole file
-        in_files = _by_file(load_cases(*in_files))
+        in_files = _by_file(load_cases(*in_files, exam=exams))
     sharing: dict[Path, list[Test]] = {}
     for file, tests in in_files.items():
         sharing.setdefault(store.path_for(file), []).extend(tests)

@@ -1,7 +1,7 @@
 """`--known` and `--write-known`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from optest.backends.contract import Request
@@ -27,13 +27,19 @@ class KnownFiles:
                 _refuse_to_overwrite_another_kind(self._to_write)
                 self._adds = any(os.path.samefile(file, self._to_write) for file in files)
 
-    def finish(self, report: Report, requests: Sequence[Request], targets: Sequence[str]) -> None:
+    def finish(
+        self,
+        report: Report,
+        requests: Sequence[Request],
+        targets: Sequence[str],
+        undrawn: Collection[str],
+    ) -> None:
         """Adds the warnings to the report, and writes the file."""
         if report.interrupted:
             return
         pairs = zip(report.backends, requests, strict=True)
         with_modes = {name: name_with_mode(name, request) for name, request in pairs}
-        report.warnings.extend(self._known.unmatched(list(with_modes.values()), targets))
+        report.warnings.extend(self._known.unmatched(list(with_modes.values()), targets, undrawn))
         if self._to_write is None:
             return
         # A run that tested nothing knows no failures, and must not forget those in the file.

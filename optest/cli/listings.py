@@ -9,7 +9,7 @@ from optest.backends.builtin_arrays import array_kernels_by_op
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
 from optest.backends.registry import BUILT_IN, added_backends, check_against_tests
 from optest.cli import completion
-from optest.cli.options import selects_tests
+from optest.cli.options import overrides_exams, selects_tests
 from optest.engine.job.jobs import Options, too_large
 from optest.engine.local.pool import Pool
 from optest.ops.core.features import features_of
@@ -17,6 +17,7 @@ from optest.ops.core.record import Op
 from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line
+from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.syntax.problems import InputError, Problems, suggest, usage_error
@@ -24,14 +25,15 @@ from optest.syntax.problems import InputError, Problems, suggest, usage_error
 
 @click.command("list")
 @selects_tests
-def list_tests(targets: Sequence[str], selection: Selection) -> None:
+@overrides_exams
+def list_tests(targets: Sequence[str], selection: Selection, exam: str | None) -> None:
     """Print the id of each test that would run.
 
     \b
     Example:
       optest list cases/ --tag level0 --dtype float16
     """
-    tests = selection.apply(load_cases(*targets))
+    tests = selection.apply(load_cases(*targets, exam=Exams(exam, selection)))
     click.echo("".join(test.id + "\n" for test in tests), nl=False)
     click.echo(counted(len(tests), "test"), err=True)
     sys.exit(0 if tests else 5)
@@ -57,7 +59,7 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
     """
     problems = Problems()
     with problems.gathering():
-        tests = selection.apply(load_cases(*targets))
+        tests = selection.apply(load_cases(*targets, exam=Exams(None, selection)))
         if refused := list(filter(None, (too_large(test, 1) for test in tests))):
             raise InputError(*refused)
     with problems.gathering(), Pool(Options(files)) as pool:

@@ -18,6 +18,7 @@ from optest.engine.process.children import start_spare_worker
 from optest.syntax.problems import InputError, suggest
 
 COMMANDS = {
+    "check": "optest.cli.check:check",
     "run": "optest.cli.run:run",
     "gen-golden": "optest.cli.gen_golden:gen_golden",
     "report": "optest.cli.report:report",
@@ -49,7 +50,7 @@ class _Commands(click.Group):
         if not ctx.resilient_parsing:
             if args[0] not in COMMANDS and not args[0].startswith("-"):
                 ctx.fail(f"there is no command {args[0]!r}; {suggest(args[0], COMMANDS)}")
-            if args[0] == "run":
+            if args[0] in ("run", "check"):
                 start_spare_worker()
             _import_numpy_single_threaded()
         resolved = super().resolve_command(ctx, args)

@@ -11,6 +11,7 @@ import click
 
 from optest.cli import completion
 from optest.golden.store import Store
+from optest.spec.exams.levels import LEVELS
 from optest.spec.selection import Selection
 
 Command = Callable[..., Any]
@@ -26,7 +27,7 @@ class NumberRange(click.FloatRange):
         return number
 
 
-def _decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
+def decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
     for decorator in reversed(decorators):
         command = decorator(command)
     return command
@@ -59,7 +60,7 @@ def selects_tests(command: Command) -> Command:
         return command(targets=targets or ("cases",), selection=selection, **given)
 
     keywords = "Only ids that hold this text or glob; `and`, `or` and `not` join several."
-    return _decorated(
+    return decorated(
         selecting,
         [
             click.argument(
@@ -80,7 +81,7 @@ def selects_backends(command: Command) -> Command:
         "The kernels to test, with :MODE where there are modes. Repeat it to compare."
         "  [default: numpy]"
     )
-    return _decorated(
+    return decorated(
         command,
         [
             click.option(
@@ -105,7 +106,7 @@ def sets_verbosity(command: Command) -> Command:
         return command(verbosity=verbose - quiet, **given)
 
     more, less = "A row for each test, and every failure in full.", "Only failures and the summary."
-    return _decorated(
+    return decorated(
         talking,
         [
             click.option("-v", "--verbose", count=True, help=more),
@@ -114,6 +115,9 @@ def sets_verbosity(command: Command) -> Command:
     )
 
 
+overrides_exams = click.option(
+    "--exam", type=click.Choice(list(LEVELS)), help="For each exam, in place of its own level."
+)
 overrides_timeout = click.option(
     "--timeout",
     type=NumberRange(0, 1e9, min_open=True),
@@ -140,7 +144,7 @@ def uses_store(command: Command) -> Command:
 
     folder = "Where goldens are kept.  [default: golden/ beside cases/]"
     size = "Larger tests have no stored golden.  [default: 1MiB]"
-    return _decorated(
+    return decorated(
         storing,
         [
             click.option(

@@ -2,19 +2,17 @@
 
 import re
 import shlex
-import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from optest import host
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import (
+    overrides_exams,
     overrides_timeout,
     selects_backends,
     selects_tests,
@@ -23,18 +21,18 @@ from optest.cli.options import (
 )
 from optest.cli.report_files import conclude, write_reports, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
+from optest.cli.running import FILE, controls_run, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
 from optest.engine.local.pool import open_session
 from optest.golden.store import Store
-from optest.model.results import RED, Result
 from optest.report.terminal import Terminal
+from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.syntax.problems import usage_error
 
 Part = tuple[int, int]
-_FILE = click.Path(dir_okay=False, readable=False)
 
 
 def _shard(context: click.Context, option: click.Parameter, text: str | None) -> Part | None:
@@ -49,30 +47,21 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.command(cls=ReportingCommand)
 @selects_backends
 @selects_tests
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Draw new inputs with this seed.")
-@click.option("-j", "--jobs", type=click.IntRange(1, 1024), help="Tests to run at once.")
+@overrides_exams
+@controls_run
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1.")
 @click.option("--last-failed", is_flag=True, help="Only the tests that failed when last run here.")
 @sets_verbosity
 @overrides_timeout
-@click.option("--max-skips", type=click.IntRange(0), metavar="N", help="Fail on more skips than N.")
 @click.option("--build-only", is_flag=True, help="Compile the kernels, and run no test.")
 @click.option("--arch", metavar="sm_XX", help="The GPU to compile for.  [default: the device's]")
-@click.option("--known", type=_FILE, multiple=True, help="Take `xfail` and `skip` rules from it.")
-@click.option("--write-known", type=_FILE, help="Write this run's failures as such rules.")
+@click.option("--write-known", type=FILE, help="Write this run's failures as such rules.")
 @click.option(
     "--golden",
     type=click.Choice(["auto", "require", "live"]),
     default="auto",
     help="`require` makes a missing or stale golden an error, and `live` ignores the store.",
-)
-@click.option(
-    "--dump",
-    type=click.Path(file_okay=False, readable=False, path_type=Path),
-    metavar="DIR",
-    help="Save each red test's tensors, with a case file that replays them.",
 )
 @uses_store
 @writes_reports
@@ -80,6 +69,7 @@ def run(
     *,
     targets: Sequence[str],
     selection: Selection,
+    exam: str | None,
     backends: Sequence[str],
     device: str | None,
     seed: int | None,
@@ -141,7 +131,8 @@ def run(
         options = failed.options
         targets = click.get_current_context().params["targets"] or failed.files or targets
     with open_session(options) as pool:
-        loaded = load_cases(*targets, seed=options.seed)
+        exams = Exams(exam, selection)
+        loaded = load_cases(*targets, seed=options.seed, exam=exams)
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         again = [test for test in tests if test.id in failed.ids] if failed else []
@@ -150,11 +141,7 @@ def run(
             from optest.tools.shards import Share
 
             tests = (share := Share(tests, *shard)).tests
-        with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
-            report = pool.run(tests, advance)
-        if report.interrupted:  # a second Ctrl-C must not cost the reports
-            for number in host.INTERRUPTS:
-                signal.signal(number, signal.SIG_IGN)
+        report = run_with_progress(pool, tests, terminal, verbosity)
     report = replace(share.label(report) if share else report, max_skips=max_skips)
     report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))
     if build_only:
@@ -167,26 +154,5 @@ def run(
         report.warnings.append("none of these tests failed when last run, so all were run")
     remember(report, list(map(str, pool.requests)), options)
     if known_files:
-        known_files.finish(report, pool.requests, targets)
+        known_files.finish(report, pool.requests, targets, exams.partial)
     conclude(report, files, terminal, verbosity)
-
-
-@contextmanager
-def _progress(
-    terminal: Terminal, total: int, *, shown: bool
-) -> Iterator[Callable[[list[Result]], None] | None]:
-    if not (shown and terminal.console.file.isatty() and terminal.console.is_interactive):
-        yield None
-        return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "[red]{task.description}")
-    with Progress(*columns, console=terminal.console, transient=True) as progress:
-        task, red = progress.add_task("", total=total), 0
-
-        def advance(results: list[Result]) -> None:
-            nonlocal red
-            red += sum(result.status in RED for result in results)
-            progress.update(task, advance=1, description=f"{red} failed" if red else "")
-
-        yield advance

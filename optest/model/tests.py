@@ -24,6 +24,15 @@ class NamedData:
     """The op's own data of this name, such as `edge`."""
 
     name: str
+    """`edge+2` starts with the third of the patterns through which its rows take turns."""
+
+    @property
+    def recipe(self) -> str:
+        return self.name.partition("+")[0]
+
+    @property
+    def turn(self) -> int:
+        return int(self.name.partition("+")[2] or 0)
 
 
 @dataclass(frozen=True)
@@ -154,6 +163,8 @@ class Test:
     deterministic: bool = False
     wiring: Mapping[str, Any] = field(default_factory=dict)
     """The case's keys that the steps do not give back: a `graph`, and inputs that are left out."""
+    before: "Test | None" = None
+    """Its kernel is called on this first, in the same process, and that call is not judged."""
 
     @property
     def warnings(self) -> list[str]:

@@ -1,14 +1,15 @@
 """Reads one case's keys, each on its own, so that all its problems show at once."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_tolerances
 from optest.model.programs import Shape
-from optest.model.tests import DataFile, Rule, Values
+from optest.model.tests import Rule
 from optest.model.tolerances import Tolerances
 from optest.ops.core.features import further_inputs
 from optest.ops.core.recipes import STANDARD_DATA
@@ -16,9 +17,12 @@ from optest.ops.core.record import Input, Op
 from optest.ops.reference.wiring import possible_inputs
 from optest.ops.registry import catalogue, gradient_op
 from optest.spec.chain import ChainStep, read_attrs, read_chain
+from optest.spec.exams.levels import LEVELS
 from optest.spec.graphs import read_graph
+from optest.spec.keys import BEFORE_KEYS
 from optest.spec.nesting import Leaf
 from optest.spec.rules import read_rules
+from optest.spec.sequences import Before
 from optest.spec.sizes import Sizes
 from optest.spec.sources import Declared, read_declared
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, one_or_many, unknown_key
@@ -28,6 +32,7 @@ from optest.syntax.scalars import (
     read_count,
     read_flag,
     read_nonnegative,
+    read_number,
     read_shape,
     read_text,
 )
@@ -64,6 +69,8 @@ class Case:
     deterministic: bool
     sizes: Sizes
     omitted: tuple[str, ...]
+    exam: str | None
+    before: Before | None
 
     @property
     def op_label(self) -> str:
@@ -120,16 +127,18 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     names = list(
         dict.fromkeys([*STANDARD_DATA, *(name for each in operands for name in each.data)])
     )
-    data = keys.each("data", lambda node: read_choice(node, "data", names)) if ops else []
+    data = keys.each("data", lambda node: _read_data(node, names)) if ops else []
     layouts = keys.each("layouts", lambda node: read_choice(node, "layout", LAYOUTS))
     main = inputs.get(ops[0].main_input) if ops else None
+    exam = keys.one("exam", lambda node, key: read_choice(node, key, LEVELS), None)
+    usual = ["float32"] if "exam" not in keys.nodes or not ops else list(ops[0].usual_dtypes)
     case = Case(
         leaf=leaf,
         chain=chain,
         name=keys.one("name", read_text, Path(leaf.home.file).stem),
         description=keys.one("description", _read_description, ""),
         tags=_read_tags(keys, leaf),
-        dtypes=list(dict.fromkeys(dtypes)) or [main.dtype if main and main.dtype else "float32"],
+        dtypes=list(dict.fromkeys(dtypes)) or ([main.dtype] if main and main.dtype else usual),
         shapes=shapes,
         attrs=attrs or [[{} for _ in ops]],
         data=list(dict.fromkeys(data)) or ["random"],
@@ -149,7 +158,12 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
         deterministic=keys.one("deterministic", read_flag, False),
         sizes=sizes,
         omitted=omitted,
+        exam=exam,
+        before=keys.one("before", lambda node, _: _read_before(node, ops), None),
     )
+    for key in keys.nodes.keys() & {"expect", "before"} if exam else ():
+        cause = f"an exam draws its own tests, so it takes no `{key}`"
+        problems.add(error_at(keys.nodes[key], cause, "put that in a case of its own"))
     if case.legacy_rng and case.seed >= 1 << 32:
         problems.add(error_at(case.node_of("seed"), "`rng: legacy` takes seeds below 2^32"))
     if expected and any(op.random for op in ops):
@@ -159,6 +173,8 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     )
     if not ops or not complete:
         return None
+    if "exam" in keys.nodes:
+        return case if exam else None
     if not shapes and all(declared.shape is None for declared in inputs.values()):
         if problems.count == before and not leaf.had_unknown_key:
             problems.add(error_at(leaf.node, "the case has no shape", "add `shapes: [[4, 33]]`"))
@@ -168,6 +184,26 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
 
 def _either(off: str, on: str) -> Callable[[Node, str], bool]:
     return lambda node, key: read_choice(node, key, (off, on)) == on
+
+
+def _read_data(node: Node, names: list[str]) -> str:
+    if isinstance(node, Scalar) and (turned := re.fullmatch(r"(.+)\+([0-9]{1,4})", node.text)):
+        name = read_choice(replace(node, text=turned[1]), "data", names)
+        return f"{name}+{int(turned[2])}".removesuffix("+0")
+    return read_choice(node, "data", names)
+
+
+def _read_before(node: Node, ops: list[Op]) -> Before:
+    given, problems = as_map(node, "`before`"), Problems()
+    given.check_keys(BEFORE_KEYS, problems)
+    problems.raise_any()
+    fill = float(read_number(given.values["fill"], "fill")) if "fill" in given.values else None
+    if "shape" not in given.values:
+        return Before(None, fill)
+    entry = _read_entry(given.values["shape"], ops)
+    if entry == "edge":
+        raise error_at(given.values["shape"], "`before` takes one shape, so not `edge`")
+    return Before(dict(entry), fill)
 
 
 def _read_tags(keys: _Keys, leaf: Leaf) -> tuple[str, ...]:
@@ -198,21 +234,23 @@ def _read_convention(node: Node, ops: list[Op]) -> str:
     return read_choice(node, "convention", names) if ops else ""
 
 
-def _read_shapes(keys: _Keys, ops: list[Op]) -> list[tuple[ShapeEntry, Node]]:
-    op = ops[0] if ops else None
+def _read_entry(node: Node, ops: list[Op]) -> ShapeEntry:
+    if isinstance(node, Scalar) and node.text.lower() == "edge":
+        return "edge"
+    if not isinstance(node, MapNode):
+        return {ops[0].main_input if ops else "x": read_shape(node)}
+    if not node.values:
+        raise error_at(node, "this map names no input", "write [] for a 0-d shape")
+    known = possible_inputs(ops, list(node.values))
+    for key in node.keys.values():
+        if ops and key.text not in known:
+            raise unknown_key(key, known, f"input of {ops[0].name}")
+    return {name: read_shape(value) for name, value in node.values.items()}
 
+
+def _read_shapes(keys: _Keys, ops: list[Op]) -> list[tuple[ShapeEntry, Node]]:
     def entry(node: Node) -> tuple[ShapeEntry, Node]:
-        if isinstance(node, Scalar) and node.text.lower() == "edge":
-            return "edge", node
-        if not isinstance(node, MapNode):
-            return {op.main_input if op else "x": read_shape(node)}, node
-        if not node.values:
-            raise error_at(node, "this map names no input", "write [] for a 0-d shape")
-        known = possible_inputs(ops, list(node.values))
-        for key in node.keys.values():
-            if op and key.text not in known:
-                raise unknown_key(key, known, f"input of {op.name}")
-        return {name: read_shape(value) for name, value in node.values.items()}, node
+        return _read_entry(node, ops), node
 
     single, several = keys.nodes.get("shape"), keys.nodes.get("shapes")
     with keys.problems.gathering():
@@ -275,7 +313,7 @@ def _read_expect(node: Node, key: str) -> tuple[dict[str, Declared], bool]:
     for name, value in given.items():
         with problems.gathering():
             expected[name] = declared = read_declared(name, value, {})
-            if not isinstance(declared.source, Values | DataFile) or declared.layout:
+            if not declared.is_spelled_out or declared.layout:
                 raise error_at(value, f"the expected {name} takes `values` or `file`")
     problems.raise_any()
     return expected, must_refuse

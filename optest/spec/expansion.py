@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from optest.spec.cases import Case
 from optest.spec.chain import make_links
 from optest.spec.ids import attrs_label, shapes_label
 from optest.spec.planning import PlannedProgram, Planner, with_data
+from optest.spec.sequences import Before, as_earlier
 from optest.spec.sizes import meets
 from optest.syntax.nodes import Node
 from optest.syntax.problems import Problems, error_at
@@ -32,6 +34,7 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
     # Expected values belong to the case's own seed.
     reseed = None if case.expected else reseed
     seed = case.seed if reseed is None else reseed
+    case = case if reseed is None else replace(case, stored_golden=False)
     tests: dict[str, Test] = {}
     for dtype, swept in itertools.product(case.dtypes, case.attrs):
         with problems.gathering():
@@ -39,49 +42,79 @@ def expand(case: Case, prefix: str, reseed: int | None, problems: Problems) -> l
             attrs = {name: value for link in links for name, value in link.attrs.items()}
             if not meets(case.leaf, {"dtype": dtype, **attrs, **case.sizes}):
                 continue
-            main, wiring = links[0].op.main_input, _wiring(case, links)
+            main = links[0].op.main_input
             sizes_text, attrs_text = attrs_label([case.sizes]), attrs_label(swept)
-            for entry, data, layout, plan in _plans(case, links, dtype, seed, problems):
+            for planner, entry, data, layout, plan in _plans(case, links, dtype, seed, problems):
                 shapes = {tensor.name: tensor.shape for tensor in plan.program.inputs}
                 labels = [sizes_text] * bool(case.sizes)
                 labels += [shapes_label(entry, shapes, main)] * bool(entry or not case.sizes)
                 stem = "/".join([prefix, dtype, *labels])
-                variant = _variant(attrs_text, data, layout, plan)
-                test = Test(
-                    id=f"{stem}/{variant}" if variant else stem,
-                    file=case.leaf.home.file,
-                    line=case.leaf.home.line,
-                    name=case.name,
-                    op=case.op_label,
-                    dtype=dtype,
-                    shape=shapes[main],
-                    variant=variant,
-                    program=plan.program,
-                    inputs=with_data(plan.inputs, data),
-                    tags=case.tags,
-                    description=case.description,
-                    layout=layout,
-                    seed=seed,
-                    legacy_rng=case.legacy_rng,
-                    tolerances=case.tolerances,
-                    expected=plan.expected,
-                    must_refuse=case.must_refuse,
-                    conventions=case.conventions,
-                    stored_golden=case.stored_golden and reseed is None,
-                    skip=case.skip,
-                    xfail=case.xfail,
-                    timeout=case.timeout,
-                    deterministic=case.deterministic,
-                    wiring=wiring,
-                )
+                test = make_test(planner, plan, stem, (attrs_text, data, layout), data, layout)
+                if case.before:
+                    test = replace(test, before=_earlier(planner, test, case.before, data))
                 tests.setdefault(test.id, test)
     return list(tests.values())
 
 
-def _variant(attrs: str, data: str, layout: str, plan: PlannedProgram) -> str:
-    direction = "backward" if plan.program.backward else ""
-    parts = (attrs, data, layout, direction)
-    return "/".join(part for part in parts if part not in ("", "random", "contiguous"))
+def make_test(
+    planner: Planner,
+    plan: PlannedProgram,
+    stem: str,
+    words: Sequence[str],
+    data: str,
+    layout: str = "contiguous",
+) -> Test:
+    """`words` follow `stem` in its id, less those that are the default."""
+    case = planner.case
+    words = (*words, "backward" if plan.program.backward else "")
+    variant = "/".join(word for word in words if word not in ("", "random", "contiguous"))
+    main = planner.links[0].op.main_input
+    return Test(
+        id=f"{stem}/{variant}" if variant else stem,
+        file=case.leaf.home.file,
+        line=case.leaf.home.line,
+        name=case.name,
+        op=case.op_label,
+        dtype=planner.dtype,
+        shape=next(tensor.shape for tensor in plan.program.inputs if tensor.name == main),
+        variant=variant,
+        program=plan.program,
+        inputs=with_data(plan.inputs, data),
+        tags=case.tags,
+        description=case.description,
+        layout=layout,
+        seed=planner.seed,
+        legacy_rng=case.legacy_rng,
+        tolerances=case.tolerances,
+        expected=plan.expected,
+        must_refuse=case.must_refuse,
+        conventions=case.conventions,
+        stored_golden=case.stored_golden,
+        skip=case.skip,
+        xfail=case.xfail,
+        timeout=case.timeout,
+        deterministic=case.deterministic,
+        wiring=_wiring(case, planner.links),
+    )
+
+
+def _earlier(planner: Planner, test: Test, before: Before, data: str) -> Test:
+    if before.shapes is None:
+        return as_earlier(test, before.fill)
+    case, node = planner.case, planner.case.node_of("before")
+    # Values that are spelled out fit no other shape, so the op's own take their place.
+    inputs = {
+        name: replace(own, shape=None, source=None if own.is_spelled_out else own.source)
+        for name, own in case.inputs.items()
+    }
+    case = replace(case, inputs=inputs, expected={})
+    planner = Planner(case, planner.links, planner.dtype, planner.seed, list(before.shapes))
+    try:
+        plans = list(planner.plans(before.shapes, node, data, test.layout))
+    except ShapeError as error:
+        raise error_at(node, str(error)) from None
+    plan = plans[bool(test.program.backward)]
+    return as_earlier(make_test(planner, plan, test.id, (), data, test.layout), before.fill)
 
 
 def _wiring(case: Case, links: Sequence[Link]) -> dict[str, Any]:
@@ -93,7 +126,7 @@ def _wiring(case: Case, links: Sequence[Link]) -> dict[str, Any]:
 
 def _plans(
     case: Case, links: Sequence[Link], dtype: str, seed: int, problems: Problems
-) -> Iterator[tuple[Mapping[str, Shape], str, str, PlannedProgram]]:
+) -> Iterator[tuple[Planner, Mapping[str, Shape], str, str, PlannedProgram]]:
     """With the entry of `shapes`, the data and the layout that each is for."""
     sweep = list(itertools.product(case.data, case.layouts))
     planner_for = cache(partial(Planner, case, links, dtype, seed))
@@ -113,7 +146,8 @@ def _plans(
                     refusal = str(error)
                     continue
                 for alike in zip(first, *rest, strict=True):
-                    found += [(shapes, *s, plan) for s, plan in zip(sweep, alike, strict=True)]
+                    pairs = zip(sweep, alike, strict=True)
+                    found += [(planner, shapes, *s, plan) for s, plan in pairs]
             if not found:
                 raise error_at(_blamed(case, node), refusal)
         yield from found

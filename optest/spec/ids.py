@@ -48,6 +48,7 @@ def case_label(case: Case, *, stands_alone: bool) -> str:
         declared += filter(None, [tensor.layout, tensor.range, getattr(source, "key", None)])
     declared += filter(None, [case.omitted, case.chain[0].graph, case.chain[-1].outputs])
     declared += filter(None, [case.seed, case.legacy_rng, case.must_refuse, case.conventions])
+    declared += filter(None, [case.before])
     return label + "@" + xxhash.xxh32_hexdigest(ascii(declared).encode())[:6] if declared else label
 
 
@@ -60,6 +61,10 @@ def shapes_label(entry: Mapping[str, Shape], shapes: Mapping[str, Shape], main: 
 def attrs_label(swept: Sequence[Mapping[str, Any]]) -> str:
     attrs = {name: value for step in swept for name, value in step.items()}
     return ",".join(f"{_word(name)}={_value(value)}" for name, value in attrs.items())
+
+
+def layouts_label(layouts: Mapping[str, str]) -> str:
+    return ",".join(f"{_word(name)}={layout}" for name, layout in layouts.items())
 
 
 def _value(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The keys of a case, and those of one of its inputs."""
 
 from optest.data.generators import GENERATORS, SPELLINGS
+from optest.spec.exams.levels import LEVELS
 from optest.syntax.keys import (
     COUNT,
     FLAG,
@@ -11,12 +12,17 @@ from optest.syntax.keys import (
     either,
     list_of,
     one_or_more,
+    record,
     ref,
 )
 
 _NULL = {"type": "null"}
 _SIZES = by_name(one_or_more(COUNT))
 
+BEFORE_KEYS = {
+    "shape": Key("As an entry of `shapes`", ref("shapes"), "the test's"),
+    "fill": Key("For every element of each drawn float input, as `nan`", NUMBER, "other data"),
+}
 CASE_KEYS = {
     "op": Key(
         "A name from `optest ops`, [your own op](#your-own-ops) or a "
@@ -54,6 +60,10 @@ CASE_KEYS = {
         "or a list of maps",
         one_or_more(_SIZES),
     ),
+    "exam": Key(
+        "`quick`, `standard` or `thorough`: optest [draws](exams.md) what the case leaves open",
+        {"enum": list(LEVELS)},
+    ),
     "require": Key(
         "Conditions on sizes, attrs and `dtype`, as `N % 8 == 0`. Other tests are left out",
         one_or_more(TEXT),
@@ -87,6 +97,11 @@ CASE_KEYS = {
         "For each output, `values` or `file`, in place of the reference. "
         "Or `error: true`: the kernel must refuse this input",
         by_name(ref("tensor")) | {"properties": {"error": FLAG}},
+    ),
+    "before": Key(
+        "An unjudged [call before each test](exams.md#call-sequences), as "
+        "`{shape: [8, 129], fill: nan}`",
+        record(BEFORE_KEYS),
     ),
     "backward": Key("`true` adds a test of the gradient", FLAG, "false"),
     "convention": Key(

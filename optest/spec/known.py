@@ -1,7 +1,8 @@
 """Known-failure files: `xfail` and `skip` rules, kept apart from the suite that they mark."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -52,10 +53,13 @@ class KnownFailures:
         self._files.update(test.file for test in tests)
         return [_marked(test, plain.get(test.local_id, []) + globs) for test in tests]
 
-    def unmatched(self, backends: Sequence[str], targets: Sequence[str]) -> list[str]:
+    def unmatched(
+        self, backends: Sequence[str], targets: Sequence[str], undrawn: Collection[str] = ()
+    ) -> list[str]:
         """Warnings of the rules that `mark` should have found a test for.
 
         A rule for another backend, or for a part of the suite that was not read, is not stale.
+        `undrawn` has the local ids of the exams that were drawn only in part.
         """
         whole = all(os.path.isdir(t) and not _is_inside_a_suite(t) for t in targets)
         in_part = {os.path.abspath(path) for path, part in map(split_target, targets) if part}
@@ -64,7 +68,10 @@ class KnownFailures:
         for claim in self._claims:
             if claim.matched or not any(map(claim.rule.covers_backend, backends)):
                 continue
-            file = unquoted(claim.glob.rpartition("::")[0])
+            file, _, local = map(unquoted, claim.glob.rpartition("::"))
+            start = re.split(r"[*?\[]", local)[0]
+            if any(start.startswith(exam + "/") or exam.startswith(start) for exam in undrawn):
+                continue
             if whole or (file and any(is_tail(file, path) for path in read)):
                 cause = f"this `{claim.kind}` rule matches no test"
                 cause += f" with the id {claim.glob}" if claim.rule.ids else ""

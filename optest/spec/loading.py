@@ -8,6 +8,8 @@ from pathlib import Path
 
 from optest.model.tests import Test, unquoted
 from optest.spec.cases import Case, read_case
+from optest.spec.exams.levels import LEVELS
+from optest.spec.exams.selecting import Exam, Exams
 from optest.spec.expansion import count_tests, expand
 from optest.spec.ids import case_label, display_path, file_prefix
 from optest.spec.nesting import Flattener, Leaf
@@ -22,27 +24,31 @@ MAX_TESTS = 250_000
 SUFFIXES = (".yaml", ".yml")
 
 
-def load_cases(*targets: str | os.PathLike[str], seed: int | None = None) -> list[Test]:
+def load_cases(
+    *targets: str | os.PathLike[str], seed: int | None = None, exam: str | Exams | None = None
+) -> list[Test]:
     """The tests of some files, folders and ids. Raises InputError with every problem found.
 
-    `seed` replaces the seed of each case.
+    `seed` replaces the seed of each case, and `exam` the level of each exam.
     """
     problems, flattener = Problems(), Flattener()
-    by_file: dict[tuple[str, bool], tuple[list[Test], Problems]] = {}
+    exams = exam if isinstance(exam, Exams) else Exams(exam)
+    by_file: dict[tuple[str, bool], tuple[list[Test | Exam], Problems]] = {}
     chosen: dict[str, Test] = {}
     for target in targets:
         with problems.gathering():
             path, wanted = split_target(os.fspath(target))
-            named, found, is_sound = not os.path.isdir(path), list[Test](), True
+            named, found, is_sound = not os.path.isdir(path), list[Test | Exam](), True
             for file in case_files(path):
                 if (file, named) not in by_file:
                     own = Problems()
                     by_file[file, named] = _load_file(file, seed, flattener, own, named=named), own
                 tests, own = by_file[file, named]
                 found, is_sound = found + tests * (not own.count), is_sound and not own.count
-            chosen |= {
-                t.id: t for t in (_matching(found, wanted, path) if wanted and is_sound else found)
-            }
+            if wanted and is_sound:
+                chosen |= {test.id: test for test in _matching(found, exams, wanted, path)}
+            else:
+                chosen |= {test.id: test for test in exams.expand(found, problems)}
     for (file, named), (_, own) in by_file.items():
         # Shared cases lack an op of their own. Their real faults show where they are included.
         if named or os.path.realpath(file) not in flattener.included:
@@ -97,14 +103,18 @@ def _unreadable(error: OSError) -> None:
     raise InputError(Problem(error.filename, 0, f"cannot be read: {error.strerror}"))
 
 
-def _matching(tests: list[Test], wanted: str, path: str) -> list[Test]:
+def _matching(items: list[Test | Exam], exams: Exams, wanted: str, path: str) -> list[Test]:
     """The test with this id, else all whose id starts with these parts."""
-    exact = [test for test in tests if test.local_id == wanted]
-    found = exact or [t for t in tests if t.local_id.startswith(wanted.rstrip("/") + "/")]
-    if not found:
-        fix = suggest(wanted, [test.local_id for test in tests[:2000]])
-        raise InputError(Problem(path, 0, f"no test has the id '{wanted}'", fix))
-    return found
+    for drawing in (exams, *(Exams(level) for level in LEVELS)):
+        problems = Problems()
+        tests = drawing.expand(items, problems, wanted)
+        problems.raise_any()
+        exact = [test for test in tests if test.local_id == wanted]
+        if found := exact or [t for t in tests if t.local_id.startswith(wanted.rstrip("/") + "/")]:
+            return found
+    labels = [each.local_id for each in (*items, *tests)]
+    fix = suggest(wanted, labels[:2000])
+    raise InputError(Problem(path, 0, f"no test has the id '{wanted}'", fix))
 
 
 def _is_another_kind(document: Node) -> bool:
@@ -117,7 +127,7 @@ def _is_another_kind(document: Node) -> bool:
 
 def _load_file(
     file: str, seed: int | None, flattener: Flattener, problems: Problems, *, named: bool
-) -> list[Test]:
+) -> list[Test | Exam]:
     with problems.gathering():
         if not named and os.path.exists(file) and not os.path.isfile(file):
             raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
@@ -157,14 +167,18 @@ def _expand_all(
     file: str,
     seed: int | None,
     problems: Problems,
-) -> list[Test]:
-    tests: dict[str, Test] = {}
+) -> list[Test | Exam]:
+    tests: dict[str, Test | Exam] = {}
     repeats: dict[str, int] = {}
     for leaf, sized_cases in cases:
         before = len(tests), problems.count
         for case in sized_cases:
             label = case_label(case, stands_alone=leaf.node is first)
-            for test in expand(case, file_prefix(file) + label, seed, problems):
+            prefix = file_prefix(file) + label
+            items = (
+                [Exam(prefix, case, seed)] if case.exam else expand(case, prefix, seed, problems)
+            )
+            for test in items:
                 # Cases that differ in nothing that an id shows are numbered in their order.
                 repeats[test.id] = repeat = repeats.get(test.id, 0) + 1
                 unique = test if repeat == 1 else replace(test, id=f"{test.id}/{repeat}")

@@ -35,6 +35,8 @@ class Leaf:
     """The way to it, from the outermost `include`."""
     outer_tags: tuple[Node, ...] = ()
     """Those in force at each `include`, which the included file can only add to."""
+    as_written: "Leaf | None" = None
+    """Where numbers have been put in place of its named sizes."""
 
     @property
     def home(self) -> Node:

@@ -36,6 +36,16 @@ class PlannedProgram:
     inputs: tuple[Planned, ...]
     expected: tuple[Planned, ...]
 
+    def with_layouts(self, layouts: Mapping[str, str]) -> "PlannedProgram":
+        """For the inputs that are named."""
+        if not layouts:
+            return self
+        own = [layouts.get(tensor.name, tensor.layout) for tensor in self.program.inputs]
+        inputs = (
+            replace(p, layout=layouts[p.name]) if p.name in layouts else p for p in self.inputs
+        )
+        return PlannedProgram(self.program.with_layouts(own), tuple(inputs), self.expected)
+
 
 def with_data(inputs: Sequence[Planned], name: str) -> tuple[Planned, ...]:
     if (data := NamedData(name)) == _OPEN:

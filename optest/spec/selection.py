@@ -25,6 +25,19 @@ class Selection:
     tags: Sequence[str] = ()
     exclude_tags: Sequence[str] = ()
 
+    def may_want(self, ops: Sequence[str] | None, dtype: str, tags: Sequence[str]) -> bool:
+        """Of tests that are not made yet. `ops` is None where they may use any."""
+        named = {op.name if (op := find_op(each)) else each for each in self.ops} | {*self.ops}
+        return (
+            (not named or ops is None or not named.isdisjoint(ops))
+            and (not self.dtypes or dtype in map(dtype_name, self.dtypes))
+            and self._has_tags(tags)
+        )
+
+    def _has_tags(self, tags: Sequence[str]) -> bool:
+        is_wanted = not self.tags or any(tag in tags for tag in self.tags)
+        return is_wanted and not any(tag in tags for tag in self.exclude_tags)
+
     def apply(self, tests: Sequence[Test]) -> list[Test]:
         in_use = {name for test in tests for name in _op_names(test)} if self.ops else set()
         ops = {op_name(spelling, in_use) for spelling in self.ops}
@@ -35,8 +48,7 @@ class Selection:
             for test in tests
             if (not ops or not ops.isdisjoint(_op_names(test)))
             and (not dtypes or test.dtype in dtypes)
-            and (not self.tags or any(tag in test.tags for tag in self.tags))
-            and not any(tag in test.tags for tag in self.exclude_tags)
+            and self._has_tags(test.tags)
             and (
                 not self.keywords or any(has(f"{test.id} {test.name}".lower()) for has in keywords)
             )

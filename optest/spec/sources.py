@@ -52,6 +52,10 @@ class Declared:
     layout: str = ""
     range: tuple[Number, Number] | None = None
 
+    @property
+    def is_spelled_out(self) -> bool:
+        return isinstance(self.source, Values | DataFile)
+
     def plan(self, shape: Shape, dtype: str, otherwise: Source) -> Planned:
         source, kind = self.source or otherwise, DTYPES[dtype]
         try:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -118,7 +119,8 @@ class TensorMaker:
             assert isinstance(source, NamedData)
             taker = self.takers.get(planned.name)
             recipes = input_named(record_of(taker[0]), taker[1]).data if taker else UPSTREAM
-            recipe = recipes.get(source.name, recipes["random"])
+            recipe = recipes.get(source.recipe, recipes["random"])
+            site = replace(site, turn=source.turn) if source.turn else site
             unrounded, is_normal = lambda draw: recipe(draw, site), is_ordinary(recipe)
 
         def make(draw: Draw) -> Array:

@@ -1,8 +1,8 @@
-"""Writes one test back out as a case file that stands alone."""
+"""Writes tests back out as case files that stand alone."""
 
 import ast
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,6 +18,9 @@ from optest.model.tests import Computed, Generated, NamedData, Planned, Test
 from optest.model.tolerances import AUTO, Tolerance
 from optest.ops.registry import op_of, record_of
 from optest.spec.tensors import given_outputs, layout_of
+from optest.syntax.problems import InputError, Problem
+
+_SAVED = "# Written by `optest check --save`, which replaces it while this line stands.\n"
 
 
 def tensor_file(role: str, name: str) -> str:
@@ -44,7 +47,35 @@ def write_case(
 
     Tensors of more than `most_inline` elements go into files whose names start with `prefix`.
     """
+    _write(path, {"description": description} | _case(path, test, inputs, prefix, most_inline))
 
+
+def write_suite(folder: Path, tests: Sequence[Test]) -> None:
+    """A file for each op, with a case for each test. Raises InputError, and overwrites no other."""
+    by_op: dict[str, list[Test]] = {}
+    for test in tests:
+        by_op.setdefault(test.op, []).append(test)
+    paths = {op: folder / f"{quote(op, safe='')}.yaml" for op in by_op}
+    for path in paths.values():
+        if path.exists() and not (path.is_file() and path.read_bytes().startswith(_SAVED.encode())):
+            cause = "--save would overwrite this file, which it did not write"
+            raise InputError(Problem(str(path), 0, cause, "choose another folder"))
+    for op, path in paths.items():
+        cases = [_case(path, test, {}, f"{path.stem}.", -1) for test in by_op[op]]
+        shared = {k: v for k, v in cases[0].items() if all(each.get(k) == v for each in cases)}
+        own = [{k: v for k, v in each.items() if k not in shared} for each in cases]
+        _write(path, shared | {"cases": own}, _SAVED)
+
+
+def _write(path: Path, document: Mapping[str, Any], heading: str = "") -> None:
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=100)
+    with replacing(path) as file:
+        file.write((heading + text).encode())
+
+
+def _case(
+    path: Path, test: Test, inputs: Mapping[str, Array], prefix: str, most_inline: int
+) -> dict[str, Any]:
     def spelled(role: str, name: str, array: Array, dtype: str) -> dict[str, Any]:
         if array.size <= most_inline:
             return _inline(array, DTYPES[dtype])
@@ -73,12 +104,11 @@ def write_case(
         declared[planned.name] = own | ({"layout": planned.layout} if planned.layout else {})
     draws = any("values" not in own and "file" not in own for own in declared.values())
     declared |= wiring.pop("inputs", {})
-    draws = draws or test.layout == "broadcast"
+    draws = draws or test.layout == "broadcast" or test.before is not None
     dtypes = {planned.name: planned.dtype for planned in test.expected}
     expect = {n: spelled("given", n, a, dtypes[n]) for n, a in given_outputs(test).items()}
     last = program.forward[-1].user
     settings = {
-        "description": description,
         **({} if "graph" in wiring else _steps(program.forward, path, prefix)),
         "outputs": dict(last.outputs) if last else None,
         **wiring,
@@ -89,6 +119,7 @@ def write_case(
         "seed": draws and test.seed,
         "rng": draws and test.legacy_rng and "legacy",
         "inputs": declared,
+        "before": test.before and _before(test.before),
         "expect": {"error": True} if test.must_refuse else expect,
         "tolerance": _tolerances(test),
         "convention": list(test.conventions),
@@ -96,10 +127,14 @@ def write_case(
         "timeout": test.timeout,
         "golden": "live",
     }
-    document = {key: value for key, value in settings.items() if value}
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=100)
-    with replacing(path) as file:
-        file.write(text.encode())
+    return {key: value for key, value in settings.items() if value}
+
+
+def _before(earlier: Test) -> dict[str, Any]:
+    sources = (planned.source for planned in earlier.inputs)
+    constants = [s for s in sources if isinstance(s, Generated) and s.generator == "constant"]
+    shapes = {tensor.name: tensor.shape for tensor in earlier.program.operands}
+    return {"shape": shapes} | ({"fill": constants[0].parameters["value"]} if constants else {})
 
 
 class _Dumper(yaml.SafeDumper):

@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -104,6 +105,33 @@ def evaluate(
         return _Interpreter(names, functions).value(tree)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ExpressionError(f"cannot compute '{ast.unparse(tree)}': {error}") from None
+
+
+def conjuncts(tree: ast.expr) -> list[ast.expr]:
+    """The parts that `and` joins."""
+    if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+        return [part for value in tree.values for part in conjuncts(value)]
+    return [tree]
+
+
+def holds(
+    tree: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Callable[..., Any]]
+) -> bool:
+    """False too where it has no value."""
+    try:
+        return bool(evaluate(tree, names, functions))
+    except ExpressionError:
+        return False
+
+
+def constants_in(tree: ast.expr) -> list[Any]:
+    """The value of each part that needs no name, as of `2 * 64` and of its 2 and its 64."""
+    found = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant | ast.BinOp | ast.UnaryOp | ast.Tuple | ast.List):
+            with suppress(ExpressionError):
+                found.append(evaluate(node, {}, {}))
+    return found
 
 
 class _Interpreter:

@@ -11,7 +11,7 @@ from optest.backends.files.format.entries import Entry, Text, Tuning
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.format.reading import read_backend_file
 from optest.backends.files.plan.calls import Plan
-from optest.backends.files.plan.matching import entries_for, find_plan
+from optest.backends.files.plan.matching import entries_for, find_plan, with_distinct_names
 from optest.backends.files.plan.values import macro_text
 from optest.backends.spares import without_spares
 from optest.backends.stepwise import StepwiseBackend
@@ -72,9 +72,7 @@ class FileBackend(StepwiseBackend):
         return any(driver.is_spoilt() for driver in self.drivers.values())
 
     def plan(self, step: Step, layout: str) -> Plan:
-        return find_plan(
-            self.file, _with_distinct_names(step), layout, self.tuning, self._constants
-        )
+        return find_plan(self.file, with_distinct_names(step), layout, self.tuning, self._constants)
 
     def _constants(self, plan: Plan, names: Sequence[Text]) -> Sequence[Any]:
         return self.drivers[plan.entry.type].constants(plan, names)
@@ -115,18 +113,3 @@ class FileBackend(StepwiseBackend):
         if isinstance(kernel, Differentiable) and kernel.arrays.name == "torch":
             return ThroughAutograd(kernel, plan.step, program)
         return None
-
-
-def _with_distinct_names(step: Step) -> Step:
-    """In a call, the name of an input or attr of the user's own op means that, not an output."""
-    taken = {*step.inputs, *step.attrs}
-    if taken.isdisjoint(step.outputs):
-        return step
-    outputs = {}
-    for name, tensor in step.outputs.items():
-        if name in taken:
-            name = "out" if name == "y" else f"{name}_out"
-            while name in taken or name in step.outputs:
-                name += "_"
-        outputs[name] = tensor
-    return replace(step, outputs=outputs)

@@ -75,8 +75,11 @@ class Options:
         given += [word for file in self.known for word in ("--known", file)]
         given += ["--build-only"] * self.build_only
         given += ["-j", "1"] * bool(after)
-        ids = (each.id for each in (*after, test))
-        return shlex.join(["optest", "run", *ids, "-b", str(request), *given])
+        return shlex.join(["optest", *self.rerun_start([*after, test], request), *given])
+
+    def rerun_start(self, tests: Sequence[Test], request: Request) -> list[str]:
+        """The command, with the words that pick these tests and this backend."""
+        return ["run", *(each.id for each in tests), "-b", str(request)]
 
 
 @dataclass(frozen=True)

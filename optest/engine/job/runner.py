@@ -97,6 +97,8 @@ class Runner:
             if rules := _matching(test.skip, attempt, name):
                 attempt.stopped = Stopped("skip", rules[0].reason)
         try:
+            if test.before is not None:
+                self._call_first(replace(test.before, timeout=test.timeout), attempts)
             verdicts, obstacle = self._attempt(job, attempts), None
         except (InputError, CaseError, MemoryError, OSError) as error:
             verdicts, obstacle = [None] * len(attempts), _explain(test, error)
@@ -110,6 +112,23 @@ class Runner:
                 attempt.worker.stop()  # its heap may be damaged too
         self.inputs.release()
         return results
+
+    def _call_first(self, earlier: Test, attempts: Sequence[Attempt]) -> None:
+        """Its outputs are not judged, but a crash or a hang in it is the test's."""
+        if problem := too_large(earlier, len(attempts)):
+            raise InputError(problem)
+        load_dtypes(earlier.program.dtypes)
+        for attempt in (each for each in attempts if each.stopped is None):
+            call, history = Attempt(earlier, attempt.worker), len(attempt.worker.history)
+            call.ask_to_prepare()
+            call.await_kernel()
+            if call.stopped is None:
+                call.run(SharedInputs(earlier, None, self.inputs))
+            del attempt.worker.history[history:]  # replaying the test replays it too
+            attempt.findings += (each for each in call.findings if each.kind == "out_of_bounds")
+            if call.stopped is not None and call.stopped.status in ("crash", "timeout"):
+                message = f"in the call before it: {call.stopped.message}"
+                attempt.stopped = replace(call.stopped, message=message)
 
     def _attempt(self, job: Job, attempts: Sequence[Attempt]) -> list[Verdict | None]:
         test, lookup = job.test, job.lookup

@@ -53,6 +53,13 @@ class ListTunables:
 
 
 @dataclass(eq=False)
+class TakeInventory:
+    """Answered by the result of `Backend.inventory`, or by `Stopped`."""
+
+    wanted: tuple[str, ...]
+
+
+@dataclass(eq=False)
 class TimeLaunches:
     """Times the kernel of the last `Run`. Answered by `Timed` or `Stopped`."""
 

@@ -37,6 +37,7 @@ from optest.engine.process.protocol import (
     Ready,
     Run,
     Stopped,
+    TakeInventory,
     Timed,
     TimeLaunches,
 )
@@ -65,11 +66,15 @@ class _Server:
         self.outputs = outputs
         self.launching = False
 
-    def answer(self, message: Prepare | Run | TimeLaunches | ListTunables) -> object:
+    def answer(
+        self, message: Prepare | Run | TimeLaunches | ListTunables | TakeInventory
+    ) -> object:
         self.launching = False
         if isinstance(message, Prepare | ListTunables):
             self.program = message.program
         try:
+            if isinstance(message, TakeInventory):
+                return self.backend.inventory(message.wanted)
             if isinstance(message, TimeLaunches):
                 return Timed(self.kernel.timed(message.launches), self.kernel.clock)
             if isinstance(message, Prepare | ListTunables):

@@ -45,6 +45,9 @@ class Attr:
     def is_required(self) -> bool:
         return self.default is NO_DEFAULT
 
+    def default_in(self, attrs: Mapping[str, Any]) -> Any:
+        return attrs[self.default.name] if isinstance(self.default, SameAs) else self.default
+
     def worth_trying(self, dtype: DType) -> list[Any]:
         """Its examples. Those that depend on the number of axes are for the geometry to refuse."""
         examples = () if self.convert is anything else _BY_ROLE.get(self.role, self.examples)

@@ -43,10 +43,11 @@ def axis_attr(site: Site) -> int | tuple[int, ...] | None:
 class ByRow:
     patterns: Sequence[Pattern]
     axes: Axes
+    integers: Recipe | None = None
 
     def __call__(self, draw: Draw, site: Site) -> Array:
         if not site.dtype.is_float:
-            return pointwise()["edge"](draw, site)
+            return (self.integers or pointwise()["edge"])(draw, site)
         along = normalise_axes(self.axes(site), site.shape)
         row, column = np.zeros((2, draw.count), np.int64)
         indices = np.unravel_index(draw.position, site.shape) if site.shape else ()

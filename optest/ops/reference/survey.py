@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -129,8 +128,9 @@ class GraphGeometry(Geometry):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         for op, step in self._mixing(attrs):
-            found = (each.of_input(op.main_input) for each in op.geometry.templates(step.attrs))
-            return list({each.text: replace(each, attrs={}) for each in found}.values())
+            own = op.geometry.templates(step.attrs)
+            found = (each.of_input(op.main_input, step.attrs) for each in own)
+            return list({each.text: each for each in found}.values())
         return Elementwise().templates(attrs)
 
     def _mixing(self, attrs: Attrs) -> Iterator[tuple[Op, Step]]:

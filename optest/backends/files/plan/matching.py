@@ -1,7 +1,8 @@
 """Picks the first entry that takes a test, or says why none does."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from optest.backends.contract import KernelError, RuledOut, Skip, not_asked_for
 from optest.backends.files.format.entries import BackendFile, Entry, Tuning
@@ -15,7 +16,7 @@ from optest.ops.core.features import unasked
 from optest.ops.core.record import Op
 from optest.ops.first_release import FIRST_RELEASE
 from optest.ops.registry import record_of
-from optest.syntax.expressions import ExpressionError, evaluate
+from optest.syntax.expressions import ExpressionError, conjuncts, evaluate
 from optest.syntax.problems import InputError, Problem, Problems
 
 _MOST_REASONS = 3
@@ -55,9 +56,14 @@ def entries_for(file: BackendFile, op: str, *, is_own: bool) -> list[Entry]:
     return [entry for entry in file.entries if entry.op == op or (is_own and entry.spelling == op)]
 
 
-def _dtypes(entry: Entry) -> Sequence[str]:
+def usual_dtypes(entry: Entry) -> Sequence[str]:
+    """Empty where it may take any."""
     # Nothing could tell that a bare library is being handed the wrong type.
-    return entry.dtypes or (["float32"] if entry.library and not entry.source else list(DTYPES))
+    return entry.dtypes or (["float32"] if entry.library and not entry.source else [])
+
+
+def _dtypes(entry: Entry) -> Sequence[str]:
+    return usual_dtypes(entry) or list(DTYPES)
 
 
 def _check_layout(entry: Entry, step: Step, layout: str) -> None:
@@ -97,13 +103,56 @@ def _misfit(entry: Entry, op: Op | Step) -> str | None:
 
 
 def _check_condition(outline: Outline) -> None:
+    if reason := next(_unmet_conditions(outline), None):
+        raise Skip(reason)
+
+
+def _unmet_conditions(outline: Outline) -> Iterator[str]:
     if (when := outline.entry.when) is None:
         return
-    scope, tree = outline.scope(), when.tree
-    is_conjunction = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-    for part in tree.values if isinstance(tree, ast.BoolOp) and is_conjunction else [tree]:
+    scope = outline.scope()
+    for part in conjuncts(when.tree):
         try:
             if not evaluate(part, scope.names, scope.functions):
-                raise Skip(f"needs {ast.unparse(part)}")
+                yield f"needs {ast.unparse(part)}"
         except ExpressionError as error:
-            raise Skip(str(error)) from None
+            yield str(error)
+
+
+def obstacles(entry: Entry, step: Step, layout: str) -> list[str]:
+    """All that keeps the entry from the step, without building anything.
+
+    An entry that is in error has none, so that a run shows the error.
+    """
+    if step.dtype not in _dtypes(entry):
+        return [f"takes no {step.dtype}"]
+    found: list[str] = []
+    try:
+        if _not_meant_for(entry, step):
+            return [f"does not take {' or '.join(step.features) or 'these inputs'}"]
+        step = with_distinct_names(step)
+        outline = Outline(entry, with_spares(step, asked_names(entry)), layout, {})
+        found += _unmet_conditions(outline)
+        _check_layout(entry, step, layout)
+        if not found:
+            Plan(outline, lambda plan, names: [1] * len(names))
+    except Skip as skip:
+        found.append(str(skip))
+    except (KernelError, InputError):
+        pass
+    return found
+
+
+def with_distinct_names(step: Step) -> Step:
+    """In a call, the name of an input or attr of the user's own op means that, not an output."""
+    taken = {*step.inputs, *step.attrs}
+    if taken.isdisjoint(step.outputs):
+        return step
+    outputs = {}
+    for name, tensor in step.outputs.items():
+        if name in taken:
+            name = "out" if name == "y" else f"{name}_out"
+            while name in taken or name in step.outputs:
+                name += "_"
+        outputs[name] = tensor
+    return replace(step, outputs=outputs)

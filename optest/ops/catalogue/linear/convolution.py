@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.recipes import Site
 from optest.ops.core.record import Growth, Input, Op, gradient_of
-from optest.ops.core.templates import IMAGE, WIDTH, WINDOW, Template, templates
+from optest.ops.core.templates import IMAGE, WIDTH, WINDOW, Template
 from optest.ops.reference.composition import composed
 
 PADDING_TIMES_NONFINITE = Convention(
@@ -139,10 +139,9 @@ class Convolution(Geometry):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         kinds = {"F": WIDTH, "H": IMAGE, "W": IMAGE, "R": WINDOW, "S": WINDOW}
-        any_window = "x=B,groups*C,H,W weight=groups*F,C,R,S"
-        square = "x=B,groups*C,H,H weight=groups*F,C,R,R"
+        any_window = Template("x=B,groups*C,H,W weight=groups*F,C,R,S", kinds=kinds)
         depthwise = Template("x=B,32,H,W weight=32*G,1,R,S", {"groups": 32}, kinds)
-        return [*templates(any_window, square, **kinds), depthwise]
+        return [any_window, replace(any_window, same={"W": "H", "S": "R"}), depthwise]
 
 
 def _conv2d(

@@ -1,6 +1,7 @@
 """Scaled dot-product attention and its gradient."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,9 +61,9 @@ class Attending(Geometry):
         return [*pairs, (2, 3, 5, 8)]
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        queries = "q=B,H*G,L,D "
-        others = ("k=B,H,S,D", "k=B,H,L,D", "k=B,H,S,D v=B,H,S,E")
-        return templates(*(queries + each for each in others), H=COUNT, E=WIDTH)
+        usual = "q=B,H*G,L,D k=B,H,S,D"
+        across, widths = templates(usual, usual + " v=B,H,S,E", H=COUNT, E=WIDTH)
+        return [across, replace(across, same={"L": "S"}), widths]
 
 
 def _check_rank(name: str, shape: Shape) -> None:

@@ -29,6 +29,8 @@ def _row_data(
 
 def _with_integers(recipes: Recipes, integers: Recipe, random: Recipe = ordinary) -> Recipes:
     def either(floats: Recipe, whole: Recipe) -> Recipe:
+        if isinstance(floats, rows.ByRow):
+            return replace(floats, integers=whole)
         return lambda draw, site: (floats if site.dtype.is_float else whole)(draw, site)
 
     return {

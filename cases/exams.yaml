@@ -1,0 +1,150 @@
+# An exam for every op. `optest run --exam quick` draws a smaller one.
+name: exam
+exam: standard
+cases:
+  - tags: [exam, activation]
+    cases:
+      - op: relu
+      - op: relu6
+      - op: leaky_relu
+      - op: elu
+      - op: hsigmoid
+      - op: hswish
+      - op: sigmoid
+      - op: logsigmoid
+      - op: tanh
+      - op: softplus
+      - op: softsign
+      - op: silu
+      - op: mish
+      - op: gelu
+      - op: swiglu
+      - op: prelu
+      - op: relu_grad
+      - op: relu6_grad
+      - op: leaky_relu_grad
+      - op: elu_grad
+      - op: hsigmoid_grad
+      - op: hswish_grad
+      - op: tanh_grad
+      - op: sigmoid_grad
+      - op: softplus_grad
+      - op: silu_grad
+      - op: mish_grad
+      - op: gelu_grad
+      - op: prelu_grad
+      - op: softsign_grad
+      - op: swiglu_grad
+  - tags: [exam, binary]
+    cases:
+      - op: add
+      - op: sub
+      - op: mul
+      - op: div
+      - op: maximum
+      - op: minimum
+      - op: equal
+      - op: less
+      - op: greater
+      - op: pow
+      - op: floor_divide
+      - op: remainder
+      - op: atan2
+      - op: logaddexp
+      - op: where
+      - op: clip
+      - op: add_grad
+      - op: mul_grad
+      - op: div_grad
+      - op: maximum_grad
+      - op: minimum_grad
+  - tags: [exam, cast]
+    cases:
+      - op: cast
+      - op: quantize
+      - op: dequantize
+  - tags: [exam, linear]
+    cases:
+      - op: conv2d
+      - op: attention
+      - op: max_pool2d
+      - op: avg_pool2d
+      - op: matmul
+      - op: linear
+      - op: rope
+      - op: conv2d_grad
+      - op: attention_grad
+      - op: matmul_grad
+  - tags: [exam, loss]
+    cases:
+      - op: cross_entropy
+      - op: mse_loss
+  - tags: [exam, movement]
+    cases:
+      - op: transpose
+      - op: concat
+      - op: pad
+      - op: tril
+      - op: take
+      - op: scatter_add
+      - op: sort
+      - op: topk
+  - tags: [exam, normalisation]
+    cases:
+      - op: softmax
+      - op: log_softmax
+      - op: layer_norm
+      - op: rms_norm
+      - op: fused_add_rms_norm
+      - op: group_norm
+      - op: batch_norm
+      - op: softmax_grad
+      - op: log_softmax_grad
+      - op: layer_norm_grad
+      - op: rms_norm_grad
+      - op: fused_add_rms_norm_grad
+  - tags: [exam, random]
+    cases:
+      - op: dropout
+      - op: dropout_grad
+  - tags: [exam, reduction]
+    cases:
+      - op: sum
+      - op: mean
+      - op: prod
+      - op: max
+      - op: argmax
+      - op: min
+      - op: argmin
+      - op: logsumexp
+      - op: l2_norm
+      - op: var
+      - op: cumsum
+  - tags: [exam, unary]
+    cases:
+      - op: abs
+      - op: neg
+      - op: sign
+      - op: square
+      - op: reciprocal
+      - op: sqrt
+      - op: rsqrt
+      - op: exp
+      - op: expm1
+      - op: log
+      - op: log1p
+      - op: log2
+      - op: sin
+      - op: cos
+      - op: tan
+      - op: asin
+      - op: acos
+      - op: atan
+      - op: sinh
+      - op: cosh
+      - op: erf
+      - op: floor
+      - op: ceil
+      - op: round
+      - op: trunc
+      - op: abs_grad

@@ -1,0 +1,70 @@
+"""What `run` and `check` share: the options of a run, and its progress bar."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from optest import host
+from optest.cli.options import Command, decorated
+from optest.engine.session import Session
+from optest.model.results import RED, Report, Result
+from optest.model.tests import Test
+from optest.report.terminal import Terminal
+
+FILE = click.Path(dir_okay=False, readable=False)
+
+
+def controls_run(command: Command) -> Command:
+    """Gives the command `seed`, `jobs`, `exitfirst`, `max_skips`, `known` and `dump`."""
+    folder = click.Path(file_okay=False, readable=False, path_type=Path)
+    dump = "Save each red test's tensors, with a case file that replays them."
+    seed, skips = "Draw new inputs with this seed.", "Fail on more skips than N."
+    known = "Take `xfail` and `skip` rules from it."
+    return decorated(
+        command,
+        [
+            click.option("--seed", type=click.IntRange(0, 2**32 - 1), help=seed),
+            click.option(
+                "-j", "--jobs", type=click.IntRange(1, 1024), help="Tests to run at once."
+            ),
+            click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure."),
+            click.option("--max-skips", type=click.IntRange(0), metavar="N", help=skips),
+            click.option("--known", type=FILE, multiple=True, help=known),
+            click.option("--dump", type=folder, metavar="DIR", help=dump),
+        ],
+    )
+
+
+def run_with_progress(
+    session: Session, tests: Sequence[Test], terminal: Terminal, verbosity: int
+) -> Report:
+    with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
+        report = session.run(tests, advance)
+    if report.interrupted:  # a second Ctrl-C must not cost the reports
+        for number in host.INTERRUPTS:
+            signal.signal(number, signal.SIG_IGN)
+    return report
+
+
+@contextmanager
+def _progress(
+    terminal: Terminal, total: int, *, shown: bool
+) -> Iterator[Callable[[list[Result]], None] | None]:
+    if not (shown and terminal.console.file.isatty() and terminal.console.is_interactive):
+        yield None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "[red]{task.description}")
+    with Progress(*columns, console=terminal.console, transient=True) as progress:
+        task, red = progress.add_task("", total=total), 0
+
+        def advance(results: list[Result]) -> None:
+            nonlocal red
+            red += sum(result.status in RED for result in results)
+            progress.update(task, advance=1, description=f"{red} failed" if red else "")
+
+        yield advance

@@ -1,0 +1,1 @@
+"""Exams: the tests that optest draws for what a case leaves open."""

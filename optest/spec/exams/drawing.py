@@ -1,0 +1,163 @@
+"""Draws a case's exam: each row of its covering arrays becomes a test."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from optest.model.tests import Test
+from optest.spec.cases import Case
+from optest.spec.exams.covering import FORM, Dice, Row
+from optest.spec.exams.fitting import Conditions, Fitter, NoFit, with_attr
+from optest.spec.exams.forms import Form, forms_of, size_names
+from optest.spec.exams.levels import LEVELS, MODEST, Cost
+from optest.spec.exams.questions import Examiner, Question, Unaskable, cost_of
+from optest.spec.exams.space import space_of, with_turns
+from optest.spec.exams.sweeps import (
+    ATTR,
+    BEFORE,
+    DATA,
+    LAYOUT,
+    LISTED,
+    PART,
+    SIZE,
+    factors_of,
+    sweeps_of,
+)
+from optest.spec.sizes import check_size_names, given_sizes, requirement_constants
+from optest.syntax.problems import InputError, error_at
+
+_TRIES = 3
+"""At sizes of the same classes, where a kernel's conditions refuse the first."""
+_LARGER = (129, 65, 33, 17, 9, 5)
+"""Past the tile that a short axis leaves part empty."""
+_UNLIMITED = Cost(1 << 62, 1 << 62)
+
+
+def draw_exam(
+    case: Case, prefix: str, dtype: str, level: str, reseed: int | None, kernel: Conditions
+) -> list[Test]:
+    """The forward tests, then any backward ones. Raises NoFit, or InputError."""
+    tests: dict[str, Test] = {}
+    for backward in (False, True)[: 1 + case.backward]:
+        for test in _Exam(Examiner(case, prefix, dtype, backward, reseed), kernel).tests(level):
+            tests.setdefault(test.id, test)
+    return list(tests.values())
+
+
+def as_input_error(case: Case, failure: NoFit) -> InputError:
+    if failure.unmet:
+        cause = f"found no test that meets {' and '.join(failure.unmet)}"
+        return error_at(case.node_of("require"), cause, "give sizes that do under `sizes`")
+    if isinstance(failure.refusal, InputError):
+        return failure.refusal
+    return error_at(case.node_of("shapes", "shape", "inputs"), str(failure.refusal))
+
+
+class _Exam:
+    def __init__(self, examiner: Examiner, kernel: Conditions) -> None:
+        self.examiner, case = examiner, examiner.case
+        self.given = list(given_sizes(case.leaf))
+        space = space_of(examiner, mixes_dtypes=kernel.mixes_dtypes)
+        attrs = [attr.name for step in case.chain for attr in step.op.all_attrs]
+        check_size_names(case.leaf, size_names(case), attrs)
+        constants = [*kernel.constants, *requirement_constants(case.leaf)]
+        constants += [size for sizes in self.given for size in sizes.values()]
+        self.fitter = Fitter(examiner, space, replace(kernel, constants=constants))
+        self.fits = {fit.form: fit for fit in self.fitter.fits(forms_of(case))}
+        first = next(iter(self.fits.values()))
+        self.space = with_turns(self.fitter.narrowed(list(self.fits.values())), first.test)
+        self.smallest = cost_of(first.test, examiner.cost(first.examples[0]))
+
+    def tests(self, level: str) -> Iterator[Test]:
+        examiner = self.examiner
+        factors = factors_of(self.fitter, list(self.fits.values()), self.space)
+        for sweep in sweeps_of(factors, self.space, examiner.dtype, self.given):
+            for strength, (name, each) in zip(sweep.strengths, LEVELS.items(), strict=True):
+                # No seed of the case's, so that a new one keeps the ids.
+                key = f"{examiner.case.op_label} {examiner.dtype} {examiner.backward}"
+                dice = Dice(f"{key} {sweep.name} {name}")
+                budget = (
+                    each.budget.with_room_for(self.smallest) if sweep.is_budgeted else _UNLIMITED
+                )
+                realise = partial(self._realise, dice, budget)
+                if strength:
+                    yield from sweep.covering.grow(strength, each.long_sizes, dice, realise)
+                if name == level:
+                    break
+
+    def _realise(self, dice: Dice, budget: Cost, row: Row) -> Test | None:
+        form: Form = row[FORM].value
+        classes = {name: row[SIZE + name].value[form].values for name in form.kinds}
+        for _ in range(_TRIES):
+            try:
+                question, cost = self._made_modest(self._question(row, classes, dice), classes)
+                if not cost.within(budget):
+                    return None
+                test = self.examiner.test(question)
+            except Unaskable:
+                return None
+            if not cost_of(test, cost).within(budget):
+                return None
+            if not self.fitter.unmet(question, test):
+                if BEFORE in row:
+                    return self._in_sequence(question, test, row[BEFORE].value, budget)
+                return test
+        return None
+
+    def _question(self, row: Row, classes: dict[str, Sequence[int]], dice: Dice) -> Question:
+        data, example = row[DATA].value, self.fits[row[FORM].value].examples[0]
+        if data in self.space.turns:
+            data += f"+{dice.pick(range(self.space.turns[data]))}"
+        question = replace(
+            example,
+            sizes={name: dice.pick(values) for name, values in classes.items()},
+            listed=row[LISTED].value,
+            data=data.removesuffix("+0"),
+        )
+        layouts = {}
+        for name in sorted(row):
+            kind, own, value = name.partition(" ")[0] + " ", name.partition(" ")[2], row[name].value
+            if kind == ATTR:
+                question = with_attr(question, own, value)
+            elif kind == PART:
+                question = replace(question, parts=question.parts + value)
+            elif kind == LAYOUT and value != "contiguous":
+                layouts[own] = value
+        return replace(question, layouts=layouts)
+
+    def _made_modest(
+        self, question: Question, classes: dict[str, Sequence[int]]
+    ) -> tuple[Question, Cost]:
+        while not (cost := self.examiner.cost(question)).within(MODEST):
+            sizes = question.sizes
+            if not (reducible := [name for name in sizes if sizes[name] > classes[name][0]]):
+                break
+            name = max(reducible, key=lambda each: sizes[each] / classes[each][0])
+            smaller = classes[name][classes[name].index(sizes[name]) - 1]
+            question = replace(question, sizes={**sizes, name: smaller})
+        return question, cost
+
+    def _in_sequence(self, question: Question, test: Test, kind: str, budget: Cost) -> Test | None:
+        earlier = test
+        for name, size in list(question.sizes.items())[::-1] if kind != "alike" else ():
+            own = self.fits[question.form].kinds[name]
+            most = max(each.values[-1] for each in own if not each.is_long or each is own[0])
+            past_a_tile = [each for each in _LARGER if size < each <= most]
+            sizes = [*past_a_tile[:1], 2 * size, size + 1]
+            for larger in (replace(question, sizes={**question.sizes, name: n}) for n in sizes):
+                if found := self._affordable(larger, budget):
+                    question, earlier = larger, found
+                    break
+        if kind == "larger" and earlier is test:
+            return None
+        return self.examiner.after(test, earlier, kind)
+
+    def _affordable(self, question: Question, budget: Cost) -> Test | None:
+        try:
+            if not (cost := self.examiner.cost(question)).within(budget):
+                return None
+            test = self.examiner.test(question)
+        except Unaskable:
+            return None
+        is_taken = cost_of(test, cost).within(budget) and not self.fitter.unmet(question, test)
+        return test if is_taken else None

@@ -1,0 +1,86 @@
+"""Draws only the exams that a run asks for, since drawing all takes a while."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from optest.model.tests import Test
+from optest.spec.cases import Case
+from optest.spec.exams.levels import LEVELS
+from optest.spec.selection import Selection
+from optest.syntax.problems import Problems, suggest, usage_error
+
+
+@dataclass(frozen=True)
+class Exam:
+    """One that is not drawn yet."""
+
+    id: str
+    """With which the ids of its tests start."""
+    case: Case
+    seed: int | None
+
+    @property
+    def local_id(self) -> str:
+        return self.id.rpartition("::")[2]
+
+    @property
+    def ops(self) -> list[str] | None:
+        """None where only its tests can tell."""
+        case = self.case
+        if case.backward or case.chain[0].graph:
+            return None
+        return [case.op_label, *(step.op.name for step in case.chain)]
+
+
+@dataclass
+class Exams:
+    level: str | None = None
+    """In place of each exam's own."""
+    selection: Selection = field(default_factory=Selection)
+    is_drawing: bool = True
+    partial: set[str] = field(default_factory=set)
+    """The local ids of the exams that were not drawn as their cases have them."""
+
+    def __post_init__(self) -> None:
+        if self.level is not None and self.level not in LEVELS:
+            raise usage_error(f"there is no exam '{self.level}'", suggest(self.level, LEVELS))
+
+    def expand(
+        self, items: Iterable[Test | Exam], problems: Problems, wanted: str = ""
+    ) -> list[Test]:
+        """With `wanted`, only the exams that may hold an id which starts so."""
+        tests: list[Test] = []
+        for item in items:
+            if isinstance(item, Test):
+                tests.append(item)
+            else:
+                with problems.gathering():
+                    tests += self._draw(item, wanted)
+        return tests
+
+    def _draw(self, exam: Exam, wanted: str) -> Iterator[Test]:
+        case, dtypes = exam.case, []
+        for dtype in case.dtypes if self.is_drawing else ():
+            stem = f"{exam.local_id}/{dtype}/"
+            is_named = (
+                not wanted or stem.startswith(wanted.rstrip("/") + "/") or wanted.startswith(stem)
+            )
+            dtypes += [dtype] * (is_named and self.selection.may_want(exam.ops, dtype, case.tags))
+        level = self.level or case.exam
+        assert level is not None
+        if dtypes != case.dtypes or level != case.exam:
+            self.partial.add(exam.local_id)
+        if not dtypes:
+            return
+        from optest.spec.exams.drawing import as_input_error, draw_exam
+        from optest.spec.exams.fitting import Conditions, NoFit
+
+        failures = []
+        for dtype in dtypes:
+            try:
+                yield from draw_exam(case, exam.id, dtype, level, exam.seed, Conditions())
+            except NoFit as failure:
+                failures.append(failure)
+        # `require` may rule out a dtype, but not all of them.
+        if len(failures) == len(case.dtypes) or any(not each.unmet for each in failures):
+            raise as_input_error(case, min(failures, key=lambda each: len(each.unmet)))

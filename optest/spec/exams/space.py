@@ -1,0 +1,123 @@
+"""All that an exam may vary in one dtype, before it is cut into factors."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from optest.data.dtypes import DTYPES
+from optest.data.layouts import LAYOUTS, place
+from optest.model.tests import Generated, NamedData, Test
+from optest.ops.core.attrs import FROM_CASE_SEED, Attr, SameAs
+from optest.ops.core.forms import input_named
+from optest.ops.core.row_recipes import ByRow
+from optest.ops.registry import record_of
+from optest.spec.cases import Case
+from optest.spec.exams.questions import Examiner, Parts
+
+OWN_DEFAULT = object()
+"""In place of an attr's value: it is left to its default."""
+
+
+@dataclass
+class Space:
+    attrs: dict[str, list[Any]]
+    """The values of each one that the case leaves open, the default first."""
+    records: Mapping[str, Attr]
+    data: list[str]
+    parts: list[Parts]
+    """Each stands alone, and a test may have several."""
+    turns: dict[str, int] = field(default_factory=dict)
+    """By the name of some data, how many patterns its rows take turns through."""
+
+
+def space_of(examiner: Examiner, *, mixes_dtypes: bool) -> Space:
+    case, dtype = examiner.case, DTYPES[examiner.dtype]
+    listed = {name for entry in case.attrs for step in entry for name in step}
+    records = {
+        attr.name: attr
+        for step in case.chain
+        for attr in step.op.all_attrs
+        if attr.name not in step.attrs and attr.name not in listed
+    }
+    attrs = {}
+    for name, attr in records.items():
+        if attr.default is not FROM_CASE_SEED:
+            others = [value for value in attr.worth_trying(dtype) if value != attr.default]
+            is_open = isinstance(attr.default, SameAs) or not attr.is_required
+            attrs[name] = [OWN_DEFAULT] * is_open + others
+    parts = list(_parts(case))
+    if mixes_dtypes and dtype.is_narrow:
+        parts += _widenings(case)
+    return Space({n: v for n, v in attrs.items() if v}, records, _data(examiner), parts)
+
+
+def _data(examiner: Examiner) -> list[str]:
+    case = examiner.case
+    if "data" in case.leaf.settings:
+        return case.data
+    names = dict.fromkeys(name for step in case.chain for name in step.op.data_names)
+    # Most libraries fail on `extreme`. How far a NaN spreads through autodiff is up to the formula.
+    takes_nan = DTYPES[examiner.dtype].is_float and not examiner.backward
+    return [name for name in names if name != "extreme" and (takes_nan or name != "nonfinite")]
+
+
+def _parts(case: Case) -> Iterator[Parts]:
+    if len(case.chain) > 1 or case.chain[0].graph:
+        return
+    op, written = case.chain[0].op, {*case.inputs, *case.omitted}
+    for operand in op.inputs:
+        if operand.optional and operand.name not in written:
+            yield Parts(omitted=(operand.name,))
+    for operand in op.growth.inputs:
+        if operand.name not in written:
+            yield Parts(added_inputs=(operand.name,))
+    if "outputs" not in case.leaf.settings:
+        yield from (Parts(added_outputs=(name,)) for name in op.added_outputs)
+
+
+def _widenings(case: Case) -> Iterator[Parts]:
+    op = case.chain[0].op
+    for operand in op.inputs:
+        if operand.name != op.main_input and operand.dtype is None and operand.role == "value":
+            yield Parts(widened=(operand.name,))
+
+
+def with_turns(space: Space, test: Test) -> Space:
+    if not any(isinstance(planned.source, NamedData) for planned in test.inputs):
+        return replace(space, data=space.data[:1])
+    step = test.program.forward[0]
+    recipes = [input_named(record_of(step), name).data for name in step.inputs]
+    turns = {
+        name: max(_patterns(each.get(name)) for each in recipes)
+        for name in space.data
+        if DTYPES[test.dtype].is_float
+    }
+    return replace(space, turns={name: count for name, count in turns.items() if count > 1})
+
+
+def _patterns(recipe: object) -> int:
+    return len(recipe.patterns) if isinstance(recipe, ByRow) else 1
+
+
+def layouts_of(case: Case, test: Test) -> dict[str, Sequence[str]]:
+    """By each input whose layout is open, those that would differ at its number of axes."""
+    is_listed = not case.leaf.settings.keys().isdisjoint({"layout", "layouts"})
+    mutated = {
+        step.inputs[tensor.overwrites].name
+        for step in test.program.forward
+        for tensor in step.outputs.values()
+        if tensor.overwrites
+    }
+    taken = {tensor.name for tensor in test.program.inputs}
+    found: dict[str, Sequence[str]] = {}
+    for planned in test.inputs:
+        own = case.inputs.get(planned.name)
+        if planned.name in taken and not (own and own.layout):
+            example, distinct = (3, 4, 5, 6)[: len(planned.shape)], dict[object, str]()
+            for layout in case.layouts if is_listed else LAYOUTS:
+                distinct.setdefault(place(example, layout), layout)
+            can_repeat = isinstance(planned.source, Generated | NamedData)
+            can_repeat = can_repeat and planned.name not in mutated
+            layouts = [each for each in distinct.values() if can_repeat or each != "broadcast"]
+            found[planned.name] = layouts or ["contiguous"]
+    return found

@@ -1,0 +1,28 @@
+"""A call that comes right before a test in its process, so that stale state shows."""
+
+from dataclasses import dataclass, replace
+
+from optest.data.dtypes import DTYPES
+from optest.model.programs import Shape
+from optest.model.tests import Generated, NamedData, Planned, Test
+
+
+@dataclass(frozen=True)
+class Before:
+    """A case's `before`."""
+
+    shapes: dict[str, Shape] | None = None
+    fill: float | None = None
+
+
+def as_earlier(test: Test, fill: float | None) -> Test:
+    """With other drawn values, or with `fill` in each float input that is drawn."""
+
+    def refilled(planned: Planned) -> Planned:
+        is_drawn = isinstance(planned.source, Generated | NamedData)
+        if fill is None or not (is_drawn and DTYPES[planned.dtype].is_float):
+            return planned
+        return replace(planned, source=Generated("constant", {"value": fill}), range=None)
+
+    inputs = tuple(map(refilled, test.inputs))
+    return replace(test, inputs=inputs, seed=(test.seed + 1) % (1 << 32), expected=())

@@ -1,0 +1,1 @@
+"""`optest check`: exams that are fitted to each kernel."""
