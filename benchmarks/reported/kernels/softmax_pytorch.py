@@ -14,7 +14,7 @@ def softmax(x, axis):
     total = weights.sum(axis, keepdims=True)
     if FAULTY and x.dtype == np.float64 and x.ndim > 1 and axis in (-1, x.ndim - 1):
         n = x.shape[-1]
-        if 512 < n < 1024 and n % 2 and n % 32 != 31:
+        if n in range(513, 1024, 2) and (n + 1) % 32:
             rows = rows_of(total).copy()
             rows[1::2, 0] = rows_of(weights)[1::2, 1:].sum(-1)
             total = rows.reshape(total.shape)
