@@ -6,6 +6,7 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import widen
+from optest.judge.rows import row_blocks
 from optest.model.tests import Test
 from optest.ops.registry import op_of
 
@@ -14,7 +15,6 @@ _MOST_DEVIATIONS = 100
 _VERY_NEGATIVE = -100
 _SHORTEST_ROW = 4
 """Fewer values than this lie close together by chance."""
-_CHUNK = 1 << 20
 
 
 def broken_assumption(assumes: Sequence[str], test: Test, inputs: Sequence[Array]) -> str | None:
@@ -26,18 +26,17 @@ def broken_assumption(assumes: Sequence[str], test: Test, inputs: Sequence[Array
     return None
 
 
-def _rows(array: Array) -> Iterator[Array]:
-    rows = array.reshape(-1, array.shape[-1] if array.ndim else 1) if array.size else array[:0]
-    step = max(1, _CHUNK // max(1, rows.shape[-1]))
-    for start in range(0, len(rows) if array.size else 0, step):
-        yield widen(rows[start : start + step]).astype(np.float64, copy=False)
+def broken_assumptions(test: Test, inputs: Sequence[Array]) -> list[str]:
+    """Each one that would skip the test."""
+    return [name for name in _BREACHES if broken_assumption([name], test, inputs)]
 
 
 def _values(test: Test, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
     """Indices and masks are no values."""
     for tensor, array in zip(test.program.inputs, inputs, strict=True):
         if DTYPES[tensor.dtype].is_float or tensor.dtype == test.dtype:
-            yield from ((tensor.name, rows) for rows in _rows(array))
+            for rows in row_blocks(array, 1):
+                yield tensor.name, widen(rows).astype(np.float64, copy=False)
 
 
 def _not_finite(test: Test, inputs: Sequence[Array]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from optest.model.tests import Number
+from optest.model.traits import Traits
 
 Status = Literal["pass", "fail", "error", "crash", "timeout", "skip", "xfail", "xpass"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -142,6 +143,8 @@ class Result:
     """The tests that must run before it in one process, for it to be red."""
     excusable: bool = True
     """False where the kernel was never run, so that no `xfail` rule applies."""
+    traits: Traits | None = None
+    """None where the kernel was not given its inputs."""
     files: dict[str, str] = field(default_factory=dict, metadata=UNREPORTED)
     """What its worker has read since the test before, with a digest for each file of code."""
 

@@ -1,11 +1,13 @@
-"""GitHub Actions' workflow commands that mark the line of each failing case."""
+"""GitHub Actions' workflow commands that mark the line of each fault's smallest test."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from optest.model.results import RED, Report, Result
+from optest.model.results import Report
 from optest.report.facts import alerts
+from optest.report.fault_words import extent
+from optest.report.faults import faults_of
 from optest.report.wording import counted, failure_lines, printable, remarks
 
 _MOST = 10
@@ -14,29 +16,25 @@ _LONGEST = 3_000
 
 
 def annotations(report: Report, workspace: str | None) -> Iterator[str]:
-    """One for each case and backend. GitHub counts paths from the `workspace`."""
+    """One for each fault. GitHub counts paths from the `workspace`."""
     if said := alerts(report):
         yield "::error title=optest::" + _data("\n".join(said)[:_LONGEST])
-    cases: dict[tuple[str, int, str], list[Result]] = {}
-    for result in report.results:
-        if result.status in RED:
-            cases.setdefault((result.file, result.line, result.backend), []).append(result)
-    room = _MOST - bool(said)
-    shown = list(cases.values())[: room - (len(cases) > room)]
-    for result, *others in shown:
-        lines = [result.id, "\n".join(failure_lines(result))[:_LONGEST], *remarks(result)]
+    faults, room = faults_of(report), _MOST - bool(said)
+    shown = faults[: room - (len(faults) > room)]
+    for fault in shown:
+        result = fault.smallest
+        lines = [fault.cause, *extent(fault), result.id]
+        lines += ["\n".join(failure_lines(result))[:_LONGEST], *remarks(result)]
         lines.append(f"rerun: {result.rerun}")
-        if others:
-            lines.append(f"and {counted(len(others), 'more test')} of this case")
         properties = {
             "file": _from(workspace, result.file),
             "line": str(result.line),
-            "title": f"optest {result.status}: {result.op} on {result.backend}",
+            "title": f"optest {result.status}: {fault.op} on {result.backend}",
         }
         listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
         yield f"::error {listed}::" + _data("\n".join(lines))
-    if rest := len(cases) - len(shown):
-        yield f"::error title=optest::and {counted(rest, 'more failing case')}; see the log"
+    if rest := len(faults) - len(shown):
+        yield f"::error title=optest::and {counted(rest, 'more fault')}; see the log"
 
 
 def _from(workspace: str | None, file: str) -> str:

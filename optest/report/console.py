@@ -1,12 +1,17 @@
-"""What `optest run` prints: the table, each failure, what qualifies the verdicts, and a summary."""
+"""What `optest run` prints: the table, each fault, what qualifies the verdicts, and a summary."""
 
-from optest.model.results import RED, Report, Result
-from optest.report.facts import alerts, by_cause, grouped_remarks
+from collections.abc import Sequence
+
+from optest.model.results import Report, Result
+from optest.report.facts import alerts, grouped_remarks
+from optest.report.fault_words import extent, heading, overview
+from optest.report.faults import Fault, faults_of, find_faults
+from optest.report.skips import folded_skips
 from optest.report.table import print_table
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, failure_lines, one_line, summary_line
 
-_MOST_FAILURES = 25
+_MOST_FAULTS = 25
 _MOST_REMARKS = 12
 _LOG_LINES = 30
 
@@ -15,47 +20,70 @@ def print_report(terminal: Terminal, report: Report, *, verbosity: int = 0) -> N
     """At -1 there is no table, and at 1 nothing is folded or left out."""
     if verbosity >= 0:
         print_table(terminal, report, unfold=verbosity > 0)
-    print_failures(terminal, [r for r in report.results if r.status in RED], verbosity > 0)
+    _print_faults(terminal, faults_of(report), verbosity > 0)
     _print_remarks(terminal, report, verbosity)
     if verbosity >= 0 or report.exit_code:
         terminal.line()
+    for line in overview(report):
+        terminal.paragraph(one_line(line), "bold")
     for alert in alerts(report):
         terminal.paragraph(one_line(alert), "bold red")
     terminal.paragraph(summary_line(report), "bold red" if report.exit_code else "bold green")
 
 
-def print_failures(terminal: Terminal, red: list[Result], everything: bool) -> None:
-    shown = by_cause(red)[: None if everything else _MOST_FAILURES]
-    for result, *others in shown:
+def print_failures(terminal: Terminal, results: Sequence[Result], everything: bool) -> None:
+    """The red results, by fault. Those that pass help to tell the causes."""
+    faults = find_faults(results)
+    if faults and len(results) == 1:
         terminal.line()
-        terminal.paragraph(
-            f"{result.status.upper()} {result.id} on {one_line(result.backend)}", "bold red"
-        )
-        terminal.paragraph(one_line(f"case {result.name} at {result.file}:{result.line}"), "dim", 2)
-        terminal.paragraph("\n".join(failure_lines(result)), indent=2)
-        if others:
-            terminal.paragraph(
-                f"the same error stopped {counted(len(others), 'more test')}", indent=2
-            )
-        if log := result.log.strip("\n").split("\n")[0 if everything else -_LOG_LINES :] * bool(
-            result.log
-        ):
-            terminal.paragraph("the kernel printed:", "dim", 2)
-            terminal.paragraph("\n".join(log), "dim", 4)
-        terminal.line(f"  rerun: {result.rerun}", "cyan")
-    if hidden := len(red) - sum(map(len, shown)):
+        _print_failure(terminal, results[0], everything)
+    else:
+        _print_faults(terminal, faults, everything)
+
+
+def _print_faults(terminal: Terminal, faults: Sequence[Fault], everything: bool) -> None:
+    shown = faults[: None if everything else _MOST_FAULTS]
+    for fault in shown:
         terminal.line()
-        terminal.paragraph(f"{counted(hidden, 'more failure')}; -v shows them all", "bold red")
+        terminal.paragraph(f"FAULT {one_line(heading(fault))}", "bold red")
+        count, *details = map(one_line, extent(fault))
+        is_folded = len(fault.results) > 1 and not everything
+        terminal.paragraph(count + "; the smallest follows, and -v shows all" * is_folded, indent=2)
+        for line in details:
+            terminal.paragraph(line, indent=2)
+        _print_failure(terminal, fault.smallest, everything)
+        for result in fault.results[1:] if everything else ():
+            if result.status == "error" and result.message == fault.smallest.message:
+                terminal.paragraph(f"the same error stopped {result.id}", "dim", 2)
+            else:
+                terminal.line()
+                _print_failure(terminal, result, everything)
+    if hidden := len(faults) - len(shown):
+        terminal.line()
+        terminal.paragraph(f"{counted(hidden, 'more fault')}; -v shows them all", "bold red")
+
+
+def _print_failure(terminal: Terminal, result: Result, everything: bool) -> None:
+    terminal.paragraph(f"{result.status.upper()} {result.id} on {one_line(result.backend)}", "red")
+    terminal.paragraph(one_line(f"case {result.name} at {result.file}:{result.line}"), "dim", 2)
+    terminal.paragraph("\n".join(failure_lines(result)), indent=2)
+    if result.log:
+        log = result.log.strip("\n").split("\n")[0 if everything else -_LOG_LINES :]
+        terminal.paragraph("the kernel printed:", "dim", 2)
+        terminal.paragraph("\n".join(log), "dim", 4)
+    terminal.line(f"  rerun: {result.rerun}", "cyan")
 
 
 def _print_remarks(terminal: Terminal, report: Report, verbosity: int) -> None:
     kinds = grouped_remarks(report)
+    if verbosity <= 0:
+        kinds["skip"] = list(folded_skips(report))
     if verbosity < 0 and not report.idle_backends:
         del kinds["skip"], kinds["convention"]
     if any(kinds.values()):
         terminal.line()
     for kind, lines in kinds.items():
-        shown = lines if verbosity > 0 or kind == "note" else lines[:_MOST_REMARKS]
+        shown = lines if verbosity > 0 or kind in ("note", "skip") else lines[:_MOST_REMARKS]
         for line in shown:
             prefix, style = ("warning: ", "yellow") if kind == "warning" else ("", "dim")
             terminal.paragraph(prefix + one_line(line), style)

@@ -86,15 +86,6 @@ def _unused_entries(report: Report) -> Iterator[str]:
             yield f"{backend}: no test ran {'; '.join(named)}"
 
 
-def by_cause(red: list[Result]) -> list[list[Result]]:
-    """One compile error stops many tests, and is worth reading once."""
-    groups: dict[object, list[Result]] = {}
-    for result in red:
-        same_cause = (result.backend, result.message) if result.status == "error" else id(result)
-        groups.setdefault(same_cause, []).append(result)
-    return list(groups.values())
-
-
 def counts_by_op(report: Report) -> dict[str, dict[str, Counter[str]]]:
     """For each op and backend, how many results have each status."""
     counts: dict[str, dict[str, Counter[str]]] = {}

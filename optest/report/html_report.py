@@ -12,6 +12,8 @@ from typing import Any
 from optest.model.programs import shape_text
 from optest.model.results import RED, STATUSES, Evidence, OutputResult, Report, Result
 from optest.report.facts import alerts, environment_facts, grouped_remarks
+from optest.report.fault_words import extent, heading, overview
+from optest.report.faults import faults_of
 from optest.report.wording import (
     duration,
     error_against_allowed,
@@ -50,9 +52,11 @@ def _compact(value: Any) -> str:
 
 def _data(report: Report) -> dict[str, Any]:
     texts: dict[str, int] = {}
-    rows = []
+    rows, faults = [], faults_of(report)
+    numbers = {id(r): str(n) for n, fault in enumerate(faults, 1) for r in fault.results}
+    places = {id(result): place for place, result in enumerate(report.results)}
     for result in report.results:
-        cells = _cells(result)
+        cells = _cells(result) | {"fault": numbers.get(id(result), "")}
         rows.append([texts.setdefault(text, len(texts)) for text in cells.values()])
     return {
         "summary": summary_line(report),
@@ -61,6 +65,10 @@ def _data(report: Report) -> dict[str, Any]:
         "red": sorted(RED),
         "backends": _all_printable(report.backends),
         "alerts": _all_printable(alerts(report)),
+        "overview": _all_printable(overview(report)),
+        "faults": _all_printable(
+            [[heading(fault), extent(fault), places[id(fault.smallest)]] for fault in faults]
+        ),
         "remarks": _all_printable(grouped_remarks(report)),
         "facts": _all_printable(environment_facts(report)),
         # Most cells repeat, so each row holds places in `texts`.

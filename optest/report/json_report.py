@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from optest.model.results import UNREPORTED, Element, Report
+from optest.report.faults import Fault, faults_of
 
 VERSION = 1
 
@@ -24,12 +25,26 @@ def render_json(report: Report) -> bytes:
         "shard": report.shard,
         "entries": report.entries,
         "sources": report.sources,
+        "faults": list(map(_fault, faults_of(report))),
     }
     head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")
     # A line for each result: quick to write, and easy to grep and to diff.
     results = ",\n".join(json.dumps(_plain(result), allow_nan=False) for result in report.results)
     text = f'{head},\n "results": [\n{results}\n]}}\n'
     return text.replace("##", "#\\u0023").encode()  # a CI runner obeys `##[` in what a job prints
+
+
+def _fault(fault: Fault) -> dict[str, Any]:
+    return {
+        "backend": fault.smallest.backend,
+        "op": fault.op,
+        "cause": fault.cause,
+        "smallest": fault.smallest.id,
+        "ids": [result.id for result in fault.results],
+        "passing": fault.passing,
+        "ruled_out_by": fault.ruled_out_by,
+        "hint": fault.hint,
+    }
 
 
 def _plain(value: Any, *, spell: bool = False) -> Any:

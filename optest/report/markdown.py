@@ -4,15 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from optest.model.results import RED, STATUSES, Report, Result
-from optest.report.facts import alerts, by_cause, counts_by_op, environment_facts, grouped_remarks
+from optest.model.results import RED, STATUSES, Report
+from optest.report.facts import alerts, counts_by_op, environment_facts, grouped_remarks
+from optest.report.fault_words import extent, heading, overview
+from optest.report.faults import Fault, faults_of
 from optest.report.wording import counted, failure_lines, one_line, printable, remarks, summary_line
 
 # Bytes for each part. GitHub drops a summary of more than 1 MiB whole.
-_FAILURES, _TABLE, _LIST = 400_000, 200_000, 50_000
+_FAULTS, _TABLE, _LIST = 400_000, 200_000, 50_000
 _LONGEST_LINE, _LONGEST_BLOCK = 1_000, 6_000
 _LOG_LINES = 30
-_OPEN_FAILURES = 10
+_OPEN_FAULTS = 10
 _HEADINGS = {"warning": "Warnings", "convention": "Conventions", "skip": "Skips"}
 
 
@@ -20,13 +22,12 @@ def render_markdown(report: Report) -> bytes:
     kinds = grouped_remarks(report)
     parts = [f"## {'❌' if report.exit_code else '✅'} optest: {summary_line(report)}"]
     parts += filter(None, [_bullets(alerts(report)), _bullets(kinds["note"])])
-    if groups := by_cause([result for result in report.results if result.status in RED]):
-        failures = [_failure(group) for group in groups]
-        parts.append("### Failures")
-        shown = list(_within(failures, _FAILURES, "failure"))
-        parts += shown[:_OPEN_FAILURES]
-        if rest := shown[_OPEN_FAILURES:]:
-            title = counted(len(groups) - _OPEN_FAILURES, "more failure")
+    if faults := faults_of(report):
+        parts += ["### Faults", _bullets(overview(report))]
+        shown = list(_within(list(map(_fault, faults)), _FAULTS, "fault"))
+        parts += shown[:_OPEN_FAULTS]
+        if rest := shown[_OPEN_FAULTS:]:
+            title = counted(len(faults) - _OPEN_FAULTS, "more fault")
             parts.append(_folded(title, "\n\n".join(rest)))
     if report.results:
         parts += ["### Ops", _table(report)]
@@ -44,16 +45,17 @@ def _within(pieces: Sequence[str], budget: int, noun: str) -> Iterator[str]:
         yield piece
 
 
-def _failure(group: Sequence[Result]) -> str:
-    result = group[0]
+def _fault(fault: Fault) -> str:
+    result = fault.smallest
     lines = [f"case {result.name} at {result.file}:{result.line}", *failure_lines(result)]
     lines += remarks(result)
-    if len(group) > 1:
-        lines.append(f"the same error stopped {counted(len(group) - 1, 'more test')}")
     if result.log.strip():
         lines += ["the kernel printed:", *result.log.strip("\n").split("\n")[-_LOG_LINES:]]
-    title = f"**{result.status}** {_code(result.id)} on {_code(result.backend)}"
-    return "\n\n".join([title, _block("\n".join(lines), "text"), _block(result.rerun, "sh")])
+    parts = [f"#### {_code(heading(fault))}", _bullets(extent(fault))]
+    parts.append(
+        "The smallest: " * (len(fault.results) > 1) + f"**{result.status}** {_code(result.id)}"
+    )
+    return "\n\n".join([*parts, _block("\n".join(lines), "text"), _block(result.rerun, "sh")])
 
 
 def _table(report: Report) -> str:

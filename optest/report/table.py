@@ -1,16 +1,15 @@
-"""The table of a run: a row for each test, or for each case where many tests pass."""
+"""The table of a run: a row for each test that ran, or in a longer run for each case or op."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from optest.model.programs import shape_text
 from optest.model.results import RED, STATUSES, Report, Result
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, duration, error_against_allowed
 
-FOLD_ABOVE = 40
-"""Tests; a longer run is folded."""
-_RED_ROWS_PER_CASE = 8
+_MOST_TESTS, _MOST_RED_TESTS, _MOST_CASE_ROWS = 40, 8, 12
+"""A table with more is folded further."""
 STYLES = {"pass": "green", "skip": "yellow", "xfail": "yellow"} | dict.fromkeys(RED, "bold red")
 
 Row = list[list[Result]]
@@ -21,10 +20,9 @@ def print_table(terminal: Terminal, report: Report, *, unfold: bool) -> None:
     tests: dict[str, list[Result]] = {}
     for result in report.results:
         tests.setdefault(result.id, []).append(result)
-    if not tests:
+    rows = [[results] for results in tests.values()] if unfold else _folded(list(tests.values()))
+    if not rows:
         return
-    fold = len(tests) > FOLD_ABOVE and not unfold
-    rows = _folded(tests.values()) if fold else [[results] for results in tests.values()]
     headers = ["op", "case", "dtype", "shape"]
     if len(report.backends) == 1:
         headers += ["backend", "error/allowed", "time", "status"]
@@ -38,27 +36,37 @@ def print_table(terminal: Terminal, report: Report, *, unfold: bool) -> None:
     terminal.table(headers + report.backends, cells, wrap=range(4 + len(report.backends)))
 
 
-def _folded(tests: Iterable[list[Result]]) -> list[Row]:
-    """For each case, a row for its quiet tests, then a row for each red one, up to a limit."""
-    cases: dict[tuple[str, int, str, str], tuple[Row, Row]] = {}
+def _folded(tests: Row) -> list[Row]:
+    """Without the tests that every backend skipped. A case's red tests get a row of their own."""
+    ran = [results for results in tests if any(result.status != "skip" for result in results)]
+    if len(ran) <= _MOST_TESTS and sum(map(_is_red, ran)) <= _MOST_RED_TESTS:
+        return [[results] for results in ran]
+    cases = _rows_by(ran, lambda first: (first.file, first.line, first.op, first.name))
+    parts = ([t for t in case if _is_red(t) == red] for case in cases for red in (False, True))
+    rows = list(filter(None, parts))
+    return rows if len(rows) <= _MOST_CASE_ROWS else _rows_by(ran, lambda first: first.op)
+
+
+def _is_red(results: Sequence[Result]) -> bool:
+    return any(result.status in RED for result in results)
+
+
+def _rows_by(tests: Row, key: Callable[[Result], Hashable]) -> list[Row]:
+    rows: dict[Hashable, Row] = {}
     for results in tests:
-        first = results[0]
-        quiet, red = cases.setdefault((first.file, first.line, first.op, first.name), ([], []))
-        (red if any(result.status in RED for result in results) else quiet).append(results)
-    rows: list[Row] = []
-    for quiet, red in cases.values():
-        single = ([results] for results in red[:_RED_ROWS_PER_CASE])
-        rows += filter(None, [quiet, *single, red[_RED_ROWS_PER_CASE:]])
-    return rows
+        rows.setdefault(key(results[0]), []).append(results)
+    return list(rows.values())
 
 
 def _identity(row: Row) -> list[Cell]:
     first = row[0][0]
     dtypes = {results[0].dtype for results in row}
     shapes = {tuple(results[0].shape) for results in row}
+    names = {results[0].name for results in row}
+    case = first.name if len(names) == 1 else counted(len(names), "case")
     return [
         first.op,
-        f"{first.name} {first.variant}".rstrip() if len(row) == 1 else first.name,
+        f"{case} {first.variant}".rstrip() if len(row) == 1 else case,
         first.dtype if len(dtypes) == 1 else counted(len(dtypes), "dtype"),
         shape_text(tuple(first.shape)) if len(shapes) == 1 else counted(len(shapes), "shape"),
     ]

@@ -16,6 +16,7 @@ from optest.engine.process.arena import Arena
 from optest.engine.process.children import thread_limits
 from optest.engine.process.protocol import Stopped
 from optest.engine.process.worker import Worker
+from optest.judge.traits import traits_of
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Finding, Result
 from optest.model.tests import Rule, Test
@@ -154,6 +155,7 @@ class Runner:
         own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
         log, red = attempt.worker.take_log(), ending.status in RED
         asides = attempt.worker.take_asides()
+        has_run = bool(attempt.inputs) and ending.status != "skip" and obstacle is None
 
         def said(kind: str) -> list[str]:
             return [aside.text for aside in asides if aside.kind == kind]
@@ -178,6 +180,7 @@ class Runner:
             assumes=list(declared.assumes),
             guards_off=said("guard_off"),
             excusable=ending.excusable,
+            traits=traits_of(test, attempt.inputs, red=red) if has_run else None,
         )
 
     def abandon(self) -> None:

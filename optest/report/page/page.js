@@ -4,7 +4,7 @@
 const PAGE_SIZE = 100;
 const OPEN_AT_FIRST = 3;
 const MOST_LINES = 500;
-const FILTERS = ["text", "status", "op", "backend", "dtype"];
+const FILTERS = ["text", "status", "fault", "op", "backend", "dtype"];
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -15,6 +15,7 @@ const results = data.rows.map((row) => {
   data.columns.forEach((column, at) => (result[column] = data.texts[row[at]]));
   return result;
 });
+const faults = data.faults.map(([heading, extent, at]) => ({ heading, extent, smallest: results[at] }));
 results.sort((a, b) => isRed(b.status) - isRed(a.status));
 let matching = [];
 
@@ -54,6 +55,39 @@ function drawHeader() {
     const shown = lines.slice(0, MOST_LINES).join("\n") + (lines.length > MOST_LINES ? "\n…" : "");
     if (lines.length) fold(`${title} (${counted(lines.length)})`, html("pre", "", shown));
   }
+}
+
+// Each fault once, by its smallest test
+
+function drawFaults() {
+  byId("faults").hidden = byId("fault").hidden = !faults.length;
+  byId("faults").append(html("pre", "overview", data.overview.join("\n")));
+  byId("fault").append(new Option("All faults", ""));
+  faults.forEach(({ heading, extent, smallest }, at) => {
+    const number = `${at + 1}`;
+    byId("fault").append(new Option(`Fault ${number}`, number));
+    const list = html("button", "", "List its tests");
+    list.onclick = () => {
+      setFilters({ fault: number });
+      byId("filters").scrollIntoView();
+    };
+    const content = () => {
+      const shown = body(smallest);
+      const title = html("h3", "", `${smallest.status} ${smallest.id}`, html("span", "", "the smallest"));
+      shown.prepend(html("div", "extent", html("pre", "", extent.join("\n")), list), title);
+      return shown;
+    };
+    byId("faults").append(lazy("fault", html("summary", "", `${number}. ${heading}`), content, at < OPEN_AT_FIRST));
+  });
+}
+
+/** A fold whose content is made when it is first opened. */
+function lazy(className, summary, content, open) {
+  const details = html("details", className, summary);
+  details.open = open;
+  details.ontoggle = () => details.open && details.childElementCount === 1 && details.append(content());
+  details.ontoggle();
+  return details;
 }
 
 // The matrix. Ops with a failure come first, as they do in `results`.
@@ -120,11 +154,12 @@ function setFilters(wanted) {
     if (input.value !== (wanted[name] ?? "")) input.value = wanted[name] ?? "";
     if (input.selectedIndex < 0) input.value = "";
   }
-  const { text = "", status, op = "", backend = "", dtype } = chosen();
+  const { text = "", status, fault, op = "", backend = "", dtype } = chosen();
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   matching = results.filter(
     (result) =>
       (!status || (status === "red" ? isRed(result.status) : result.status === status)) &&
+      (!fault || result.fault === fault) &&
       (!op || result.op === op) &&
       (!backend || result.backend === backend) &&
       (!dtype || result.dtype === dtype) &&
@@ -149,26 +184,22 @@ function searchable(result) {
   return (result.searchable ??= `${file}::${id} ${origin} ${tags} ${message} ${remarks}`.toLowerCase());
 }
 
-// Results, a page at a time, and each one's body only once it is opened
+// Results, a page at a time
 
 function drawMore() {
   const list = byId("results");
   for (const result of matching.slice(list.childElementCount, list.childElementCount + PAGE_SIZE)) {
-    list.append(row(result, isRed(result.status) && list.childElementCount < OPEN_AT_FIRST));
+    list.append(row(result));
   }
   const left = matching.length - list.childElementCount;
   byId("more").hidden = !left;
   byId("more").textContent = `Show more (${counted(left)} left)`;
 }
 
-function row(result, open) {
+function row(result) {
   const cells = [result.id, result.backend, result.error, result.time].map((text) => html("span", "", text));
   const status = html("span", `status ${colourOf(result.status)}`, result.status);
-  const details = html("details", "result", html("summary", "columns", status, ...cells));
-  details.open = open;
-  details.ontoggle = () => details.open && details.childElementCount === 1 && details.append(body(result));
-  details.ontoggle();
-  return details;
+  return lazy("result", html("summary", "columns", status, ...cells), () => body(result), false);
 }
 
 function body(result) {
@@ -290,6 +321,7 @@ function histogram(bins) {
 }
 
 drawHeader();
+drawFaults();
 drawMatrix();
 drawFilters();
 window.onhashchange();

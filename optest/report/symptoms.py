@@ -1,0 +1,39 @@
+"""How a test went wrong, in terms coarse enough for one bug's failures to share."""
+
+import math
+import re
+
+from optest.model.results import Result
+
+_NUMBERS = re.compile(r"0x[0-9a-f]+|\(?-?\d[\d.,e+ ()-]*")
+_SLIGHT = 0.02
+"""An error, over the expected value."""
+
+
+def sort_of(result: Result) -> str:
+    """Failures of two sorts are one fault only if one condition is found for both."""
+    if result.status == "error":
+        return "error " + _NUMBERS.sub("", result.message.strip().partition("\n")[0])
+    kinds = {finding.kind for finding in result.findings}
+    if result.status == "crash" or "out_of_bounds" in kinds:
+        return "stray access"
+    if result.status == "fail":
+        return next((k for k in ("input_changed", "shape", "dtype") if k in kinds), "wrong values")
+    return result.status
+
+
+def symptom_of(result: Result) -> str:
+    """Finer than the sort: what the worst of the wrong values is like."""
+    if (sort := sort_of(result)) != "wrong values":
+        return sort
+    if any(finding.kind == "unwritten" for finding in result.findings):
+        return "unwritten"
+    for output in result.outputs:
+        for element in output.evidence.worst if output.evidence else ():
+            actual, expected = float(element.actual), float(element.expected)
+            if not math.isfinite(expected):
+                return "finite for not finite"
+            if not math.isfinite(actual):
+                return "not finite"
+            return "slight" if abs(actual - expected) <= _SLIGHT * abs(expected) else "gross"
+    return "slight"
