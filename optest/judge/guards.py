@@ -7,6 +7,7 @@ from optest.data.poison import is_poison
 from optest.model.programs import Tensor
 from optest.model.results import Finding
 
+ADDED_TO = "depend on what memory held before"
 _CHUNK = 1 << 18
 
 
@@ -38,7 +39,7 @@ def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
         # Where a kernel adds zero, the element only looks untouched.
         if (added_to & ~untouched).any():
             cause = "the kernel adds to its output, or reads a buffer before it has written it"
-            message = f"{_counted(added_to, tensor)} depend on what memory held before: {cause}"
+            message = f"{_counted(added_to, tensor)} {ADDED_TO}: {cause}"
             return Finding("unwritten", tensor.name, message)
     if untouched.any():
         message = f"{_counted(untouched, tensor)} were never written"

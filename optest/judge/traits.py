@@ -1,15 +1,17 @@
 """Reads a test's traits off its program and the values of its inputs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import as_float32
 from optest.judge.assumptions import broken_assumptions
+from optest.judge.dependence import inputs_behind_errors
 from optest.judge.rows import BLOCK, row_blocks
 from optest.model.programs import Program, Tensor
+from optest.model.results import OutputResult
 from optest.model.tests import Test
 from optest.model.traits import TensorTraits, Traits
 from optest.ops.core.attrs import attr_text
@@ -20,29 +22,47 @@ _MOST_READ = 1 << 18
 """Elements of one input of a test that passes."""
 _OFFSET = 15
 """A row's distance from 0, over the distance between its extremes."""
+_EXTREME = frozenset({"large", "offset_row", "nan", "inf", "-inf"})
 
 
-def traits_of(test: Test, inputs: Sequence[Array], *, red: bool) -> Traits:
-    program = test.program
-    main, axes = program.main_input, _row_axes(program)
-    arrays = sorted(zip(program.inputs, inputs, strict=True), key=lambda pair: pair[0] is not main)
-    described = []
-    for tensor, array in arrays:
-        holds = None
-        if red or array.size <= _MOST_READ:
-            holds = _holdings(array, DTYPES[tensor.dtype], axes if tensor is main else [])
-            if tensor is not main and _ties(array, arrays[0][1]):
-                holds.append("tie")
-        layout = _layout(tensor, array, test.layout)
-        described.append(TensorTraits(tensor.name, list(tensor.shape), tensor.dtype, layout, holds))
+def traits_of(
+    test: Test, inputs: Sequence[Array], outputs: Sequence[OutputResult], *, red: bool
+) -> Traits:
+    program, axes = test.program, _row_axes(test.program)
+    arrays = {tensor.key: array for tensor, array in zip(program.inputs, inputs, strict=True)}
+    main = program.main_input
+    tensors = sorted(program.inputs, key=lambda tensor: tensor is not main)
+
+    def read(parts: Mapping[int, Array]) -> dict[int, list[str]]:
+        found = {}
+        for tensor in (t for t in tensors if red or t.size <= _MOST_READ):
+            part = parts[tensor.key]
+            found[tensor.key] = _holdings(part, DTYPES[tensor.dtype], axes * (tensor is main))
+            if tensor is not main and _ties(part, parts[main.key]):
+                found[tensor.key].append("tie")
+        return found
+
+    holds = read(arrays)
+    spots = list(map(read, inputs_behind_errors(program, arrays, outputs))) if red else []
+    breaks = broken_assumptions(test, inputs) if red else []
+    # Hard data mix all kinds of values. An error among the moderate ones clears the others.
+    if any(all(map(_EXTREME.isdisjoint, spot.values())) for spot in spots):
+        breaks = [name for name in breaks if name != "moderate"]
+
+    def describe(tensor: Tensor) -> TensorTraits:
+        layout, held = _layout(tensor, arrays[tensor.key], test.layout), holds.get(tensor.key)
+        near = [name for name in held or () if any(name in spot[tensor.key] for spot in spots)]
+        shape = list(tensor.shape)
+        return TensorTraits(tensor.name, shape, tensor.dtype, layout, held, near if spots else None)
+
     return Traits(
-        inputs=described,
+        inputs=list(map(describe, tensors)),
         outputs=[TensorTraits(t.name, list(t.shape), t.dtype) for t in program.outputs],
         attrs=_attrs(program),
         row_axes=axes,
         backward=bool(program.backward),
         features=[feature for step in program.forward for feature in step.features],
-        breaks=broken_assumptions(test, inputs) if red else [],
+        breaks=breaks,
     )
 
 

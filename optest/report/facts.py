@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from optest.model.results import Report, Result
+from optest.model.results import Report
 from optest.report.wording import counted, remarks
 
 

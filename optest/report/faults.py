@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from optest.model.results import RED, Report, Result
-from optest.report.conditions import (
-    NONEMPTY,
-    TestSet,
-    conditions_on,
-    places_in,
-    set_of,
-    traits_or_outline,
-)
-from optest.report.separation import Cause, Separator, within
+from optest.report.causes import Outcomes
+from optest.report.conditions import TestSet, conditions_on, places_in, set_of, within
+from optest.report.operands import traits_or_outline
+from optest.report.separation import Cause, Separator
+from optest.report.statements import NONEMPTY
 from optest.report.symptoms import sort_of, symptom_of
 from optest.report.wording import counted
 
 Key = TypeVar("Key")
-RULED_OUT = {"finite": "NaN or infinity", "nonempty": "empty tensors", "moderate": "extreme values"}
-"""By the assumption that does so."""
+RULED_OUT = {
+    "finite": ("NaN", "infinity"),
+    "nonempty": ("empty tensors",),
+    "moderate": ("extreme values",),
+}
+"""The inputs that each assumption rules out."""
 
 
 @dataclass
@@ -35,7 +35,11 @@ class Fault:
     has_conditions: bool = False
     passing: int = 0
     """Tests that pass, though the cause does not tell them from its own."""
+    doubt: str = ""
+    """What else the results allow."""
     hint: str = ""
+    excuses: Sequence[str] = ()
+    """The assumptions whose inputs may be what shows it."""
     indirect: list[Result] = field(default_factory=list)
     """Those of `results` that it spoils through a graph, whose inputs are not the kernel's."""
 
@@ -59,8 +63,8 @@ class Fault:
     def ruled_out_by(self) -> list[str]:
         """The fewest assumptions that skip all of its tests. Empty for an ordinary fault."""
         broken = {frozenset(traits_or_outline(result).breaks) for result in self.results}
-        for count in range(1, len(RULED_OUT) + 1):
-            for names in itertools.combinations(RULED_OUT, count):
+        for count in range(1, len(self.excuses) + 1):
+            for names in itertools.combinations(self.excuses, count):
                 if not any(each.isdisjoint(names) for each in broken):
                     return list(names)
         return []
@@ -108,10 +112,6 @@ def _size(result: Result) -> tuple[int, int]:
 
 def _evident_faults(red: Sequence[Result]) -> Iterator[Fault]:
     """Those that take no comparison with the tests that pass."""
-    stale = (result for result in red if result.after)
-    for (_, kernel), group in _grouped(stale, lambda r: (r.backend, _kernels(r)[0])).items():
-        cause = "only after another call in the same process, as from stale state"
-        yield Fault(cause, sorted(group, key=_size), (kernel,))
     stopped = (r for r in red if r.status in ("error", "xpass") and not r.after)
     for group in _grouped(stopped, lambda result: (result.backend, result.message)).values():
         group.sort(key=_size)
@@ -160,22 +160,17 @@ def _fault_upstream(result: Result, faults: Sequence[Fault]) -> Fault | None:
 def _faults_in(
     pool: Sequence[Result], kernels: tuple[str, ...], guests: Sequence[Result] = ()
 ) -> Iterator[Fault]:
-    """The `guests` have no say in the causes, and each joins the first whose conditions it meets."""
+    """The `guests` have no say in the causes. Each joins the first whose conditions it meets."""
     if not (failures := set_of([result.status in RED for result in pool])):
         return
     tests, passes = [*pool, *guests], ((1 << len(pool)) - 1) ^ failures
     waiting = ((1 << len(guests)) - 1) << len(pool)
     red = {place: pool[place] for place in places_in(failures)}
-    has_entry = any(kernel.entry for result in red.values() for kernel in result.kernels)
-    # Without a failure at an offset, a size's remainder is the likelier cause than its alignment.
-    fails_at_offset = any(
-        tensor.layout == "offset" for r in red.values() for tensor in traits_or_outline(r).inputs
-    )
-    conditions = conditions_on(tests, fenced=has_entry and fails_at_offset)
-    causes = Separator(
-        conditions, failures, passes, _sets(red, sort_of), _sets(red, symptom_of)
-    ).causes()
+    conditions = conditions_on(tests)
+    sorts, symptoms = _sets(red, sort_of), _sets(red, symptom_of)
+    causes = Separator(conditions, failures, passes, sorts, symptoms).causes()
     is_backward = all(traits_or_outline(result).backward for result in pool)
+    outcomes = Outcomes(conditions, failures, passes, "backward test" if is_backward else "test")
     for cause in causes:
         # A test that another fault spoils too shows this one less clearly.
         shared = 0
@@ -187,11 +182,16 @@ def _faults_in(
         for condition in cause.conditions:
             joining &= condition.met
         waiting ^= joining
-        results = [tests[place] for place in (*places, *places_in(joining))]
-        passing = within(cause.conditions, passes).bit_count()
-        where = _where(cause, failures, passes, "backward test" if is_backward else "test")
-        hint = _alignment_hint(cause, results) if has_entry else ""
-        yield Fault(where, results, kernels, bool(cause.conditions), passing, hint)
+        yield Fault(
+            where=outcomes.where(cause),
+            results=[tests[place] for place in (*places, *places_in(joining))],
+            kernels=kernels,
+            has_conditions=any(each.text != NONEMPTY for each in cause.conditions),
+            passing=within(cause.conditions, passes).bit_count(),
+            doubt=outcomes.doubt(cause),
+            hint=_alignment_hint(cause, pool[places[0]]),
+            excuses=_excuses(cause) if passes else (),
+        )
 
 
 def _sets(red: dict[int, Result], key: Callable[[Result], str]) -> list[TestSet]:
@@ -202,24 +202,14 @@ def _sets(red: dict[int, Result], key: Callable[[Result], str]) -> list[TestSet]
     return list(found.values())
 
 
-def _where(cause: Cause, failures: TestSet, passes: TestSet, test: str) -> str:
-    """`only` takes all of the kernel's failures inside, and a pass outside each condition."""
-    texts, is_alone = [each.text for each in cause.conditions], cause.failures == failures
-    if texts == [NONEMPTY] and is_alone and not within(cause.conditions, passes):
-        return f"in every {test} that has no empty tensor"
-    if texts:
-        is_only = all(not failures & ~c.met and passes & c.unmet for c in cause.conditions)
-        scope = f", among {test}s" * (test != "test")
-        return f"{'only ' * is_only}where {' and '.join(texts)}{scope}"
-    if passes:
-        return f"nothing clear sets its tests apart from the {test}s that pass"
-    if not is_alone:
-        return f"no {test} passes to compare it with"
-    return f"in every {test}" if failures.bit_count() > 1 else f"in the only {test} that ran"
+def _excuses(cause: Cause) -> list[str]:
+    """Where an attr or a shape explains the failures, their tests' values are beside the point."""
+    topics = {condition.topic for condition in cause.conditions}
+    return list(RULED_OUT) if not topics or "values" in topics else ["nonempty"]
 
 
-def _alignment_hint(cause: Cause, results: Sequence[Result]) -> str:
+def _alignment_hint(cause: Cause, smallest: Result) -> str:
     width = max((condition.alignment for condition in cause.conditions), default=0)
-    if width and all(result.status in ("crash", "error") for result in results):
+    if width and any(kernel.entry for kernel in smallest.kernels):
         return f"if the kernel needs aligned pointers, declare `align: {width}`"
     return ""

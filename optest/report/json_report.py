@@ -43,6 +43,7 @@ def _fault(fault: Fault) -> dict[str, Any]:
         "ids": [result.id for result in fault.results],
         "passing": fault.passing,
         "ruled_out_by": fault.ruled_out_by,
+        "doubt": fault.doubt,
         "hint": fault.hint,
     }
 

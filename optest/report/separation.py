@@ -7,10 +7,10 @@ tests that meet them fail, and how. So a further cause or condition has to pay f
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from optest.report.conditions import Condition, TestSet
+from optest.report.conditions import Condition, TestSet, within
 
 _MOST_CONDITIONS = 3
 _MOST_CAUSES = 5
@@ -36,13 +36,6 @@ class Cause:
 def _log_choices(count: int, chosen: int) -> float:
     ways = math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
     return ways / math.log(2)
-
-
-def within(conditions: Iterable[Condition], tests: TestSet) -> TestSet:
-    """Those that are not known to miss a condition."""
-    for condition in conditions:
-        tests &= ~condition.unmet
-    return tests
 
 
 @dataclass(frozen=True)
@@ -95,7 +88,7 @@ class Separator:
         return 6 * outside >= count and inside.bit_count() <= count and bool(cause.conditions)
 
     def _stand_apart(self, account: Sequence[Cause], passes: TestSet) -> bool:
-        """A bug that shows only now and then has spots where it always does, which are no causes."""
+        """A bug that shows now and then has spots where it always does, which are no causes."""
         everyone = sum(cause.failures for cause in account)
         for cause in account:
             count, inside = cause.failures.bit_count(), within(cause.conditions, passes)

@@ -16,6 +16,7 @@ from optest.engine.process.arena import Arena
 from optest.engine.process.children import thread_limits
 from optest.engine.process.protocol import Stopped
 from optest.engine.process.worker import Worker
+from optest.judge.entry_keys import key_hints
 from optest.judge.traits import traits_of
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Finding, Result
@@ -147,6 +148,7 @@ class Runner:
             findings = [Finding("mismatch", "", "the kernel accepted an input that it must refuse")]
         is_mismatch = any(finding.kind in ("mismatch", "drift") for finding in verdict.findings)
         hints = [*(declared.hints if is_mismatch else ()), *verdict.hints]
+        hints += key_hints(test.program, declared.kernels, findings, verdict.outputs)
         ending = _ending(test, attempt.stopped, findings, hints)
         if obstacle is not None and ending.status != "skip":
             ending = Stopped("error", obstacle, excusable=False)
@@ -180,7 +182,7 @@ class Runner:
             assumes=list(declared.assumes),
             guards_off=said("guard_off"),
             excusable=ending.excusable,
-            traits=traits_of(test, attempt.inputs, red=red) if has_run else None,
+            traits=traits_of(test, attempt.inputs, verdict.outputs, red=red) if has_run else None,
         )
 
     def abandon(self) -> None:
