@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from optest.model.results import Report, Result
+from optest.model.results import Report
 from optest.report.wording import counted, remarks
 
 
@@ -84,15 +84,6 @@ def _unused_entries(report: Report) -> Iterator[str]:
         named = [name + f" in {', '.join(ds)}" * bool(ds) for (_, name), ds in idle.items()]
         if named:
             yield f"{backend}: no test ran {'; '.join(named)}"
-
-
-def by_cause(red: list[Result]) -> list[list[Result]]:
-    """One compile error stops many tests, and is worth reading once."""
-    groups: dict[object, list[Result]] = {}
-    for result in red:
-        same_cause = (result.backend, result.message) if result.status == "error" else id(result)
-        groups.setdefault(same_cause, []).append(result)
-    return list(groups.values())
 
 
 def counts_by_op(report: Report) -> dict[str, dict[str, Counter[str]]]:
