@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
@@ -29,7 +29,7 @@ from optest.tools.check.paper import Brief, Paper, set_paper
 
 @dataclass(frozen=True)
 class _CheckOptions(Options):
-    brief: Brief = Brief(())
+    brief: Brief = field(kw_only=True)
 
     def rerun_start(self, tests: Sequence[Test], request: Request) -> list[str]:
         """With all backends, since a test may have been fitted to another one."""

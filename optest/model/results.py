@@ -184,6 +184,8 @@ class Report:
     """What each backend file offers."""
     sources: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each of the user's backends, a digest of each file of its code."""
+    unexamined: list[str] = field(default_factory=list)
+    """Why `check` has no test for a kernel."""
     files_read: list[str] = field(default_factory=list, metadata=UNREPORTED)
 
     @property
@@ -226,4 +228,5 @@ class Report:
             return 5
         if self.skipped_too_many:
             return 1
-        return 5 if self.untested or any(r.was_only_built for r in self.results) else 0
+        only_built = any(result.was_only_built for result in self.results)
+        return 5 if self.untested or self.unexamined or only_built else 0

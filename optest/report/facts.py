@@ -37,7 +37,7 @@ def environment_facts(report: Report) -> list[tuple[str, str]]:
 def alerts(report: Report) -> list[str]:
     """Why a run is not green, other than its failures."""
     idle = () if report.interrupted else report.idle_backends
-    found = [f"nothing ran on {backend}" for backend in idle]
+    found = [*report.unexamined, *(f"nothing ran on {backend}" for backend in idle)]
     for (backend, op), skips in report.untested.items():
         if backend not in idle:
             reason, _ = Counter(skip.message for skip in skips).most_common(1)[0]

@@ -25,6 +25,7 @@ def render_json(report: Report) -> bytes:
         "shard": report.shard,
         "entries": report.entries,
         "sources": report.sources,
+        "unexamined": report.unexamined,
         "faults": list(map(_fault, faults_of(report))),
     }
     head = json.dumps(_plain(document), indent=1, allow_nan=False).removesuffix("\n}")

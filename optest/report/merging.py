@@ -137,4 +137,5 @@ def _joined(reports: Sequence[Report], results: list[Result], max_skips: int | N
         max_skips=max_skips,
         entries={name: each for report in reports for name, each in report.entries.items()},
         sources=sources,
+        unexamined=list(dict.fromkeys(text for report in reports for text in report.unexamined)),
     )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -53,11 +52,15 @@ class Attr:
         examples = () if self.convert is anything else _BY_ROLE.get(self.role, self.examples)
         return self.accepted(examples, dtype)
 
+    def accepts(self, value: Any) -> bool:
+        try:
+            self.convert(value)
+        except (ValueError, TypeError):
+            return False
+        return True
+
     def accepted(self, values: Sequence[Any], dtype: DType) -> list[Any]:
-        found = []
-        for value in values:
-            with suppress(ValueError, TypeError):
-                found.append(self.convert(value))
+        found = map(self.convert, filter(self.accepts, values))
         held = (v for v in found if self.role != "element" or v is None or dtype.holds(v))
         return list(dict.fromkeys(held))
 

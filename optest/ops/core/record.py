@@ -13,6 +13,7 @@ from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices, Convention
 from optest.ops.core.geometry import Elementwise, Geometry, GradientOf
 from optest.ops.core.recipes import STANDARD_DATA, UPSTREAM, Recipes, pointwise
+from optest.ops.core.templates import Template
 from optest.syntax.problems import CaseError
 
 FLOATS: tuple[Kind, ...] = ("float",)
@@ -152,6 +153,16 @@ class Op:
     @property
     def added_outputs(self) -> dict[str, "Op"]:
         return {op.outputs[0].name: op for op in self.growth.outputs}
+
+    def templates(self, attrs: Attrs) -> list[Template]:
+        """Its geometry's, less those that need a value which it refuses for an attr."""
+        return [
+            template
+            for template in self.geometry.templates(attrs)
+            if all(
+                a.accepts(template.attrs[a.name]) for a in self.attrs if a.name in template.attrs
+            )
+        ]
 
     def first_conventions(self) -> dict[str, Choices]:
         """The keyword with which to call the reference where no convention is chosen."""

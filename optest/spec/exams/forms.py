@@ -38,7 +38,7 @@ def forms_of(case: Case) -> list[Form]:
     forms: list[Form] = []
     for number, entry in enumerate(entries):
         if entry == "edge":
-            forms += (form_of(each, attrs) for each in step.op.geometry.templates(attrs))
+            forms += (form_of(each, attrs) for each in step.op.templates(attrs))
         else:
             forms.append(Form(dict(_written_kinds(case, number)), entry=number))
     return forms

@@ -44,7 +44,8 @@ def _unmet_by_entry(file: BackendFile, entry: Entry, test: Test) -> list[str]:
             takers = [each for each in earlier if not obstacles(each, step, test.layout)]
             unmet += (f"comes after line {each.line}, which takes the test" for each in takers[:1])
         elif rivals:
-            unmet += min((obstacles(each, step, test.layout) for each in rivals), key=len)
+            fewest = min((obstacles(each, step, test.layout) for each in rivals), key=len)
+            unmet += fewest
     return unmet or _unassumed(entry.assumes, test)
 
 
