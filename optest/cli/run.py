@@ -5,11 +5,13 @@ import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
 import click
 
+from optest.backends.registry import is_users
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import (
     overrides_exams,
@@ -24,7 +26,8 @@ from optest.cli.report_places import check_distinct, check_unread, check_writabl
 from optest.cli.running import FILE, controls_run, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
-from optest.engine.local.pool import open_session
+from optest.engine.local.pool import Pool, open_session
+from optest.engine.session import Session
 from optest.golden.store import Store
 from optest.report.terminal import Terminal
 from optest.spec.exams.selecting import Exams
@@ -131,7 +134,7 @@ def run(
         options = failed.options
         targets = click.get_current_context().params["targets"] or failed.files or targets
     with open_session(options) as pool:
-        exams = Exams(exam, selection)
+        exams = Exams(exam, selection, kernels=cache(partial(_ops_offered, pool)))
         loaded = load_cases(*targets, seed=options.seed, exam=exams)
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
@@ -156,3 +159,12 @@ def run(
     if known_files:
         known_files.finish(report, pool.requests, targets, exams.partial)
     conclude(report, files, terminal, verbosity)
+
+
+def _ops_offered(session: Session) -> set[str] | None:
+    """Only the user's own backends say, and only where their workers are at hand."""
+    if not isinstance(session, Pool) or not all(map(is_users, session.requests)):
+        return None
+    from optest.tools.check.subjects import subjects_of
+
+    return {each.op for worker in session.local.workers for each in subjects_of(worker, ())}

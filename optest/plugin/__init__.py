@@ -12,6 +12,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--optest-known", action="append", metavar="FILE", help=known)
     group.addoption("--optest-device", help="The device, for backends that have several.")
     group.addoption("--optest-seed", type=int, metavar="N", help="Draw new inputs with this seed.")
+    group.addoption("--optest-exam", metavar="LEVEL", help="For each exam, in place of its own.")
     parser.addini("optest", on, type="bool", default=False)
     parser.addini("optest_backend", backends, type="linelist")
     parser.addini("optest_known", known, type="linelist")

@@ -55,7 +55,8 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            tests = self._known.mark(load_cases(self.path, seed=self._pools.options.seed))
+            seed, exam = self._pools.options.seed, self.config.getoption("optest_exam")
+            tests = self._known.mark(load_cases(self.path, seed=seed, exam=exam))
         except InputError as error:
             is_named = self.session.isinitpath(self.path)
             if not is_named and os.path.realpath(self.path) in _included(self.config.rootpath):

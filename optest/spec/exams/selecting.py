@@ -1,6 +1,6 @@
 """Draws only the exams that a run asks for, since drawing all takes a while."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from optest.model.tests import Test
@@ -38,6 +38,8 @@ class Exams:
     """In place of each exam's own."""
     selection: Selection = field(default_factory=Selection)
     is_drawing: bool = True
+    kernels: Callable[[], Collection[str] | None] = lambda: None
+    """Gives the catalogue's ops that some backend has, or None where that may be any."""
     partial: set[str] = field(default_factory=set)
     """The local ids of the exams that were not drawn as their cases have them."""
 
@@ -66,6 +68,9 @@ class Exams:
                 not wanted or stem.startswith(wanted.rstrip("/") + "/") or wanted.startswith(stem)
             )
             dtypes += [dtype] * (is_named and self.selection.may_want(exam.ops, dtype, case.tags))
+        if dtypes and exam.ops is not None and not any(step.user for step in case.chain):
+            offered = self.kernels()
+            dtypes *= offered is None or not set(exam.ops).isdisjoint(offered)
         level = self.level or case.exam
         assert level is not None
         if dtypes != case.dtypes or level != case.exam:

@@ -1,18 +1,20 @@
-"""Draws valid inputs for any op, from its record, its boundary shapes and its shape rule."""
+"""Draws valid inputs for any op, from the templates and the attrs that its exams draw from."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
-from optest.data.dtypes import DTYPES
+from optest.data.dtypes import DTYPES, DType
 from optest.data.layouts import LAYOUTS
 from optest.model.programs import Attrs
+from optest.ops.core.attrs import FROM_CASE_SEED, with_defaults
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import Op
+from optest.ops.core.templates import Template
 from optest.ops.registry import gradient_op
 from optest.syntax.problems import usage_error
-from optest.tools.fuzz.attr_values import draw_attrs
 from optest.tools.fuzz.draft import Draft
 
 _DTYPE_WEIGHTS = {"float32": 8, "float16": 4, "bfloat16": 2, "float64": 2, "int32": 1, "int64": 1}
@@ -45,10 +47,13 @@ class Space:
         # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
         backward = backward and data != "nonfinite"
         for _ in range(_MOST_TRIES):
-            rank = random.choice((0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 5))
-            if (attrs := draw_attrs(op, dtype, rank, random)) is None:
-                continue
-            shapes, own_seed = self._shapes(attrs, rank, random), random.randrange(1000)
+            attrs = self._attrs(dtype, random)
+            template = random.choice(op.templates(with_defaults(op.attrs, attrs)))
+            # A template's own attrs suit its shapes, but others may be legal too.
+            attrs = with_defaults(
+                op.attrs, attrs | dict(template.attrs if random.random() < 0.7 else {})
+            )
+            shapes, own_seed = self._shapes(template, attrs, random), random.randrange(1000)
             draft = Draft(
                 op, dtype.name, attrs, shapes, data, layout, backward, own_seed
             ).completed()
@@ -63,16 +68,26 @@ class Space:
         sizes = (math.prod(filter(None, t.shape)) for t in program.inputs + program.outputs)
         return max(sizes) <= self.most_elements
 
-    def _shapes(self, attrs: Attrs, rank: int, random: Random) -> Shapes:
-        main = self.op.main_input
-        if random.random() < 0.5:
-            return {main: tuple(self._size(random) for _ in range(rank))}
-        # A boundary shape shows which sizes must be equal, and so they are changed together.
-        edge = random.choice(self.op.geometry.edges(attrs))
-        shapes = edge if isinstance(edge, Mapping) else {main: edge}
-        sizes = sorted({size for shape in shapes.values() for size in shape})
-        new = {size: self._size(random) for size in sizes if random.random() < 0.5}
-        return {name: tuple(new.get(s, s) for s in shape) for name, shape in shapes.items()}
+    def _attrs(self, dtype: DType, random: Random) -> dict[str, Any]:
+        drawn = {}
+        for attr in self.op.attrs:
+            options = attr.worth_trying(dtype)
+            is_needed = attr.is_required or attr.default is FROM_CASE_SEED
+            if options and (is_needed or random.random() < 0.6):
+                drawn[attr.name] = random.choice(options)
+        return drawn
+
+    def _shapes(self, template: Template, attrs: Attrs, random: Random) -> Shapes:
+        """Sizes of the exam's classes, and any others between them."""
+        sizes = {
+            name: random.choice(random.choice(template.kind_of(name)).values)
+            if random.random() < 0.4
+            else self._size(random)
+            for name in template.size_names(attrs)
+        }
+        sizes |= {name: sizes[other] for name, other in template.same.items()}
+        shapes = template.shapes_for(self.op.main_input, sizes, attrs)
+        return {name: shape for name, shape in shapes.items() if name in self.op.input_names}
 
     def _size(self, random: Random) -> int:
         kind, bits = random.random(), self.most_elements.bit_length()

@@ -12,7 +12,6 @@ from optest.data.rounding import narrow, widen
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, SameAs
 from optest.ops.core.geometry import Shapes
-from optest.tools.fuzz.attr_values import listed_values
 from optest.tools.fuzz.draft import Draft
 
 Moves = Callable[[Draft], Iterator[Draft]]
@@ -109,7 +108,7 @@ def _cut(values: Array, shape: Shape, from_end: bool) -> Array:
 
 def plainer_attrs(draft: Draft) -> Iterator[Draft]:
     for attr in draft.op.attrs:
-        now, order = draft.attrs[attr.name], listed_values(attr, DTYPES[draft.dtype])
+        now, order = draft.attrs[attr.name], attr.worth_trying(DTYPES[draft.dtype])
         if isinstance(now, tuple) and attr.role == "margins":
             nearer = [(*now[:at], 0, *now[at + 1 :]) for at in range(len(now)) if now[at]]
             order = [now[:-2], *nearer] if len(now) > 2 else nearer

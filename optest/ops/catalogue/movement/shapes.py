@@ -80,7 +80,7 @@ class Joining(AlongAxis):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         pairs = {"x=M,N y=M,K": -1, "x=N,M y=K,M": 0, "x=B,N,M y=B,K,M": 1, "x=N y=K": 0}
-        return along_axes(pairs | {"x=M,N y=M,K y2=M,G y3=M,N": 1})
+        return along_axes(pairs | {"x=M,N y=M,K y2=M,3": 1})
 
 
 def margins(pads: tuple[int, ...], shape: Shape) -> list[tuple[int, int]]:
