@@ -38,7 +38,7 @@ def traits_of(
         for tensor in (t for t in tensors if red or t.size <= _MOST_READ):
             part = parts[tensor.key]
             found[tensor.key] = _holdings(part, DTYPES[tensor.dtype], axes * (tensor is main))
-            if tensor is not main and _ties(part, parts[main.key]):
+            if tensor is not main and not axes and _ties(part, parts[main.key]):
                 found[tensor.key].append("tie")
         return found
 
@@ -102,8 +102,13 @@ def _row_axes(program: Program) -> list[int]:
 
 
 def _ties(array: Array, main: Array) -> bool:
-    if array.shape != main.shape or array.dtype != main.dtype:
+    sizes = zip(reversed(array.shape), reversed(main.shape), strict=False)
+    if array.dtype != main.dtype or any(a != b and 1 not in (a, b) for a, b in sizes):
         return False
+    if array.shape != main.shape:
+        if math.prod(np.broadcast_shapes(array.shape, main.shape)) > BLOCK:
+            return False
+        array, main = np.broadcast_arrays(array, main)
     pairs = zip(row_blocks(array, 1), row_blocks(main, 1), strict=True)
     with np.errstate(all="ignore"):
         return any(np.count_nonzero(ours == theirs) for ours, theirs in pairs)
@@ -164,7 +169,7 @@ def _among_rows(rows: Array, *, is_finite: bool) -> Iterator[str]:
         yield "tied_row"
     if not is_finite:
         if (peaks == -np.inf).any():
-            yield "masked_row"
+            yield from ("masked_row", "row<0")
         kept = np.isfinite(peaks)
         peaks, floors = peaks[kept], floors[kept]
         if not peaks.size:

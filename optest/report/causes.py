@@ -10,6 +10,8 @@ from optest.report.statements import NONEMPTY
 _MOST_RIVALS = 2
 _RIVAL_BITS = 2.5
 """By which another condition may be more far-fetched than the one that is named."""
+_LEAD_BITS = 8
+"""A condition that is more far-fetched is not worth a guess."""
 _MOST = 0.75
 """The share of the tests that must fail, for the few that pass to need no explanation."""
 
@@ -49,20 +51,25 @@ class Outcomes:
         """What else the results allow: a rival of the cause, or a lead where there is no cause."""
         if cause.conditions:
             return "; ".join(self._rivals(cause))
-        leads = [c for c in self._shared(cause) if self.passes and not within([c], self.passes)]
-        if not (texts := _one_for_each_topic(leads)):
+        others = self.passes | (self.failures ^ cause.failures)
+        leads = [
+            each
+            for each in self._shared(cause)
+            if each.bits <= _LEAD_BITS and not within([each], others)
+        ]
+        if not leads or not self.passes or any(lead.text == NONEMPTY for lead in leads):
             return ""
         they = "it is the only one" if cause.failures.bit_count() == 1 else "they are the only ones"
-        if any(self.failures & ~cause.failures & lead.met for lead in leads):
-            return ""
-        return f"it may be chance, but {they} where {', or where '.join(texts)}"
+        return (
+            f"it may be chance, but {they} where {', or where '.join(_one_for_each_topic(leads))}"
+        )
 
     def _shared(self, cause: Cause) -> list[Condition]:
         return [each for each in self.conditions if not cause.failures & ~each.met]
 
     def _rivals(self, cause: Cause) -> Iterator[str]:
         inside = within(cause.conditions, self.passes).bit_count()
-        for named in cause.conditions:
+        for named in (each for each in cause.conditions if each.text != NONEMPTY):
             others = within((c for c in cause.conditions if c is not named), self.passes)
             rivals = [
                 each

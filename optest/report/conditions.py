@@ -41,6 +41,13 @@ def within(conditions: Iterable[Condition], tests: TestSet) -> TestSet:
     return tests
 
 
+def meeting(conditions: Iterable[Condition], tests: TestSet) -> TestSet:
+    """Those that are known to meet every condition."""
+    for condition in conditions:
+        tests &= condition.met
+    return tests
+
+
 def conditions_on(results: Sequence[Result]) -> list[Condition]:
     """Of those on one topic that divide the tests alike, the least far-fetched."""
     everyone = (1 << len(results)) - 1

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from optest.model.results import RED, Report, Result
 from optest.report.causes import Outcomes
-from optest.report.conditions import TestSet, conditions_on, places_in, set_of, within
+from optest.report.conditions import TestSet, conditions_on, meeting, places_in, set_of, within
 from optest.report.operands import traits_or_outline
 from optest.report.separation import Cause, Separator
 from optest.report.statements import NONEMPTY
@@ -178,16 +178,14 @@ def _faults_in(
             if other is not cause and other.conditions:
                 shared |= within(other.conditions, cause.failures)
         places = sorted(places_in(cause.failures), key=lambda n: (shared >> n & 1, _size(pool[n])))
-        joining = waiting if cause.conditions else 0
-        for condition in cause.conditions:
-            joining &= condition.met
+        joining = meeting(cause.conditions, waiting) if cause.conditions else 0
         waiting ^= joining
         yield Fault(
             where=outcomes.where(cause),
             results=[tests[place] for place in (*places, *places_in(joining))],
             kernels=kernels,
             has_conditions=any(each.text != NONEMPTY for each in cause.conditions),
-            passing=within(cause.conditions, passes).bit_count(),
+            passing=meeting(cause.conditions, passes).bit_count(),
             doubt=outcomes.doubt(cause),
             hint=_alignment_hint(cause, pool[places[0]]),
             excuses=_excuses(cause) if passes else (),

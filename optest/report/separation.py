@@ -6,11 +6,12 @@ tests that meet them fail, and how. So a further cause or condition has to pay f
 """
 
 import heapq
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from optest.report.conditions import Condition, TestSet, within
+from optest.report.conditions import Condition, TestSet, meeting, within
 
 _MOST_CONDITIONS = 3
 _MOST_CAUSES = 5
@@ -38,6 +39,13 @@ def _log_choices(count: int, chosen: int) -> float:
     return ways / math.log(2)
 
 
+def _repeats(cause: Cause, wider: Cause) -> bool:
+    """Whether it only marks out a part of the wider one, as a higher limit on a size does."""
+    topics = {condition.topic for condition in (*cause.conditions, *wider.conditions)}
+    is_inside = meeting(wider.conditions, cause.failures) == cause.failures
+    return topics == {"size"} and bool(wider.conditions) and is_inside
+
+
 @dataclass(frozen=True)
 class Separator:
     conditions: Sequence[Condition]
@@ -55,13 +63,10 @@ class Separator:
                 found.append(cause)
                 continue
             for part in sorts:
-                others = cause.failures & ~part
-                by_passes = self._one_cause(part, self.passes)
-                found.append(
-                    by_passes
-                    if by_passes.conditions
-                    else self._one_cause(part, self.passes | others)
-                )
+                apart = self._account(part, self.passes, _MOST_CAUSES)
+                if not apart[0].conditions:  # the other sort's tests may tell what passes cannot
+                    apart = [self._one_cause(part, self.passes | (cause.failures ^ part))]
+                found += apart
         return found
 
     def _account(self, failures: TestSet, passes: TestSet, most: int) -> list[Cause]:
@@ -75,7 +80,7 @@ class Separator:
             splits.append((self._bits([first, rest], passes), first, rest, left))
         splits.sort(key=lambda split: split[0])
         accounts = [[first, rest] for _, first, rest, _ in splits]
-        for _, first, rest, left in splits[:1]:
+        for _, first, rest, left in splits[: 1 + (most > _MOST_CAUSES - 2)]:
             accounts.append([first, *self._account(rest.failures, left, most - 1)])
         sound = [account for account in accounts if self._stand_apart(account, passes)]
         return min([[whole], *sound], key=lambda account: self._bits(account, passes))
@@ -93,17 +98,25 @@ class Separator:
         for cause in account:
             count, inside = cause.failures.bit_count(), within(cause.conditions, passes)
             others = everyone & ~cause.failures
-            looks_alike = any(each & cause.failures and each & others for each in self.symptoms)
+            looks_alike = self._usual_symptom(cause.failures) == self._usual_symptom(others)
             if looks_alike and count < _PURE * (count + inside.bit_count()):
                 return False
             passes &= ~inside
-        return True
+        return not any(_repeats(*pair) for pair in itertools.permutations(account, 2))
+
+    def _usual_symptom(self, failures: TestSet) -> TestSet:
+        return max(self.symptoms, key=lambda each: (each & failures).bit_count())
 
     def _one_cause(self, failures: TestSet, passes: TestSet) -> Cause:
         """With conditions that all of the failures meet."""
         shared = [c for c in self.conditions if not failures & ~c.met and passes & c.unmet]
         found = self._search(shared, failures, passes)
-        return next(iter(found), Cause((), failures))
+        for cause in found:
+            inside = within(cause.conditions, passes).bit_count()
+            # One that fits most of the passes, and more of them than failures, would mislead.
+            if inside <= max(failures.bit_count(), passes.bit_count() // 2):
+                return cause
+        return Cause((), failures)
 
     def _partial_causes(self, failures: TestSet, passes: TestSet) -> list[Cause]:
         useful = [c for c in self.conditions if failures & c.met]

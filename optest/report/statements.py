@@ -98,10 +98,35 @@ def _settings(traits: Sequence[Traits], described: Array) -> Iterator[Statement]
     backward = np.array([each.backward for each in traits])
     yield Statement("the test is backward", 3, backward, described)
     yield Statement("the test is forward", 5, ~backward, described)
+    has_rows = np.array([bool(each.row_axes) for each in traits])
+    last = np.array([each.row_axes == [len(each.inputs[0].shape) - 1] for each in traits])
+    yield Statement("rows do not run along the last axis", 4.5, ~last, has_rows)
     for name in dict.fromkeys(name for each in traits for name in each.attrs):
-        yield from _choices(name, [each.attrs.get(name) for each in traits], 4)
+        values = [each.attrs.get(name) for each in traits]
+        yield from _choices(name, values, 4)
+        yield from _ranges(name, values)
     for name in dict.fromkeys(name for each in traits for name in each.features):
         yield Statement(f"the test uses {name}", 4, np.array([name in t.features for t in traits]))
+
+
+def _ranges(name: str, values: Sequence[str | None]) -> Iterator[Statement]:
+    """For an attr that is a number or a list of them."""
+    numbers = {value: _numbers_in(value or "") for value in set(values)}
+    known = np.array([value is not None for value in values])
+    lows = np.array([min(numbers[value], default=math.nan) for value in values])
+    highs = np.array([max(numbers[value], default=math.nan) for value in values])
+    verb = "has an item" if any(len(each) > 1 for each in numbers.values()) else "is"
+    yield Statement(f"{name} {verb} below 0", 4.75, lows < 0, known)
+    yield Statement(f"{name} {verb} over 0", 4.75, highs > 0, known)
+    yield Statement(f"{name} {verb} over 1", 4.75, highs > 1, known)
+    yield Statement(f"the items of {name} differ", 4.75, lows < highs, known)
+
+
+def _numbers_in(text: str) -> list[float]:
+    try:
+        return [float(item) for item in text.strip("[]").split(",")]
+    except ValueError:
+        return []
 
 
 def _dtypes(subject: str, names: Sequence[str | None], bits: float) -> Iterator[Statement]:
@@ -191,8 +216,6 @@ def _rows(traits: Sequence[Traits], main: Operand) -> Iterator[Statement]:
     counts = np.where(lengths > 0, main.size // np.maximum(lengths, 1), -1)
     yield from _sizes("the length of a row", lengths, 0.25)
     yield from _sizes("the number of rows", counts, 1)
-    last = np.array([each.row_axes == [len(each.inputs[0].shape) - 1] for each in traits])
-    yield Statement("rows do not run along the last axis", 4.5, ~last, lengths >= 0)
 
 
 def _shapes(name: str, of: str, operand: Operand, rarity: float) -> Iterator[Statement]:
