@@ -144,12 +144,12 @@ def test_links_lead_somewhere(path):
 
 
 def test_every_case_in_the_manual_passes(project):
-    names = ["../README.md", "cases.md", "tolerances.md", "porting.md"]
+    names = ["../README.md", "cases.md", "exams.md", "tolerances.md", "porting.md"]
     cases = [text for name in names for text in blocks(name, "yaml") if text.startswith("op:")]
     for number, text in enumerate(cases):
         project.write(f"cases/{number}.yaml", text)
     finished = project.run()
-    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 8)
+    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 10)
 
 
 def test_the_own_ops_and_the_kernel_in_the_manual_work(project):

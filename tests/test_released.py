@@ -33,6 +33,7 @@ def test_its_names_can_be_imported(module):
 
 def test_each_shipped_test_keeps_its_id_its_tags_and_what_decides_its_data(monkeypatch):
     monkeypatch.chdir(ROOT)
-    described = (f"{t.id} {sorted(t.tags)} {fingerprint(t)}" for t in optest.load_cases("cases"))
+    tests = optest.load_cases("cases", exam="quick")
+    described = (f"{t.id} {sorted(t.tags)} {fingerprint(t)}" for t in tests)
     released = np.load(ROOT / "tests/samples/shipped-tests-1.npy")
     assert np.isin(released, [zlib.crc32(text.encode()) for text in described]).sum() == 11_078

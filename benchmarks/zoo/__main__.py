@@ -1,8 +1,9 @@
 """Prints the catch rate and the false alarms of the shipped suite, and of a plain test."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 
 import click
 
@@ -10,9 +11,19 @@ from benchmarks.zoo import plain
 from benchmarks.zoo.exhibits import INDEX_WIDTH, Exhibit, exhibits
 from benchmarks.zoo.proofs import objection
 from benchmarks.zoo.suite import ROOT, Trials, by_op
-from optest import Result, load_cases
+from optest import Result, Test, load_cases
+from optest.cli.options import overrides_exams
+from optest.spec.exams.selecting import Exams
 
 TARGET = 0.98
+Suite = Callable[[Sequence[Exhibit], int | None], dict[str, list[Test]]]
+
+
+def _tests_for(
+    cases: str, exam: str | None, group: Sequence[Exhibit], seed: int | None
+) -> dict[str, list[Test]]:
+    exams = Exams(exam, kernels=lambda: {exhibit.op for exhibit in group})
+    return by_op(load_cases(cases, seed=seed, exam=exams))
 
 
 def _row(title: str, group: Sequence[Exhibit], *reds: Collection[str]) -> str:
@@ -24,8 +35,8 @@ def _story(exhibit: Exhibit, result: Result) -> str:
     return f"{exhibit.name}: {result.id}: {result.status}: {result.message.splitlines()[0][:160]}"
 
 
-def _score_wrong(trials: Trials, wrong: Sequence[Exhibit], cases: str, verbose: bool) -> bool:
-    tests, caught, notes = by_op(load_cases(cases)), set(), []
+def _score_wrong(trials: Trials, wrong: Sequence[Exhibit], suite: Suite, verbose: bool) -> bool:
+    tests, caught, notes = suite(wrong, None), set(), []
     for exhibit in wrong:
         result = trials.first_red(exhibit, tests[exhibit.op])
         if result is None:
@@ -44,11 +55,11 @@ def _score_wrong(trials: Trials, wrong: Sequence[Exhibit], cases: str, verbose: 
     return len(caught) >= TARGET * len(wrong)
 
 
-def _score_right(trials: Trials, right: Sequence[Exhibit], cases: str, seeds: range) -> bool:
+def _score_right(trials: Trials, right: Sequence[Exhibit], suite: Suite, seeds: range) -> bool:
     alarms, by_plain = set(), set()
     click.echo(f"{'false alarms':22}{'kernels':>8}{'optest':>14}{'plain test':>14}")
     for seed in seeds:
-        tests = by_op(load_cases(cases, seed=seed or None))
+        tests = suite(right, seed or None)
         reds = {e.name: r for e in right if (r := trials.first_red(e, tests[e.op]))}
         plain_reds = {exhibit.name for exhibit in right if plain.is_red(exhibit, seed)}
         click.echo(_row(f"seed {seed}", right, reds, plain_reds))
@@ -66,6 +77,7 @@ def _score_right(trials: Trials, right: Sequence[Exhibit], cases: str, seeds: ra
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Repeat the right kernels.")
 @click.option("--first-seed", type=click.IntRange(0), default=0, help="0 is each case's own.")
 @click.option("--cases", type=click.Path(exists=True), help="In place of the shipped cases.")
+@overrides_exams
 @click.option("--large", is_flag=True, help="Run only the index-width faults: 7 GiB, and minutes.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the test that caught each kernel.")
 def main(
@@ -74,6 +86,7 @@ def main(
     seeds: int,
     first_seed: int,
     cases: str | None,
+    exam: str | None,
     large: bool,
     verbose: bool,
 ) -> None:
@@ -87,10 +100,11 @@ def main(
         raise click.UsageError("no kernel matches; a name is a glob over op/label, like 'sum/*'")
     if unproved := [f"{e.name}: {why}" for e in wrong if (why := objection(e, everything))]:
         raise click.ClickException("\n".join(["these proofs do not hold", *unproved]))
+    suite = partial(_tests_for, cases, exam)
     with Trials() as trials:
-        enough = not wrong or _score_wrong(trials, wrong, cases, verbose)
+        enough = not wrong or _score_wrong(trials, wrong, suite, verbose)
         quiet = not right or _score_right(
-            trials, right, cases, range(first_seed, first_seed + seeds)
+            trials, right, suite, range(first_seed, first_seed + seeds)
         )
     if not large and not names:
         click.echo("The index-width faults are counted apart, with --large.")

@@ -12,8 +12,10 @@ from optest.cli import completion
 from optest.cli.options import overrides_exams, selects_tests
 from optest.engine.job.jobs import Options, too_large
 from optest.engine.local.pool import Pool
+from optest.ops.core.attrs import with_defaults
 from optest.ops.core.features import features_of
 from optest.ops.core.record import Op
+from optest.ops.core.templates import Template
 from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line
@@ -59,7 +61,7 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
     """
     problems = Problems()
     with problems.gathering():
-        tests = selection.apply(load_cases(*targets, exam=Exams(None, selection)))
+        tests = selection.apply(load_cases(*targets, exam=Exams("quick", selection)))
         if refused := list(filter(None, (too_large(test, 1) for test in tests))):
             raise InputError(*refused)
     with problems.gathering(), Pool(Options(files)) as pool:
@@ -101,12 +103,17 @@ def _backends_with(op: Op) -> list[str]:
     return own + [name for name in FRAMEWORKS if op.name in mapped_ops(name)]
 
 
+def _templates(op: Op) -> list[Template]:
+    return op.templates(with_defaults(op.all_attrs, {}))
+
+
 def _describe(terminal: Terminal, op: Op) -> None:
     terminal.paragraph(f"{op.name}: {op.signature}", "bold")
     facts = {
         "also spelled": ", ".join(op.aliases),
         "dtypes": ", ".join(op.kinds),
         "data": ", ".join(op.data_names),
+        "shapes in exams": "; ".join(dict.fromkeys(t.text or "0-d" for t in _templates(op))),
         "gradient": f"{op.name}_grad"
         if gradient_op(op.name)
         else "derived" * bool(op.derivative or (op.decomposition and not op.wrt)),

@@ -22,7 +22,7 @@ def gpu():
 
 
 def test_cupy(project):
-    finished = project.run(ROOT / "cases", "-b", "cupy", "-k", "smoke or starter", "-q")
+    finished = project.run(ROOT / "cases", "-b", "cupy", "-k", "smoke or starter", "--exam", "quick", "-q")
     assert finished.code == 0, finished.text
 
 

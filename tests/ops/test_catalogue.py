@@ -15,13 +15,14 @@ from optest.ops.core.conventions import Choices
 from optest.ops.reference import blocks
 from optest.ops.reference.evaluation import run_steps
 from optest.ops.registry import catalogue
+from optest.spec.exams.selecting import Exams
 
 GRADIENTS = [name for name, op in catalogue().items() if op.wrt]
 
 
 @cache
 def shipped():
-    return optest.load_cases(ROOT / "cases")
+    return optest.load_cases(ROOT / "cases", exam=Exams(is_drawing=False))
 
 
 def sample(wanted, largest):
@@ -136,7 +137,7 @@ def test_blocks_give_what_the_whole_gives(name, monkeypatch):
 
 
 def test_the_shipped_suite_is_green_on_numpy_and_never_weak(project):
-    finished = project.run(ROOT / "cases", "-q")
+    finished = project.run(ROOT / "cases", "-q", "--exclude-tag", "exam")
     assert set(finished.report["summary"]) == {"pass"}, finished.out
     assert [result["id"] for result in finished.results if result["warnings"]] == []
     assert {result["op"] for result in finished.results} >= set(catalogue())

@@ -70,6 +70,8 @@ class GuardedAllocations:
 
 def _span(array: Any) -> range | None:
     """The addresses of an array of any of the three libraries. None where it has no memory."""
+    if isinstance(array, np.generic):
+        return None
     if isinstance(array, np.ndarray):
         start, strides = array.ctypes.data, array.strides
     elif hasattr(array, "data_ptr"):

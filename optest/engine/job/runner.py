@@ -26,6 +26,7 @@ from optest.syntax.problems import CaseError, InputError, Problem, Problems
 
 Environments = dict[str, dict[str, Any]]
 """Each backend's environment, by its name in reports."""
+_BEFORE = "/before"
 _KERNELS_FAULT = RED - {"xpass"}
 
 
@@ -71,6 +72,10 @@ class Runner:
 
     def _traced(self, job: Job, worker: Worker, result: Result, earlier: list[Test]) -> Result:
         """The red result, saying so if it takes the tests before it to be red."""
+        test = job.test
+        if test.before is not None:
+            earlier = [*earlier, replace(test.before, id=test.id + _BEFORE)]
+            job = replace(job, test=replace(test, before=None))
 
         def replay(tests: Sequence[Test]) -> bool:
             worker.stop()
@@ -81,11 +86,15 @@ class Runner:
 
         if (effect := self._aftereffects.trace(result, earlier, replay)) is None:
             return result
+        # A `before` has no id to run it by, but its test brings it along.
+        ids = [each.id.removesuffix(_BEFORE) for each in effect.culprits]
+        pairs = zip(effect.culprits, ids, strict=True)
+        others = [replace(each, id=own) for each, own in pairs if own != test.id]
         return replace(
             result,
             message=f"{result.message}; {effect.words}",
-            after=[test.id for test in effect.culprits],
-            rerun=self.options.rerun_command(job.test, worker.request, effect.culprits),
+            after=[each.id for each in effect.culprits],
+            rerun=self.options.rerun_command(test, worker.request, others),
         )
 
     def _run_on(

@@ -96,8 +96,8 @@ class Fitter:
 
     def fits(self, forms: Sequence[Form]) -> list[Fit]:
         """Raises NoFit."""
-        rounds = ((forms, False), (list(self._other_forms(forms)), False), (forms, True))
-        for tried, jointly in rounds:
+        others = list(self._other_forms(forms))
+        for jointly, tried in itertools.product((False, True), (forms, others)):
             if found := [fit for form in tried if (fit := self._fit(form, jointly))]:
                 return found
         raise self._nearest

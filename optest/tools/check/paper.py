@@ -92,7 +92,10 @@ def _add_exam(paper: Paper, brief: Brief, subject: Subject, spelling: str, op: O
     if sizes := {name: list(values) for name, values in brief.sizes.items() if name in names}:
         keys["sizes"] = sizes
     failures: dict[str, list[str]] = {}
-    for dtype in (each for each in dtypes if DTYPES[each].kind in op.kinds):
+    if not (dtypes := [each for each in dtypes if DTYPES[each].kind in op.kinds]):
+        cause = f"this {op.name} takes no {' or '.join(brief.dtypes or subject.dtypes)}"
+        paper.remarks.append(str(Problem(subject.file, subject.line, cause)))
+    for dtype in dtypes:
         backward = brief.backward and DTYPES[dtype].is_float and not op.wrt
         case = _case(keys | {"backward": backward}, subject)
         prefix = file_prefix(subject.file) + case_label(case, stands_alone=True)
