@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from types import ModuleType
 
-from optest.model.programs import Step
+from optest.model.programs import Program, Step
 from optest.ops.core.features import MIXED_DTYPES, features_of
 from optest.ops.core.forms import form_of
 from optest.ops.core.glue import GLUE
@@ -102,6 +102,10 @@ def find_op(spelling: str) -> Op | None:
 def op_of(step: Step) -> Op:
     """With just the step's inputs and outputs."""
     return form_of(record_of(step), tuple(step.inputs), tuple(step.outputs))
+
+
+def is_worth_drawing(program: Program, data: str) -> bool:
+    return all(record_of(step).is_worth_drawing(step, data) for step in program.forward)
 
 
 def record_of(step: Step) -> Op:

@@ -39,6 +39,8 @@ class Attr:
     """Values worth trying, the simplest first. Those that `convert` refuses are dropped."""
     role: Literal["setting", "element", "axis", "permutation", "margins"] = "setting"
     """An `element` must fit the dtype, and the last three depend on the number of axes."""
+    typical: Any = None
+    """For most tests of an exam, where the default or the simplest value would show little."""
 
     @property
     def is_required(self) -> bool:

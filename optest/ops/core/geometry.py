@@ -188,7 +188,7 @@ class Rowwise(Geometry):
         return _row_shapes(attrs.get("axis", -1))
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return along_axes({"M,N": -1, "N": 0, "B,G,M,N": 3, "N,M": 0, "B,N,M": 1})
+        return along_axes({"M,N": -1, "N": 0, "B,G,M,N": 3, "N,M": 0, "B,N,M": 1, "G,B,N,M": -2})
 
 
 class Reducing(Geometry):

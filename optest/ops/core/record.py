@@ -119,6 +119,8 @@ class Op:
     growth: Growth = Growth()
     usual_dtypes: tuple[str, ...] = ("float16", "bfloat16", "float32")
     """Those of an exam that names none."""
+    is_worth_drawing: Callable[[Step, str], bool] = lambda step, data: True
+    """False for a step and a name of data on which sound kernels need not agree."""
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:
@@ -214,5 +216,6 @@ def gradient_of(
         wrt=differentiated,
         aliases=tuple(alias + "_grad" for alias in forward.aliases),
         masks=forward.masks,
+        is_worth_drawing=forward.is_worth_drawing,
         **fields,
     )

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from optest.model.programs import Shape
-from optest.model.tests import Test
+from optest.model.tests import NamedData, Test
 from optest.ops.core.attrs import with_defaults
 from optest.ops.reference.graph import ShapeError
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link
+from optest.ops.registry import is_worth_drawing
 from optest.spec.cases import Case, read_case
 from optest.spec.chain import make_links
 from optest.spec.exams.forms import Form
@@ -160,6 +161,8 @@ class Examiner:
             plan = list(planner.plans(entry, node, question.data, "contiguous"))[-1]
         except (ShapeError, InputError) as error:
             raise Unaskable(error) from None
+        if not is_worth_drawing(plan.program, NamedData(question.data).recipe):
+            raise Unaskable(ValueError("sound kernels need not agree on these attrs and data"))
         shapes = {tensor.name: tensor.shape for tensor in plan.program.inputs}
         layouts = {name: question.layouts[name] for name in shapes if name in question.layouts}
         sizes = question.form.all_sizes(question.sizes)

@@ -7,7 +7,7 @@ from typing import Any
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS, place
 from optest.model.tests import Generated, NamedData, Test
-from optest.ops.core.attrs import FROM_CASE_SEED, Attr, SameAs
+from optest.ops.core.attrs import FROM_CASE_SEED, Attr
 from optest.ops.core.forms import input_named
 from optest.ops.core.row_recipes import ByRow
 from optest.ops.registry import record_of
@@ -21,7 +21,7 @@ OWN_DEFAULT = object()
 @dataclass
 class Space:
     attrs: dict[str, list[Any]]
-    """The values of each one that the case leaves open, the default first."""
+    """The values of each one that the case leaves open, the plainest first."""
     records: Mapping[str, Attr]
     data: list[str]
     parts: list[Parts]
@@ -42,9 +42,9 @@ def space_of(examiner: Examiner, *, mixes_dtypes: bool) -> Space:
     attrs = {}
     for name, attr in records.items():
         if attr.default is not FROM_CASE_SEED:
-            others = [value for value in attr.worth_trying(dtype) if value != attr.default]
-            is_open = isinstance(attr.default, SameAs) or not attr.is_required
-            attrs[name] = [OWN_DEFAULT] * is_open + others
+            typical = attr.accepted([attr.typical] * (attr.typical is not None), dtype)
+            others = [v for v in attr.worth_trying(dtype) if v not in (attr.default, *typical)]
+            attrs[name] = typical + [OWN_DEFAULT] * (not attr.is_required) + others
     parts = list(_parts(case))
     if mixes_dtypes and dtype.is_narrow:
         parts += _widenings(case)

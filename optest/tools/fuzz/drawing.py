@@ -13,7 +13,7 @@ from optest.ops.core.attrs import FROM_CASE_SEED, with_defaults
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import Op
 from optest.ops.core.templates import Template
-from optest.ops.registry import gradient_op
+from optest.ops.registry import gradient_op, is_worth_drawing
 from optest.syntax.problems import usage_error
 from optest.tools.fuzz.draft import Draft
 
@@ -57,7 +57,11 @@ class Space:
             draft = Draft(
                 op, dtype.name, attrs, shapes, data, layout, backward, own_seed
             ).completed()
-            if draft and self._fits(draft):
+            if (
+                draft
+                and self._fits(draft)
+                and (self.data or is_worth_drawing(draft.program(), data))
+            ):
                 return draft
         cause = f"found no shapes for {op.name} of at most {self.most_elements:,} elements"
         raise usage_error(cause, "raise --max-elements")

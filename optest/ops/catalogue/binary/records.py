@@ -311,8 +311,8 @@ clip = Op(
     _clip_error,
     (Input("x", samples.around_attrs(("min", "max"))),),
     attrs=(
-        Attr("min", _limit, None, examples=(None, 0, 1, -1, -0.5, -3), role="element"),
-        Attr("max", _limit, None, examples=(None, 1, 6, 0, 0.5, -1), role="element"),
+        Attr("min", _limit, None, examples=(None, 0, 1, -1, -0.5, -3), role="element", typical=-1),
+        Attr("max", _limit, None, examples=(None, 1, 6, 0, 0.5, -1), role="element", typical=1),
     ),
     kinds=NUMBERS,
     aliases=("clamp", "clip_by_value"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType, find_dtype
 from optest.data.rounding import rounded
+from optest.model.programs import Step
 from optest.ops.catalogue.binary.quotients import either_side, is_power_of_two, quotient_error
 from optest.ops.catalogue.cast import recipes as cast_samples
 from optest.ops.core import attrs
@@ -96,6 +97,12 @@ def _cast(x: Array, *, to: str, follow: Choices) -> Array:
     return (_to_float if DTYPES[to].is_float else _to_integer)(x, DTYPES[to], follow)
 
 
+def _has_conventions_for(step: Step, data: str) -> bool:
+    """x86 lacks these conversions, and each compiler's stand-in overflows in its own way."""
+    is_made_up = DTYPES[step.dtype].is_float and step.attrs["to"] in ("uint32", "uint64")
+    return not (is_made_up and data in ("overflow", "nonfinite", "extreme"))
+
+
 _ANY_DTYPE = _dtype_attr(lambda dtype: True, "a dtype, such as float16 or int32")
 cast = Op(
     "cast",
@@ -103,11 +110,12 @@ cast = Op(
     None,
     (Input("x", cast_samples.CAST),),
     _Y,
-    (Attr("to", _ANY_DTYPE, examples=tuple(DTYPES)),),
+    (Attr("to", _ANY_DTYPE, examples=tuple(DTYPES), typical="int32"),),
     kinds=ANY_KIND,
     conventions=(INTEGER_OVERFLOW, FLOAT_OVERFLOW, NAN_TO_INTEGER, DOUBLE_ROUNDING),
     aliases=("astype", "convert_element_type"),
     derivative={"x": "dy"},
+    is_worth_drawing=_has_conventions_for,
 )
 
 
@@ -171,8 +179,14 @@ def _is_quantized(dtype: DType) -> bool:
     return dtype.kind != "bool" and dtype.itemsize <= (1 if dtype.is_float else 4)
 
 
+def _holds_zero_point(step: Step, data: str) -> bool:
+    levels = step.inputs["x"] if step.op == "dequantize" else step.outputs["y"]
+    dtype, zero_point = DTYPES[levels.dtype], step.attrs["zero_point"]
+    return zero_point == 0 if dtype.is_float else dtype.holds(zero_point)
+
+
 _AFFINE = (
-    Attr("scale", _scale, examples=(1, 0.5, 0.1, 0.037, 2)),
+    Attr("scale", _scale, examples=(1, 0.5, 0.1, 0.037, 2), typical=0.1),
     Attr("zero_point", _zero_point, 0, examples=(0, 1, 3, -3, 100)),
 )
 _QUANTIZED = _dtype_attr(_is_quantized, "an integer dtype of at most 32 bits, or a float8")
@@ -186,6 +200,7 @@ quantize = Op(
     (*_AFFINE, Attr("to", _QUANTIZED, "int8", examples=tuple(DTYPES))),
     conventions=(ODD_ZERO_POINT, NAN_QUANTIZED),
     aliases=("quantize_linear", "quantize_per_tensor"),
+    is_worth_drawing=_holds_zero_point,
 )
 dequantize = Op(
     "dequantize",
@@ -197,4 +212,5 @@ dequantize = Op(
     kinds=NUMBERS,
     aliases=("dequantize_linear",),
     usual_dtypes=("int8", "uint8", "float8_e4m3fn"),
+    is_worth_drawing=_holds_zero_point,
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array
+from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.linear.attention_bands import bands, gradients, joined
 from optest.ops.catalogue.linear.attention_bounds import attention_error, attention_grad_error
@@ -20,6 +20,7 @@ from optest.ops.core.record import Input, Op, Output, gradient_of
 from optest.ops.core.templates import COUNT, WIDTH, Template, templates
 
 NO_KEYS = Convention("a query with no key to attend to", ("no_keys_zero", "no_keys_nan"))
+_STEEPEST, _LANDMARK = 600, 128
 
 
 class Attending(Geometry):
@@ -92,7 +93,7 @@ def _landmarks(block: rows.Rows) -> Array:
     """Keys whose first feature is large and the same in all, and whose second rises along them."""
     length = block.site.shape[2]
     rising = np.where(block.column == 1, block.row % length * (8 / length) - 4, block.noise)
-    return np.where(block.column == 0, 128, rising)
+    return np.where(block.column == 0, _LANDMARK, rising)
 
 
 def _unmasked(pattern: rows.Pattern) -> rows.Pattern:
@@ -119,9 +120,9 @@ _QUERIES: Recipes = {
         _steering(-100),  # and underflows, as after a running maximum that starts at 0
         lambda block: np.zeros_like(block.noise),
         _steering(0, -80),
-        _steering(600),  # q·k overflows float16
+        _steering(_STEEPEST),  # q·k overflows float16
         _steering(0, 80),
-        _steering(-600),  # below a mask of -10000
+        _steering(-_STEEPEST),  # below a mask of -10000
     ),
     "nonfinite": _by_token(rows.plain, rows.NONFINITE_ROWS[0], rows.plain, rows.plain),
     "extreme": _by_token(rows.plain, rows.subnormal),
@@ -149,6 +150,13 @@ def _flops(step: Step) -> int | None:
     return None if step.attrs["causal"] else 2 * rows * step.inputs["k"].shape[-2]
 
 
+def _scores_fit(step: Step, data: str) -> bool:
+    """The largest scores of `edge` data pass float16's range only before they are scaled."""
+    scale = step.attrs["scale"]
+    scale = step.inputs["q"].shape[-1] ** -0.5 if scale is None else scale
+    return data != "edge" or abs(scale) * _STEEPEST * _LANDMARK < 0.9 * DTYPES[step.dtype].highest
+
+
 attention = Op(
     "attention",
     _attention,
@@ -163,6 +171,7 @@ attention = Op(
     conventions=(NO_KEYS,),
     aliases=("scaled_dot_product_attention", "dot_product_attention", "sdpa", "flash_attention"),
     flops=_flops,
+    is_worth_drawing=_scores_fit,
 )
 # With an infinity in v or dout, the textbook form and the one that reuses the output disagree on
 # which gradients are NaN.

@@ -139,7 +139,7 @@ def _stride(value: Any) -> Any:
 
 
 _WINDOW = (
-    Attr("kernel", sizes(1), spellings={"kernel_size": sizes(1)}, examples=(*SIZES, 5)),
+    Attr("kernel", sizes(1), spellings={"kernel_size": sizes(1)}, examples=(*SIZES, 5), typical=3),
     Attr("stride", _stride, SameAs("kernel"), {"strides": _stride}, SIZES),
     Attr("padding", sizes(0), 0, examples=MARGINS),
     Attr("ceil_mode", attrs.flag, False),

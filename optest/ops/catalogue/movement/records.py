@@ -295,7 +295,7 @@ topk = Op(
     None,
     (Input("x", _KEYS),),
     _RANKING,
-    (Attr("k", attrs.count, examples=_COUNTS), attrs.axis_attr(-1)),
+    (Attr("k", attrs.count, examples=(*_COUNTS, 300), typical=2), attrs.axis_attr(-1)),
     shapes.Ranking(),
     NUMBERS,
     accepts=_true_indices,

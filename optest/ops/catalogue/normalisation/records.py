@@ -275,6 +275,7 @@ _GROUPS = Attr(
     attrs.positive_count,
     spellings={"num_groups": attrs.positive_count},
     examples=(1, 2, 3, 4),
+    typical=2,
 )
 group_norm = Op(
     "group_norm",

@@ -24,8 +24,9 @@ def _rope(x: Any, cos: Any, sin: Any, interleaved: bool) -> Any:
 
 
 def _adds_bias_apart(step: Step, layout: str, device: str) -> bool:
-    """A batch that it cannot flatten gets its bias in a second step."""
-    return len(step.inputs["x"].shape) > 2 and layout not in ("contiguous", "offset")
+    """What it cannot view as a matrix, with a dense bias, gets the bias in a second step."""
+    layouts = {each.layout or layout for name, each in step.inputs.items() if name != "weight"}
+    return len(step.inputs["x"].shape) != 2 and not layouts <= {"contiguous", "offset"}
 
 
 KERNELS: Kernels = {
