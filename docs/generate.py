@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,17 +34,9 @@ except where a family's page of bounds says otherwise, and NaN propagates as in 
 `cupy` have every op. Frameworks build a *composed* op from its parts where they lack it.
 `optest ops NAME` also lists an op's data, features and conventions.
 """
-CASE = "op: hswish\ndtypes: [float16, float32]\nshapes: [[256], [5, 67]]\n"
-KERNEL = """
-import numpy as np
-
-def hswish(x):
-    wide = x.astype(np.float32)
-    y = (wide * np.clip(wide + 3, 0, 6) / 6).astype(x.dtype)
-    if x.dtype == np.float32:
-        y[..., x.shape[-1] // 4 * 4 :] = 0  # four at a time, and the rest forgotten
-    return y
-"""
+EXAMPLE = DOCS.parent / "examples" / "c"
+FAULT = ("-INFINITY", "0")
+"""The maximum of a row starts at 0."""
 
 
 def ops_page():
@@ -74,18 +67,18 @@ def with_tables(text):
 
 
 def picture():
-    arguments = ["run", "tails.yaml", "-b", "kernels.py"]
+    arguments = ["check", "softmax", "-b", "kernels.yaml"]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "tails.yaml").write_text(CASE)
-        Path(folder, "kernels.py").write_text(KERNEL)
+        shutil.copy(EXAMPLE / "kernels.yaml", folder)
+        Path(folder, "kernels.c").write_text((EXAMPLE / "kernels.c").read_text().replace(*FAULT))
         output = subprocess.run(
             [sys.executable, "-m", "optest", *arguments],
             cwd=folder,
-            env={**os.environ, "FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "88"},
+            env={**os.environ, "FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "100"},
             capture_output=True,
             text=True,
         ).stdout
-    console = Console(record=True, width=88, file=io.StringIO())
+    console = Console(record=True, width=100, file=io.StringIO())
     console.print(Text.from_ansi(f"$ optest {' '.join(arguments)}\n{output.rstrip()}"))
     # Without the web fonts, which a README's image may not load.
     return re.sub(r"@font-face \{.*?\}\s*", "", console.export_svg(title="optest"), flags=re.S)

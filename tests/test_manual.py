@@ -167,5 +167,5 @@ def test_the_own_ops_and_the_kernel_in_the_manual_work(project):
 def test_the_readmes_backend_file_passes(project):
     shutil.copy(ROOT / "examples/c/kernels.c", project.folder)
     project.write("kernels.yaml", blocks("../README.md", "yaml")[0])
-    finished = project.run(ROOT / "cases/normalisation/softmax.yaml", "-b", "kernels.yaml")
+    finished = project.optest("check", "-b", "kernels.yaml")
     assert finished.code == 0, finished.text

@@ -46,7 +46,7 @@ def init(folder: Path) -> None:
     terminal.line("\nNext:")
     if folder != Path():
         terminal.line(f"  cd {shlex.quote(str(folder))}", "cyan")
-    terminal.line("  optest run cases/", "cyan")
+    terminal.line("  optest check -b kernels.yaml", "cyan")
     terminal.line("  optest run cases/ --op softmax -b kernels.yaml", "cyan")
 
 

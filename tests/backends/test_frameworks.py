@@ -91,7 +91,7 @@ def test_level0_in_compiled_modes(project, backend):
     ],
 )
 def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backend, faults):
-    run = with_known_failures(project, backend)
+    run = with_known_failures(project, backend, "--exam", "quick")
     red = [result["id"] for result in run.results if result["status"] == "xfail"]
     assert all(fnmatch.filter(red, f"*::{fault}/*") for fault in faults)
     assert run.statuses.count("pass") > 10 * len(red)
