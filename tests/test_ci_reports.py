@@ -74,7 +74,7 @@ def test_markdown_keeps_text_as_text_and_shows_declarations(run, shared_project)
     assert not re.search("<(img|a|em)\\b", page)
     assert page.count("<details>") == page.count("</details>") == 2
     assert "<th><code>k|1.py</code></th>" in page
-    assert page.index("precision storage") < page.index("Failures")
+    assert page.index("precision storage") < page.index("Faults")
     assert "seed: 5" in page
 
 
@@ -88,7 +88,7 @@ def test_markdown_stays_within_githubs_limit():
     text = render_markdown(replace(report, results=many))
     assert 300_000 < len(text) < 1 << 20
     assert b"6,000 failed" in text
-    assert b"more failures left out" in text
+    assert b"more faults left out" in text
 
 
 def test_report_writes_what_the_run_wrote(run, shared_project):

@@ -65,7 +65,7 @@ def test_exit_codes(suite):
 def test_the_rerun_command_repeats_just_that_failure(suite):
     suite.write("my kernels.py", "def relu(x): return x + 1\n")
     failure = suite.run("-b", "my kernels.py", "--seed", "7").results[1]
-    assert failure["rerun"] in suite.optest("run", "-b", "my kernels.py", "--seed", "7").out
+    assert failure["rerun"] in suite.optest("run", "-b", "my kernels.py", "--seed", "7", "-v").out
     (again,) = suite.run(*shlex.split(failure["rerun"])[2:]).results
     assert (again["id"], again["outputs"]) == (failure["id"], failure["outputs"])
     assert suite.run("-b", "my kernels.py").results[1]["outputs"] != failure["outputs"]

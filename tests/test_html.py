@@ -83,16 +83,22 @@ def test_the_matrix_the_evidence_and_the_filters(page):
         seen.matrix = all("#matrix tr").map((row) => [...row.cells].map((cell) => cell.textContent));
         seen.notices = texts("#notices li");
         seen.facts = texts("dt");
-        seen.map = texts(".result:first-child .map .wrong");
-        seen.histogram = texts(".result:first-child .histogram :is(.right, .wrong)");
-        seen.worst = texts(".result:first-child .worst td:first-child");
+        seen.faults = texts(".fault > summary");
+        seen.map = texts(".fault:first-of-type .map .wrong");
+        seen.histogram = texts(".fault:first-of-type .histogram :is(.right, .wrong)");
+        seen.worst = texts(".fault:first-of-type .worst td:first-child");
         seen.rerun = texts(".rerun pre")[0];
-        seen.failure = texts(".result:nth-child(3) .body pre");
+        seen.failure = texts(".fault:last-of-type .body pre");
         seen.images = all("img").length;
         all("#matrix td button")[0].click();
         seen.counts = [byId("count").textContent, enter("dtype", "float16"), enter("status", "pass")];
         byId("clear").click();
         seen.counts.push(enter("text", "VALUEERROR img"));
+        all(".fault .extent button")[0].click();
+        seen.counts.push(byId("count").textContent);
+        all(".result")[1].open = true;
+        all(".result")[1].ontoggle();
+        seen.folded = texts(".result .rerun pre");
         """,
     )
     assert seen["matrix"] == [
@@ -109,7 +115,12 @@ def test_the_matrix_the_evidence_and_the_filters(page):
     assert seen["rerun"].endswith("/float32/2x4 -b k.py")
     assert sum(MARKUP in text for text in seen["failure"]) == 3
     assert seen["images"] == 0
-    assert seen["counts"] == ["4 of 12", "2 of 12", "1 of 12", "1 of 12"]
+    assert seen["counts"] == ["4 of 12", "2 of 12", "1 of 12", "1 of 12", "2 of 12"]
+    assert [heading.partition(":")[0] for heading in seen["faults"]] == [
+        "1. relu on k.py",
+        "2. neg on k.py",
+    ]
+    assert [rerun.endswith("/float16/2x4 -b k.py") for rerun in seen["folded"]] == [True]
 
 
 def test_50_000_results_make_a_small_document(page):

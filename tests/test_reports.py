@@ -40,7 +40,7 @@ def test_a_failure_says_how_many_where_and_how_to_rerun(project):
     inputs = "inputs: {x: {gen: arange}, y: {gen: constant, value: 1}}"
     project.write("cases/a.yaml", f"op: maximum\nshapes: [{{x: [2, 3], y: [3]}}, [2]]\n{inputs}\n")
     project.write("kernels.py", WRONG_TAIL)
-    finished = project.run("-b", "kernels.py")
+    finished = project.run("-b", "kernels.py", "-v")
     assert "2 of 6 elements of out are wrong" in finished.out
     assert "out[0, 2]  x=2.0  y=1.0  got 9.0, expected 2.0" in finished.out
     assert "optest run cases/a.yaml::maximum/float32/x=2x3,y=3 -b kernels.py\n" in finished.out

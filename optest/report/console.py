@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from optest.model.results import Report, Result
 from optest.report.facts import alerts, grouped_remarks
 from optest.report.fault_words import extent, heading, overview
-from optest.report.faults import Fault, faults_of, find_faults
+from optest.report.faults import Fault, faults_of
 from optest.report.skips import folded_skips
 from optest.report.table import print_table
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, failure_lines, one_line, summary_line
 
-_MOST_FAULTS = 25
+_MOST_SHOWN = 25
 _MOST_REMARKS = 12
 _LOG_LINES = 30
 
@@ -31,36 +31,42 @@ def print_report(terminal: Terminal, report: Report, *, verbosity: int = 0) -> N
     terminal.paragraph(summary_line(report), "bold red" if report.exit_code else "bold green")
 
 
-def print_failures(terminal: Terminal, results: Sequence[Result], everything: bool) -> None:
-    """The red results, by fault. Those that pass help to tell the causes."""
-    faults = find_faults(results)
-    if faults and len(results) == 1:
+def print_failures(terminal: Terminal, red: Sequence[Result], everything: bool) -> None:
+    """Each one in full, with no cause. An error that stops many tests is worth reading once."""
+    groups: dict[object, list[Result]] = {}
+    for result in red:
+        same = (result.backend, result.message) if result.status == "error" else id(result)
+        groups.setdefault(same, []).append(result)
+    shown = list(groups.values())[: None if everything else _MOST_SHOWN]
+    for result, *others in shown:
         terminal.line()
-        _print_failure(terminal, results[0], everything)
-    else:
-        _print_faults(terminal, faults, everything)
+        _print_failure(terminal, result, everything)
+        if others:
+            stopped = counted(len(others), "more test")
+            terminal.paragraph(f"the same error stopped {stopped}", indent=2)
+    _print_rest(terminal, len(red) - sum(map(len, shown)), "failure")
 
 
 def _print_faults(terminal: Terminal, faults: Sequence[Fault], everything: bool) -> None:
-    shown = faults[: None if everything else _MOST_FAULTS]
+    shown = faults[: None if everything else _MOST_SHOWN]
     for fault in shown:
         terminal.line()
         terminal.paragraph(f"FAULT {one_line(heading(fault))}", "bold red")
         count, *details = map(one_line, extent(fault))
-        is_folded = len(fault.results) > 1 and not everything
-        terminal.paragraph(count + "; the smallest follows, and -v shows all" * is_folded, indent=2)
-        for line in details:
-            terminal.paragraph(line, indent=2)
-        _print_failure(terminal, fault.smallest, everything)
-        for result in fault.results[1:] if everything else ():
-            if result.status == "error" and result.message == fault.smallest.message:
-                terminal.paragraph(f"the same error stopped {result.id}", "dim", 2)
-            else:
-                terminal.line()
-                _print_failure(terminal, result, everything)
-    if hidden := len(faults) - len(shown):
+        if len(fault.results) > 1 and not everything:
+            count += "; the smallest follows, and -v shows all"
+        terminal.paragraph("\n".join([count, *details]), indent=2)
+        if everything:
+            print_failures(terminal, fault.results, everything)
+        else:
+            _print_failure(terminal, fault.smallest, everything)
+    _print_rest(terminal, len(faults) - len(shown), "fault")
+
+
+def _print_rest(terminal: Terminal, count: int, noun: str) -> None:
+    if count:
         terminal.line()
-        terminal.paragraph(f"{counted(hidden, 'more fault')}; -v shows them all", "bold red")
+        terminal.paragraph(f"{counted(count, 'more ' + noun)}; -v shows them all", "bold red")
 
 
 def _print_failure(terminal: Terminal, result: Result, everything: bool) -> None:

@@ -105,9 +105,11 @@ def _kernels(result: Result) -> tuple[str, ...]:
     return tuple(dict.fromkeys([kernel.op for kernel in result.kernels] or result.op.split("+")))
 
 
-def _size(result: Result) -> tuple[int, int]:
-    elements = sum(math.prod(tensor.shape) for tensor in traits_or_outline(result).inputs)
-    return elements, len(result.shape)
+def _size(result: Result) -> tuple[int, int, int]:
+    """Of tests with as many elements, the one with the plainest shape and values comes first."""
+    traits = traits_or_outline(result)
+    elements = sum(math.prod(tensor.shape) for tensor in traits.inputs)
+    return elements, len(result.shape), len(traits.breaks)
 
 
 def _evident_faults(red: Sequence[Result]) -> Iterator[Fault]:

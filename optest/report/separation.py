@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from optest.report.conditions import Condition, TestSet, meeting, within
 
@@ -34,6 +35,7 @@ class Cause:
     failures: TestSet
 
 
+@lru_cache(1 << 16)
 def _log_choices(count: int, chosen: int) -> float:
     ways = math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
     return ways / math.log(2)
