@@ -8,7 +8,7 @@ from optest.model.results import RED, STATUSES, Report, Result
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, duration, error_against_allowed
 
-_MOST_TESTS, _MOST_RED_TESTS, _MOST_CASE_ROWS = 40, 8, 12
+_MOST_TESTS, _MOST_ABOVE_FAULTS, _MOST_CASE_ROWS = 40, 16, 12
 """A table with more is folded further."""
 STYLES = {"pass": "green", "skip": "yellow", "xfail": "yellow"} | dict.fromkeys(RED, "bold red")
 
@@ -39,7 +39,7 @@ def print_table(terminal: Terminal, report: Report, *, unfold: bool) -> None:
 def _folded(tests: Row) -> list[Row]:
     """Without the tests that every backend skipped. A case's red tests get a row of their own."""
     ran = [results for results in tests if any(result.status != "skip" for result in results)]
-    if len(ran) <= _MOST_TESTS and sum(map(_is_red, ran)) <= _MOST_RED_TESTS:
+    if len(ran) <= (_MOST_ABOVE_FAULTS if any(map(_is_red, ran)) else _MOST_TESTS):
         return [[results] for results in ran]
     cases = _rows_by(ran, lambda first: (first.file, first.line, first.op, first.name))
     parts = ([t for t in case if _is_red(t) == red] for case in cases for red in (False, True))
