@@ -38,7 +38,7 @@ def test_each_fault_costs_one_test(project, jobs):
         """
     project.write("cases/a.yaml", text)
     project.write("kernels.py", KERNELS)
-    finished = project.run("-b", "kernels.py", "-j", jobs)
+    finished = project.run("-b", "kernels.py", "-j", jobs, "-v")
     assert finished.statuses[::2] == ["pass"] * 6
     assert finished.statuses[1::2] == ["error", "crash", "crash", "crash", "timeout"]
     assert "SIGSEGV" in finished.results[3]["message"]

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from optest.data.dtypes import Array
 from optest.model.programs import Program
 from optest.model.results import OutputResult
+from optest.ops.core.geometry import AxisMap
 from optest.ops.reference.axes import independent_axes
+from optest.ops.reference.blocks import Region
 from optest.ops.reference.graph import decomposed
 
 
@@ -27,7 +29,8 @@ def inputs_behind_errors(
             places[tuple((axis, at) for axis, at in pairs if axis is not None)] = None
     for place in filter(None, places):
         cuts: dict[int | None, slice] = {axis: slice(at, at + 1) for axis, at in place}
-        yield {
-            key: array[(*(cuts.get(axis, slice(None)) for axis in maps.get(key, ())), ...)]
-            for key, array in inputs.items()
-        }
+        yield {key: array[_region(maps.get(key, ()), cuts)] for key, array in inputs.items()}
+
+
+def _region(along: AxisMap, cuts: Mapping[int | None, slice]) -> Region:
+    return (*(cuts.get(axis, slice(None)) for axis in along), ...)

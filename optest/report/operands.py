@@ -20,16 +20,16 @@ class Operand:
 
     def __init__(self, tensors: Sequence[TensorTraits | None]) -> None:
         self.present = np.array([t is not None for t in tensors])
-        self.shapes = [t and t.shape for t in tensors]
-        self.dtypes = [t and t.dtype for t in tensors]
-        self.layouts = [(t and t.layout) or None for t in tensors]
+        self.shapes = [t.shape if t else None for t in tensors]
+        self.dtypes = [t.dtype if t else None for t in tensors]
+        self.layouts = [t.layout if t and t.layout else None for t in tensors]
         self.size = np.array([-1 if s is None else math.prod(s) for s in self.shapes], float)
         self.was_read = np.array([t is None or t.holds is not None for t in tensors])
         self.has_errors = np.array([t is not None and t.at_errors is not None for t in tensors])
         self.is_offset = np.array([layout == "offset" for layout in self.layouts])
         self.has_gaps = np.array([x not in (None, "contiguous", "offset") for x in self.layouts])
-        self._holders = _places([t and t.holds for t in tensors])
-        self._holders_at_errors = _places([t and t.at_errors for t in tensors])
+        self._holders = _places([t.holds if t else None for t in tensors])
+        self._holders_at_errors = _places([t.at_errors if t else None for t in tensors])
 
     def holds(self, names: Sequence[str], *, at_errors: bool = False) -> Array:
         """Whether it holds any of these."""

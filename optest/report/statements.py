@@ -188,7 +188,8 @@ def _holding(text: str, bits: float, operands: Sequence[Operand], *keys: str) ->
     if (traced := met & np.any([operand.has_errors for operand in operands], 0)).any():
         at_errors = np.any([operand.holds(keys, at_errors=True) for operand in operands], 0)
         share = float(at_errors[traced].mean())
-        bits += share * _BITS_AT_ERRORS + (1 - share) * _BITS_ELSEWHERE
+        is_rare = bool(met.mean() <= 0.5)  # what most tests hold lies under most errors too
+        bits += is_rare * share * _BITS_AT_ERRORS + (1 - share) * _BITS_ELSEWHERE
     return Statement(text, bits, met, met | np.all([each.was_read for each in operands], 0))
 
 

@@ -6,17 +6,19 @@ import re
 from optest.model.results import Result
 
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\(?-?\d[\d.,e+ ()-]*")
+_STRAY = re.compile("SIGSEGV|SIGBUS|Segmentation fault|Bus error")
 _SLIGHT = 0.02
 """An error, over the expected value."""
 
 
 def sort_of(result: Result) -> str:
     """Failures of two sorts are one fault only if one condition is found for both."""
-    if result.status == "error":
-        return "error " + _NUMBERS.sub("", result.message.strip().partition("\n")[0])
     kinds = {finding.kind for finding in result.findings}
-    if result.status == "crash" or "out_of_bounds" in kinds:
+    if "out_of_bounds" in kinds or (result.status == "crash" and _STRAY.search(result.message)):
         return "stray access"
+    if result.status in ("error", "crash"):
+        first_line = result.message.strip().partition("\n")[0].partition("; ")[0]
+        return f"{result.status} {_NUMBERS.sub('', first_line)}"
     if result.status == "fail":
         return next((k for k in ("input_changed", "shape", "dtype") if k in kinds), "wrong values")
     return result.status
