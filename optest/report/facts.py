@@ -7,6 +7,8 @@ from typing import Any
 from optest.model.results import Report
 from optest.report.wording import counted, remarks
 
+_MOST_LISTED = 3
+
 
 def runs_of(environment: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     """The environment of each run that went into a report."""
@@ -53,19 +55,31 @@ def alerts(report: Report) -> list[str]:
 
 def grouped_remarks(report: Report) -> dict[str, list[str]]:
     """Lines by kind: `warning`, `skip`, `convention`, and `note` for what must always be shown."""
-    weak = [f"{r.id} on {r.backend}: {warning}" for r in report.results for warning in r.warnings]
     notes: dict[tuple[str, str], Counter[str]] = {}
     for result in report.results:
         said = [f"skip: {result.message}"] if result.status == "skip" else remarks(result)
         for remark in said:
             notes.setdefault((result.backend, remark), Counter())[result.op] += 1
-    kinds = {"warning": report.warnings + weak, "skip": [], "convention": []}
+    kinds = {"warning": [*report.warnings, *_warnings(report)], "skip": [], "convention": []}
     kinds["note"] = list(_unused_entries(report))
     for (backend, remark), ops in notes.items():
         where = f" of {', '.join(ops)}" if len(ops) <= 3 else ""
         kind = next((kind for kind in ("skip", "convention") if remark.startswith(kind)), "note")
         kinds[kind].append(f"{backend}: {remark} ({counted(ops.total(), 'test')}{where})")
     return kinds
+
+
+def _warnings(report: Report) -> Iterator[str]:
+    """One that many tests of an op have stands once."""
+    ids: dict[tuple[str, str, str], list[str]] = {}
+    for result in report.results:
+        for warning in result.warnings:
+            ids.setdefault((result.backend, result.op, warning), []).append(result.id)
+    for (backend, op, warning), own in ids.items():
+        if len(own) <= _MOST_LISTED:
+            yield from (f"{each} on {backend}: {warning}" for each in own)
+        else:
+            yield f"{op} on {backend}: {warning} ({counted(len(own), 'test')}, such as {own[0]})"
 
 
 def _unused_entries(report: Report) -> Iterator[str]:
