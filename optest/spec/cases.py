@@ -198,12 +198,13 @@ def _read_before(node: Node, ops: list[Op]) -> Before:
     given.check_keys(BEFORE_KEYS, problems)
     problems.raise_any()
     fill = float(read_number(given.values["fill"], "fill")) if "fill" in given.values else None
+    attrs = read_attrs(given.values["attrs"], ops) if ops and "attrs" in given.values else ()
     if "shape" not in given.values:
-        return Before(None, fill)
+        return Before(None, fill, attrs)
     entry = _read_entry(given.values["shape"], ops)
     if entry == "edge":
         raise error_at(given.values["shape"], "`before` takes one shape, so not `edge`")
-    return Before(dict(entry), fill)
+    return Before(dict(entry), fill, attrs)
 
 
 def _read_tags(keys: _Keys, leaf: Leaf) -> tuple[str, ...]:

@@ -99,7 +99,7 @@ def make_test(
 
 
 def _earlier(planner: Planner, test: Test, before: Before, data: str) -> Test:
-    if before.shapes is None:
+    if before.shapes is None and not before.attrs:
         return as_earlier(test, before.fill)
     case, node = planner.case, planner.case.node_of("before")
     # Values that are spelled out fit no other shape, so the op's own take their place.
@@ -108,9 +108,12 @@ def _earlier(planner: Planner, test: Test, before: Before, data: str) -> Test:
         for name, own in case.inputs.items()
     }
     case = replace(case, inputs=inputs, expected={})
-    planner = Planner(case, planner.links, planner.dtype, planner.seed, list(before.shapes))
+    shapes = before.shapes or {tensor.name: tensor.shape for tensor in test.program.operands}
+    changes = zip(planner.links, before.attrs or [{}] * len(planner.links), strict=True)
+    links = [replace(link, attrs={**link.attrs, **own}) for link, own in changes]
+    planner = Planner(case, links, planner.dtype, planner.seed, list(shapes))
     try:
-        plans = list(planner.plans(before.shapes, node, data, test.layout))
+        plans = list(planner.plans(shapes, node, data, test.layout))
     except ShapeError as error:
         raise error_at(node, str(error)) from None
     plan = plans[bool(test.program.backward)]

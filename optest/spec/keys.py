@@ -21,6 +21,7 @@ _SIZES = by_name(one_or_more(COUNT))
 
 BEFORE_KEYS = {
     "shape": Key("As an entry of `shapes`", ref("shapes"), "the test's"),
+    "attrs": Key("Those that differ from the test's", ref("attrs")),
     "fill": Key("For every element of each drawn float input, as `nan`", NUMBER, "other data"),
 }
 CASE_KEYS = {

@@ -1,9 +1,10 @@
 """A call that comes right before a test in its process, so that stale state shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from optest.data.dtypes import DTYPES
-from optest.model.programs import Shape
+from optest.model.programs import Attrs, Shape
 from optest.model.tests import Generated, NamedData, Planned, Test
 
 
@@ -13,6 +14,8 @@ class Before:
 
     shapes: dict[str, Shape] | None = None
     fill: float | None = None
+    attrs: Sequence[Attrs] = ()
+    """For each step, where any differ from the test's."""
 
 
 def as_earlier(test: Test, fill: float | None) -> Test:

@@ -119,7 +119,7 @@ def _case(
         "seed": draws and test.seed,
         "rng": draws and test.legacy_rng and "legacy",
         "inputs": declared,
-        "before": test.before and _before(test.before),
+        "before": test.before and _before(test, test.before),
         "expect": {"error": True} if test.must_refuse else expect,
         "tolerance": _tolerances(test),
         "convention": list(test.conventions),
@@ -130,11 +130,14 @@ def _case(
     return {key: value for key, value in settings.items() if value}
 
 
-def _before(earlier: Test) -> dict[str, Any]:
+def _before(test: Test, earlier: Test) -> dict[str, Any]:
     sources = (planned.source for planned in earlier.inputs)
     constants = [s for s in sources if isinstance(s, Generated) and s.generator == "constant"]
     shapes = {tensor.name: tensor.shape for tensor in earlier.program.operands}
-    return {"shape": shapes} | ({"fill": constants[0].parameters["value"]} if constants else {})
+    steps = zip(test.program.forward, earlier.program.forward, strict=False)
+    attrs = {n: v for own, other in steps for n, v in other.attrs.items() if v != own.attrs.get(n)}
+    written = {"shape": shapes} | ({"attrs": attrs} if attrs and "graph" not in test.wiring else {})
+    return written | ({"fill": constants[0].parameters["value"]} if constants else {})
 
 
 class _Dumper(yaml.SafeDumper):

@@ -22,7 +22,9 @@ def gpu():
 
 
 def test_cupy(project):
-    finished = project.run(ROOT / "cases", "-b", "cupy", "-k", "smoke or starter", "--exam", "quick", "-q")
+    finished = project.run(
+        ROOT / "cases", "-b", "cupy", "-k", "smoke or starter", "--exam", "quick", "-q"
+    )
     assert finished.code == 0, finished.text
 
 

@@ -130,7 +130,7 @@ class Elementwise(Geometry):
         return [(), (1,), (3, 0, 5), (7,), (256,), (5, 67), (2, 3, 5, 37), (66_053,)]
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return templates("M,N", "N", "G,M,3,N", "", M=SOME_ROWS)
+        return templates("M,N", "N", "G,M,3,N", "G,2,M,3,N", "", M=SOME_ROWS)
 
 
 class Broadcasting(Elementwise):
@@ -156,6 +156,7 @@ class Broadcasting(Elementwise):
         return templates(
             *("x=M,N y=M,N", "x=N y=N", "x=M,N y=", "x= y=M,N", "x=M,N y=N", "x=M,N y=M,1"),
             *("x=M,1 y=1,N", "x=G,M,N y=M,1", "x=G,1,M,1 y=3,1,N", "x= y="),
+            "x=2,G,1,M,N y=2,1,3,1,N",
             M=SOME_ROWS,
         )
 
@@ -188,7 +189,7 @@ class Rowwise(Geometry):
         return _row_shapes(attrs.get("axis", -1))
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return along_axes({"M,N": -1, "N": 0, "B,G,M,N": 3, "N,M": 0, "B,N,M": 1, "G,B,N,M": -2})
+        return along_axes({"M,N": -1, "N": 0, "B,G,M,N": 3, "N,M": 0, "B,N,M": 1, "G,2,B,N,M": -2})
 
 
 class Reducing(Geometry):
@@ -217,7 +218,9 @@ class Reducing(Geometry):
         return _row_shapes(int(np.ravel(axis)[-1]))
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        several = along_axes({"M,N": None, "G,M,N": (0, 2), "B,G,N": (-2, -1), "": None})
+        several = along_axes(
+            {"M,N": None, "G,M,N": (0, 2), "B,G,N": (-2, -1), "2,G,3,M,N": (1, 3), "": None}
+        )
         return [*Rowwise().templates(attrs), *several]
 
 

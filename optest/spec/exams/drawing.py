@@ -4,33 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from optest.data.dtypes import DTYPES
 from optest.model.tests import Test
 from optest.spec.cases import Case
 from optest.spec.exams.covering import FORM, Dice, Row
+from optest.spec.exams.factors import ATTR, BEFORE, DATA, LAYOUT, LISTED, PART, SIZE, factors_of
 from optest.spec.exams.fitting import Conditions, Fitter, NoFit, with_attr
 from optest.spec.exams.forms import Form, forms_of, size_names
 from optest.spec.exams.levels import LEVELS, MODEST, Cost
 from optest.spec.exams.questions import Examiner, Question, Unaskable, cost_of
 from optest.spec.exams.space import space_of, with_turns
-from optest.spec.exams.sweeps import (
-    ATTR,
-    BEFORE,
-    DATA,
-    LAYOUT,
-    LISTED,
-    PART,
-    SIZE,
-    factors_of,
-    sweeps_of,
-)
+from optest.spec.exams.sweeps import ALIKE, LARGER, NAN, OTHER, sweeps_of
 from optest.spec.sizes import check_size_names, given_sizes, requirement_constants
 from optest.syntax.problems import InputError, error_at
 
 _TRIES = 3
 """At sizes of the same classes, where a kernel's conditions refuse the first."""
-_LARGER = (129, 65, 33, 17, 9, 5)
-"""Past the tile that a short axis leaves part empty."""
-_UNLIMITED = Cost(1 << 62, 1 << 62)
+_PAST_A_TILE = (129, 65, 33, 17, 9, 5)
+"""Sizes that fill the tile which a shorter axis leaves part empty."""
 
 
 def draw_exam(
@@ -76,9 +67,7 @@ class _Exam:
                 # No seed of the case's, so that a new one keeps the ids.
                 key = f"{examiner.case.op_label} {examiner.dtype} {examiner.backward}"
                 dice = Dice(f"{key} {sweep.name} {name}")
-                budget = (
-                    each.budget.with_room_for(self.smallest) if sweep.is_budgeted else _UNLIMITED
-                )
+                budget = (sweep.budget or each.budget).with_room_for(self.smallest)
                 realise = partial(self._realise, dice, budget)
                 if strength:
                     yield from sweep.covering.grow(strength, each.long_sizes, dice, realise)
@@ -138,19 +127,32 @@ class _Exam:
         return question, cost
 
     def _in_sequence(self, question: Question, test: Test, kind: str, budget: Cost) -> Test | None:
-        earlier = test
-        for name, size in list(question.sizes.items())[::-1] if kind != "alike" else ():
+        if kind.startswith(OTHER):
+            earlier = self._with_another(question, kind.removeprefix(OTHER), budget)
+        else:
+            earlier = None if kind == ALIKE else self._larger(question, budget)
+            earlier = earlier or (None if kind == LARGER else test)
+        return earlier and self.examiner.after(test, earlier, kind, fills_with_nan=kind == NAN)
+
+    def _with_another(self, question: Question, name: str, budget: Cost) -> Test | None:
+        own = self.examiner.attrs_of(question)[name]
+        values = self.space.records[name].worth_trying(DTYPES[self.examiner.dtype])
+        others = (with_attr(question, name, value) for value in values if value != own)
+        return next(filter(None, (self._affordable(each, budget) for each in others)), None)
+
+    def _larger(self, question: Question, budget: Cost) -> Test | None:
+        """In every size that can be."""
+        found = None
+        for name, size in list(question.sizes.items())[::-1]:
             own = self.fits[question.form].kinds[name]
             most = max(each.values[-1] for each in own if not each.is_long or each is own[0])
-            past_a_tile = [each for each in _LARGER if size < each <= most]
-            sizes = [*past_a_tile[:1], 2 * size, size + 1]
-            for larger in (replace(question, sizes={**question.sizes, name: n}) for n in sizes):
-                if found := self._affordable(larger, budget):
-                    question, earlier = larger, found
+            past_a_tile = [each for each in _PAST_A_TILE if size < each <= most]
+            for larger in (*past_a_tile[:1], 2 * size, size + 1):
+                grown = replace(question, sizes={**question.sizes, name: larger})
+                if test := self._affordable(grown, budget):
+                    question, found = grown, test
                     break
-        if kind == "larger" and earlier is test:
-            return None
-        return self.examiner.after(test, earlier, kind)
+        return found
 
     def _affordable(self, question: Question, budget: Cost) -> Test | None:
         try:

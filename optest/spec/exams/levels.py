@@ -35,3 +35,6 @@ LEVELS = {
 """Each holds the tests of the one before it."""
 MODEST = Cost(1 << 15, 1 << 20)
 """A test above this takes smaller sizes of the same classes, where there are any."""
+LARGE = Cost(1 << 21, 1 << 24)
+"""For the one test that is past the grid, or the single thread, that serves smaller tensors."""
+UNLIMITED = Cost(1 << 62, 1 << 62)

@@ -181,14 +181,14 @@ class Examiner:
             question.data,
         )
 
-    def after(self, test: Test, earlier: Test, kind: str) -> Test:
+    def after(self, test: Test, earlier: Test, kind: str, *, fills_with_nan: bool) -> Test:
         """The test, to be run right after an unjudged call with the shapes of `earlier`."""
         word = f"after_{kind}"
         return replace(
             test,
             id=f"{test.id}/{word}",
             variant="/".join(filter(None, [test.variant, word])),
-            before=as_earlier(earlier, math.nan if kind == "nan" else None),
+            before=as_earlier(earlier, math.nan if fills_with_nan else None),
         )
 
 

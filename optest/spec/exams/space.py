@@ -58,7 +58,11 @@ def _data(examiner: Examiner) -> list[str]:
     names = dict.fromkeys(name for step in case.chain for name in step.op.data_names)
     # Most libraries fail on `extreme`. How far a NaN spreads through autodiff is up to the formula.
     takes_nan = DTYPES[examiner.dtype].is_float and not examiner.backward
-    return [name for name in names if name != "extreme" and (takes_nan or name != "nonfinite")]
+    return [name for name in names if name != "extreme" and (takes_nan or not is_nonfinite(name))]
+
+
+def is_nonfinite(data: str) -> bool:
+    return data.startswith("nonfinite")
 
 
 def _parts(case: Case) -> Iterator[Parts]:

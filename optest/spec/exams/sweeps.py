@@ -1,27 +1,27 @@
-"""Cuts an exam's space into factors, and those into the covering arrays that make it up."""
+"""The covering arrays that make up an exam: the main one, and those for what it seldom gives."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from optest.data.dtypes import DTYPES
 from optest.ops.core.templates import EMPTY, SizeClass
 from optest.spec.exams.covering import FORM, Choice, Covering
-from optest.spec.exams.fitting import Fit, Fitter
-from optest.spec.exams.forms import Form
-from optest.spec.exams.questions import Parts, Unaskable
-from optest.spec.exams.space import OWN_DEFAULT, Space
+from optest.spec.exams.factors import (
+    ATTR,
+    BEFORE,
+    DATA,
+    SIZE,
+    Factors,
+    class_of,
+    with_a_plain_choice,
+)
+from optest.spec.exams.levels import LARGE, UNLIMITED, Cost
+from optest.spec.exams.space import Space
 from optest.spec.sizes import Sizes
 
-SIZE, ATTR, LAYOUT, PART = "size ", "attr ", "layout ", "part "
-"""What the names of factors start with."""
-LISTED, DATA, BEFORE = "listed", "data", "before"
-_VECTOR = 64
-"""Fast paths seldom ask for a multiple of more."""
-
-Factors = dict[str, list[Choice]]
-ByForm = Mapping[Form, SizeClass]
-"""The value of a size's choice: its class, as it fits each form."""
+ALIKE, LARGER, NAN, OTHER = "alike", "larger", "nan", "other_"
+"""The kinds of call before a test. The last is followed by an attr's name."""
 
 
 @dataclass(frozen=True)
@@ -30,101 +30,62 @@ class Sweep:
     covering: Covering
     strengths: tuple[int, int, int]
     """At each level. 0 leaves it out."""
-    is_budgeted: bool = True
+    budget: Cost | None = None
+    """In place of the level's."""
 
 
-def factors_of(fitter: Fitter, fits: Sequence[Fit], space: Space) -> Factors:
-    forms = [Choice(FORM, fit.form, "+".join(_features(fit))) for fit in fits]
-    factors: Factors = {FORM: forms}
-    for fit in fits:
-        for name, kind in fit.kinds.items():
-            for each in kind:
-                choice = _choice(factors, SIZE + name, lambda c, n=each.name: _class(c).name == n)
-                choice.veil, choice.is_long = f"{name}=1" * each.hides, each.is_long
-                choice.value = choice.forms = {**(choice.value or {}), fit.form: each}
-        for name, layouts in _layouts(fitter, fit, space).items():
-            for layout in layouts:
-                choice = _choice(factors, LAYOUT + name, lambda c, own=layout: c.value == own)
-                choice.value, choice.veil = layout, "layout" * (layout != "contiguous")
-                choice.forms = {*(choice.forms or ()), fit.form}
-    added = {attr.name for step in fitter.examiner.case.chain for attr in step.op.growth.attrs}
-    for name, values in space.attrs.items():
-        open_forms = {fit.form for fit in fits if name not in fit.form.attrs}
-        veils = [name * (name in added and value is not OWN_DEFAULT) for value in values]
-        pairs = zip(values, veils, strict=True)
-        factors[ATTR + name] = [Choice(ATTR + name, *pair, forms=open_forms) for pair in pairs]
-    factors[LISTED] = [Choice(LISTED, n) for n in range(len(fitter.examiner.case.attrs))]
-    factors[DATA] = [Choice(DATA, name, name * (name == "nonfinite")) for name in space.data]
-    for parts in space.parts:
-        name = PART + parts.label
-        factors[name] = [Choice(name, Parts()), Choice(name, parts, parts.label)]
-    return {name: _with_a_plain_choice(choices) for name, choices in factors.items() if choices}
-
-
-def _features(fit: Fit) -> list[str]:
-    return [feature for step in fit.test.program.forward for feature in step.features]
-
-
-def _layouts(fitter: Fitter, fit: Fit, space: Space) -> dict[str, list[str]]:
-    """Added inputs have layouts too."""
-    example = fit.examples[0]
-    added = sum((parts for parts in space.parts if parts.added_inputs), example.parts)
-    try:
-        return fitter.layouts(fit, fitter.examiner.test(replace(example, parts=added)))
-    except Unaskable:
-        return fitter.layouts(fit, fit.test)
-
-
-def _choice(factors: Factors, name: str, is_it: Callable[..., bool]) -> Choice:
-    choices = factors.setdefault(name, [])
-    if not (found := next(filter(is_it, choices), None)):
-        choices.append(found := Choice(name, None))
-    return found
-
-
-def _class(choice: Choice) -> SizeClass:
-    by_form: ByForm = choice.value
-    return next(iter(by_form.values()))
-
-
-def _with_a_plain_choice(choices: list[Choice]) -> list[Choice]:
-    """What is all that a kernel takes can hide nothing."""
-    if all(choice.veil for choice in choices):
-        return [replace(choice, veil="") for choice in choices]
-    return sorted(choices, key=lambda choice: bool(choice.veil))
-
-
-def sweeps_of(factors: Factors, space: Space, dtype: str, given: Sequence[Sizes]) -> list[Sweep]:
+def sweeps_of(
+    factors: Factors, space: Space, dtype: str, given: Sequence[Sizes]
+) -> Iterator[Sweep]:
     sizes = [name for name in factors if name.startswith(SIZE)]
     usual = _keeping(factors, sizes, lambda each: each != EMPTY and not each.is_very_long)
+    unveiled = {name: [each for each in usual[name] if not each.veil] for name in usual}
     plain = {name: choices[:1] for name, choices in usual.items()}
-    plain |= {name: [c for c in usual[name] if not c.veil] for name in sizes}
-    small = plain | {name: plain[name][:1] for name in sizes}
-    attrs = {n: [c for c in usual[n] if not c.veil] for n in usual if n.startswith(ATTR)}
-    data = {DATA: [choice for choice in usual[DATA] if not choice.veil]}
-    found = [
-        _sweep("main", usual, (1, 2, 3)),
-        _sweep("aligned", plain | _aligned(usual, sizes) | attrs | data, (1, 2, 3), sizes),
-    ]
-    for name in sizes:
-        for choice in (replace(c, veil="") for c in factors[name] if c not in usual[name]):
-            forms = [form for form in usual[FORM] if form.value in choice.value and not form.veil]
-            alone = small | {name: [choice], FORM: forms[:1]}
-            if forms and _class(choice) == EMPTY:
-                found.append(_sweep(f"empty {name}", alone, (1, 0, 0), [name]))
-                found.append(_sweep(f"empties {name}", alone | {FORM: forms}, (0, 1, 1), [FORM]))
-            elif forms:
-                found.append(_sweep(f"longest {name}", alone | data, (0, 1, 1), [DATA]))
+    plain |= {name: unveiled[name] for name in sizes}
+    varied = plain | {name: unveiled[name] for name in usual if name.startswith((ATTR, DATA))}
+    yield _sweep("main", usual, (1, 2, 3))
+    # A fast path often asks that all sizes be aligned at once.
+    yield _sweep("aligned", varied | _aligned(usual, sizes, 64), (1, 2, 3), sizes)
+    tiles = {name: choices[:1] for name, choices in _aligned(usual, sizes, 128).items()}
+    yield _sweep("tiles", varied | tiles, (0, 1, 2), [DATA])
+    yield from _extremes(factors, usual, unveiled, sizes)
     turned = [f"{name}+{turn}" for name, count in space.turns.items() for turn in range(count)]
     if turned:
         patterns = {DATA: [Choice(DATA, name) for name in turned]}
-        found.append(_sweep("patterns", plain | patterns, (0, 1, 2), [DATA]))
-    found += _given(usual, sizes, given)
-    kinds = ["alike", "larger", *["nan"] * (DTYPES[dtype].is_float and "nonfinite" in space.data)]
-    short = _keeping(plain, sizes, lambda each: not each.is_long)
-    before = {BEFORE: [Choice(BEFORE, kind) for kind in kinds]}
+        yield _sweep("patterns", plain | patterns, (0, 1, 2), [DATA])
+    yield from _given(usual, sizes, given)
     # Last, since what they leave behind in a faulty kernel may spoil later tests.
-    return [*found, _sweep("sequences", short | before, (1, 2, 2), [BEFORE])]
+    short = _keeping(plain, sizes, lambda each: not each.is_long)
+    if others := [Choice(BEFORE, OTHER + name) for name in space.records]:
+        yield _sweep("other attrs", short | {BEFORE: others}, (0, 1, 2), [BEFORE])
+    kinds = [ALIKE, LARGER, *[NAN] * (DTYPES[dtype].is_float and "nonfinite" in space.data)]
+    before = {BEFORE: [Choice(BEFORE, kind) for kind in kinds]}
+    yield _sweep("sequences", short | before, (1, 2, 2), [BEFORE])
+
+
+def _extremes(
+    factors: Factors, usual: Factors, unveiled: Factors, sizes: Sequence[str]
+) -> Iterator[Sweep]:
+    """An empty axis in each arrangement, a very long one with all data, and one large tensor."""
+    small = {name: choices[:1] for name, choices in unveiled.items()}
+    large: Factors = {}
+    for name in sizes:
+        for choice in (replace(c, veil="") for c in factors[name] if c not in usual[name]):
+            forms = [form for form in unveiled[FORM] if form.value in choice.value]
+            alone = small | {name: [choice], FORM: forms[:1]}
+            if forms and class_of(choice) == EMPTY:
+                yield _sweep(f"empty {name}", alone, (1, 0, 0), [name])
+                yield _sweep(
+                    f"empties {name}", alone | {FORM: forms[1:] or forms}, (0, 1, 1), [FORM]
+                )
+            elif forms:
+                yield _sweep(f"longest {name}", alone | {DATA: unveiled[DATA]}, (0, 1, 1), [DATA])
+                large = alone if forms[0] is unveiled[FORM][0] else large
+    for name in (name for name in sizes if large and large[name] == small[name]):
+        if wider := [each for each in unveiled[name] if 16 < class_of(each).values[0] < 64]:
+            sweep = _sweep("large", large | {name: wider[:1]}, (0, 1, 1), [name])
+            yield replace(sweep, budget=LARGE)
+            break
 
 
 def _sweep(
@@ -135,24 +96,24 @@ def _sweep(
 
 
 def _keeping(factors: Factors, sizes: Sequence[str], keeps: Callable[[SizeClass], Any]) -> Factors:
-    kept = {name: [each for each in factors[name] if keeps(_class(each))] for name in sizes}
+    kept = {name: [each for each in factors[name] if keeps(class_of(each))] for name in sizes}
     return factors | {name: choices for name, choices in kept.items() if choices}
 
 
-def _aligned(factors: Factors, sizes: Sequence[str]) -> Factors:
-    """A fast path often asks that all sizes be aligned at once, which pairs seldom give."""
+def _aligned(factors: Factors, sizes: Sequence[str], unit: int) -> Factors:
+    """The aligned classes, each with just its multiples of `unit` where it has any."""
     found = {}
     for name in sizes:
-        choices = [choice for choice in factors[name] if _class(choice).is_aligned]
-        if any(max(_class(choice).values) > 1 for choice in choices):
-            ordered = sorted(choices, key=lambda choice: _class(choice).values == (1,))
-            found[name] = _with_a_plain_choice(list(map(_in_whole_vectors, ordered)))
+        choices = [choice for choice in factors[name] if class_of(choice).is_aligned]
+        if any(max(class_of(choice).values) > 1 for choice in choices):
+            ordered = sorted(choices, key=lambda choice: class_of(choice).values == (1,))
+            found[name] = with_a_plain_choice([_multiples(each, unit) for each in ordered])
     return found
 
 
-def _in_whole_vectors(choice: Choice) -> Choice:
+def _multiples(choice: Choice, unit: int) -> Choice:
     by_form = {
-        form: replace(each, values=tuple(v for v in each.values if v % _VECTOR == 0) or each.values)
+        form: replace(each, values=tuple(v for v in each.values if v % unit == 0) or each.values)
         for form, each in choice.value.items()
     }
     return replace(choice, value=by_form)
@@ -167,5 +128,5 @@ def _given(factors: Factors, sizes: Sequence[str], given: Sequence[Sizes]) -> It
             by_form = {form.value: SizeClass("a given size", (size,)) for form in forms}
             own[SIZE + name] = [Choice(SIZE + name, by_form, forms=by_form)]
         if forms:
-            own[FORM] = _with_a_plain_choice(forms)
-            yield replace(_sweep(f"given {dict(pinned)}", own, (1, 1, 2)), is_budgeted=False)
+            own[FORM] = with_a_plain_choice(forms)
+            yield replace(_sweep(f"given {dict(pinned)}", own, (1, 1, 2)), budget=UNLIMITED)

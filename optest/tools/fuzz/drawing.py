@@ -14,6 +14,7 @@ from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import Op
 from optest.ops.core.templates import Template
 from optest.ops.registry import gradient_op, is_worth_drawing
+from optest.spec.exams.space import is_nonfinite
 from optest.syntax.problems import usage_error
 from optest.tools.fuzz.draft import Draft
 
@@ -45,7 +46,7 @@ class Space:
         layout = random.choice(self.layouts or ("contiguous",) * 3 + LAYOUTS)
         backward = dtype.is_float and gradient_op(op.name) is not None and random.random() < 0.25
         # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
-        backward = backward and data != "nonfinite"
+        backward = backward and not is_nonfinite(data)
         for _ in range(_MOST_TRIES):
             attrs = self._attrs(dtype, random)
             template = random.choice(op.templates(with_defaults(op.attrs, attrs)))

@@ -10,9 +10,11 @@ from optest.data.dtypes import Array
 from optest.data.threads import in_order
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.linear.sums import BIAS, factor, with_bias
+from optest.ops.core import row_recipes as rows
 from optest.ops.core.bounds import Precision, Terms, sum_to
 from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
+from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import NUMBERS, Input, Op, Output, gradient_of
 from optest.ops.core.templates import LENGTH, Template, templates
 
@@ -64,7 +66,7 @@ class MatrixProduct(Geometry):
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         return templates(
             *("a=M,K b=K,N", "a=B,M,K b=B,K,N", "a=B,M,K b=K,N", "a=M,K b=B,K,N"),
-            *("a=B,1,M,K b=G,K,N", "a=K b=K,N", "a=M,K b=K", "a=K b=K"),
+            *("a=B,1,M,K b=G,K,N", "a=G,M,K b=B,G,K,N", "a=K b=K,N", "a=M,K b=K", "a=K b=K"),
             M=LENGTH,
         )
 
@@ -97,6 +99,13 @@ class Affine(Geometry):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         return templates("x=M,K weight=N,K", "x=B,M,K weight=N,K", "x=K weight=N,K", M=LENGTH)
+
+
+def _factor(depth: rows.Axes, *, first: bool) -> Recipes:
+    """With zeros that meet an infinity, whose NaN is lost by a kernel that skips them."""
+    patterns = [rows.spike(-1, 0)] if first else [lambda block: block.at(-1, -np.inf), rows.plain]
+    by_zero = rows.by_row([*patterns, rows.plain], depth)
+    return {**factor(depth, first=first), "nonfinite_by_zero": by_zero}
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -185,8 +194,8 @@ matmul = Op(
     _product,
     _matmul_error,
     (
-        Input("a", factor(lambda site: -1, first=True)),
-        Input("b", factor(lambda site: -min(len(site.shape), 2), first=False)),
+        Input("a", _factor(lambda site: -1, first=True)),
+        Input("b", _factor(lambda site: -min(len(site.shape), 2), first=False)),
     ),
     (Output("out"),),
     geometry=MatrixProduct(),
@@ -207,8 +216,8 @@ linear = Op(
     _linear,
     _linear_error,
     (
-        Input("x", factor(lambda site: -1, first=True)),
-        Input("weight", factor(lambda site: -1, first=False)),
+        Input("x", _factor(lambda site: -1, first=True)),
+        Input("weight", _factor(lambda site: -1, first=False)),
         Input("bias", BIAS, optional=True, neutral=0),
     ),
     geometry=Affine(),

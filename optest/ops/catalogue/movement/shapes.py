@@ -61,6 +61,7 @@ class Permutation(Geometry):
         orders: list[tuple[str, Shape]] = [("K,N", (1, 0)), ("B,K,N", (0, 2, 1))]
         orders += [("K,G,N", (2, 0, 1)), ("K,G,N", (1, 0, 2))]
         orders += [("B,K,G,N", (0, 2, 1, 3)), ("B,K,G,N", (0, 2, 3, 1)), ("N", (0,))]
+        orders += [("B,2,K,G,N", (0, 4, 2, 1, 3))]
         return [Template(text, {"axes": axes}) for text, axes in orders]
 
 

@@ -138,6 +138,8 @@ def logits(axes: Axes = axis_attr) -> dict[str, Recipe]:
         "random": ordinary,
         "nonfinite": by_row((masked, *others), axes),
         "masked": by_row((masked,), axes),
+        # Below the -10,000 at which some kernels start their running maximum.
+        "far_below": by_row((lambda block: 8 * block.noise - 12_000,), axes),
     }
 
 
