@@ -22,6 +22,10 @@ xfail:
       - relu6/nonfinite/bfloat16/131/nonfinite/backward
       - relu6/nonfinite/float32/131/nonfinite/backward
       - relu6/nonfinite/float64/131/nonfinite/backward
+      - relu6_grad/exam/*nonfinite*
+      - elu_grad/exam/*nonfinite*
+      - hswish_grad/exam/*nonfinite*
+      - prelu_grad/exam/bfloat16/*nonfinite*
   - reason: >-
       floor_divide rounds its quotient to the half type before it takes the floor. {op:
       floor_divide, dtype: bfloat16, inputs: {x: [560, 560], y: [3, 3]}} gives 187 for out[0], where
@@ -48,6 +52,7 @@ xfail:
       - floor_divide/layouts/bfloat16/3x6x35/strided
       - floor_divide/layouts/bfloat16/3x6x35/offset
       - floor_divide/layouts/bfloat16/3x6x35/broadcast
+      - floor_divide/exam/*float16/*
   - reason: >-
       hsigmoid's float64 gradient uses a float32 1/6. {op: hsigmoid_grad, dtype: float64, inputs:
       {x: [0], dy: [1]}} gives 0.1666666716337204 for dx, where 0.16666666666666666 is right.
@@ -71,6 +76,7 @@ xfail:
       - div/values/float16/2x1031/backward
       - div/values/float16/2x1031/edge/backward
       - div/whole_blocks/float16/4x1024/edge/backward
+      - div_grad/exam/float16/*
   - reason: >-
       conv2d's gradients add up in the half type. {op: conv2d_grad, dtype: float16, inputs: {x:
       {gen: constant, value: 0, shape: [1, 1, 1, 5]}, weight: {gen: constant, value: 1, shape: [1,
@@ -105,13 +111,16 @@ xfail:
       - conv2d/layouts/bfloat16/2x4x7x8/broadcast/backward
       - conv2d_grad/gradient_alone/float16/2x3x9x7/stride=2,padding=1
       - conv2d/bias/*float16/*/backward
+      - conv2d_grad/exam/float16/*
   - reason: >-
       Autodiff of silu(x) * y overflows float16 in dout·y though the gradient fits. {op:
       swiglu_grad, dtype: float16, inputs: {x: [0], y: [60000], dout: [1.5]}} gives inf for dx,
       where 44992 is right.
     backend: torch
     strict: false
-    id: swiglu_grad/values/float16/*/edge
+    id:
+      - swiglu_grad/values/float16/*/edge
+      - swiglu_grad/exam/float16/*edge*
   - reason: >-
       float16 losses overflow in a square or a sum though the mean fits. {op: mse_loss, dtype:
       float16, inputs: {x: [256, 0], target: [0, 0]}} gives inf for y, where 32768 is right.
@@ -123,6 +132,8 @@ xfail:
       - mse_loss/dtypes/float16/5x67/reduction=mean/edge
       - mse_loss/dtypes/float16/1024/reduction=mean/edge
       - mse_loss/long/float16/8219/reduction=mean/edge
+      - cross_entropy/exam/float16/*
+      - mse_loss/exam/float16/*
   - reason: >-
       pad passes an int64 value through a double. {op: pad, dtype: int64, attrs: {pads: [1, 0],
       value: 9007199254740993}, inputs: {x: [0]}} gives 9007199254740992 for y[0], where
@@ -199,6 +210,7 @@ xfail:
       - layer_norm_grad/layouts/bfloat16/3x5x24/strided
       - layer_norm_grad/layouts/bfloat16/3x5x24/offset
       - layer_norm_grad/layouts/bfloat16/3x5x24/broadcast
+      - layer_norm_grad/exam/*float16/*
   - reason: >-
       dropout of an empty tensor gives a float mask. {op: dropout, dtype: float32, shape: [0]} gives
       this: mask is float32, not bool.
@@ -207,6 +219,8 @@ xfail:
     id:
       - dropout/empty/float32/0
       - dropout/empty/float32/3x0x5
+      - dropout/exam/*x0*
+      - dropout/exam/*/0*
   - reason: >-
       prod multiplies in the half type. {op: prod, dtype: float16, inputs: {x: [256, 256,
       0.00390625]}} gives inf for y, where 256 is right.
@@ -260,6 +274,7 @@ xfail:
       - prod/layouts/bfloat16/3x5x24/axis=-1/strided
       - prod/layouts/bfloat16/3x5x24/axis=-1/offset
       - prod/layouts/bfloat16/3x5x24/axis=-1/broadcast
+      - prod/exam/*float16/*
   - reason: >-
       On several threads, sum rounds each thread's part to the half type. {op: sum, dtype: float16,
       inputs: {x: {gen: linspace, start: 8, stop: -8, shape: [65536]}}} gives nan for y, where 0 is
@@ -291,6 +306,8 @@ xfail:
       - sinh/long_and_hard/float32/17x1031/edge
       - sinh/whole_blocks/bfloat16/4x1024/edge
       - sinh/whole_blocks/float32/4x1024/edge
+      - sinh/exam/*edge*
+      - cosh/exam/*edge*
   - reason: >-
       sign drops NaN. {op: sign, dtype: float32, inputs: {x: [nan]}} gives 0 for y, where nan is
       right.
@@ -301,6 +318,7 @@ xfail:
       - sign/nonfinite/bfloat16/259/nonfinite
       - sign/nonfinite/float32/259/nonfinite
       - sign/nonfinite/float64/259/nonfinite
+      - sign/exam/*nonfinite*
   - reason: >-
       With AVX-512, gelu turns +inf into NaN. {op: gelu, dtype: float32, inputs: {x: [inf, inf]}}
       gives nan for y[0], where inf is right.
@@ -309,6 +327,7 @@ xfail:
     id:
       - gelu/nonfinite/bfloat16/131/nonfinite
       - gelu/nonfinite/float32/131/nonfinite
+      - gelu/exam/*nonfinite*
   - reason: >-
       With AVX-512, bfloat16 conv2d lets an infinity reach outputs whose window does not hold it.
       {op: conv2d, dtype: bfloat16, inputs: {x: [[[[1, 1, 1, inf]]], [[[1, 1, 1, 1]]]], weight:
@@ -317,3 +336,52 @@ xfail:
     strict: false
     id:
       - conv2d/nonfinite/bfloat16/2x3x9x11/padding=1/nonfinite
+      - conv2d/exam/bfloat16/*nonfinite*
+      - conv2d_grad/exam/bfloat16/*nonfinite*
+  - reason: >-
+      The float16 gradients of mul and prelu overflow in a term though its sum fits. {op: mul_grad,
+      dtype: float16, inputs: {x: [1], y: [60000, -60000], dout: [2, 2]}} gives nan for dx, where 0
+      is right.
+    backend: torch
+    strict: false
+    id:
+      - prelu_grad/exam/float16/*edge*
+      - mul_grad/exam/float16/*edge*
+  - reason: >-
+      attention gives 0 for a query whose scores hold NaN. {op: attention, dtype: float32, inputs:
+      {q: [[[[nan]]]], k: [[[[1], [1]]]], v: [[[[1], [1]]]]}} gives 0 for out, where nan is right.
+    backend: torch
+    strict: false
+    id:
+      - attention/exam/*nonfinite*
+  - reason: >-
+      float16 batch_norm of a view overflows before the weight is applied. {op: batch_norm, dtype:
+      float16, layout: strided, inputs: {x: [[400], [1]], weight: [0.25], bias: [0], mean: [0], var:
+      [0]}} gives inf for y[0, 0], where 31616 is right.
+    backend: torch
+    strict: false
+    id:
+      - batch_norm/exam/float16/*edge*
+  - reason: >-
+      float16 logsumexp overflows in the sum of a long row's terms. {op: logsumexp, dtype: float16,
+      inputs: {x: {gen: constant, value: 0, shape: [65543]}}} gives inf for y, where 11.09 is right.
+    backend: torch
+    strict: false
+    id:
+      - logsumexp/exam/float16/*65543*
+  - reason: >-
+      group_norm refuses a single value. {op: group_norm, dtype: float32, attrs: {groups: 1}, shape:
+      [1, 1]} raises ValueError, where the bias is right.
+    backend: torch
+    strict: false
+    id:
+      - group_norm/exam/*/1x1[x/]*groups=1*
+  - reason: >-
+      With AVX-512, bfloat16 matmul over an odd depth turns an infinity into NaN. {op: matmul,
+      dtype: bfloat16, inputs: {a: {gen: constant, value: inf, shape: [257, 1]}, b: {gen: constant,
+      value: 1, shape: [1, 31]}}} gives nan for out[0, 0], where inf is right.
+    backend: torch
+    strict: false
+    id:
+      - matmul/exam/bfloat16/*nonfinite*
+      - matmul_grad/exam/bfloat16/*nonfinite*

@@ -25,3 +25,7 @@ cases:
   - {name: int64_through_double, op: floor_divide, dtype: int64, inputs: {x: [9007199254740993], y: [1]}}
   - {name: negative_pad, op: pad, dtype: float32, attrs: {pads: [-1, 0]}, inputs: {x: [[1, 2, 3], [4, 5, 6]]}}
   - {name: log_softmax_gradient_at_nan, tags: [avx512], op: log_softmax_grad, dtype: float32, inputs: {y: [nan], dy: [1]}}
+  - {name: zero_slope, op: leaky_relu, dtype: float32, attrs: {alpha: 0}, inputs: {x: [-inf]}}
+  - {name: gradient_terms_overflow, op: mul_grad, dtype: float16, inputs: {x: [1], y: [60000, -60000], dout: [2, 2]}}
+  - {name: product_gradient_axes, op: matmul_grad, dtype: float32, shape: {a: [1, 1, 5], b: [5, 3]}}
+  - {name: dropped_overflow, op: dropout, dtype: float16, inputs: {x: {gen: constant, value: 58944, shape: [1024]}}}

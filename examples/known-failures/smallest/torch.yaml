@@ -18,3 +18,9 @@ cases:
   - {name: sign_of_nan, op: sign, dtype: float32, inputs: {x: [nan]}}
   - {name: gelu_of_infinity, tags: [avx512], op: gelu, dtype: float32, inputs: {x: [inf, inf]}}
   - {name: conv_spreads_infinity, tags: [avx512], op: conv2d, dtype: bfloat16, inputs: {x: [[[[1, 1, 1, inf]]], [[[1, 1, 1, 1]]]], weight: [[[[1, 1, 1]]]]}}
+  - {name: gradient_terms_overflow, op: mul_grad, dtype: float16, inputs: {x: [1], y: [60000, -60000], dout: [2, 2]}}
+  - {name: attention_drops_nan, op: attention, dtype: float32, inputs: {q: [[[[nan]]]], k: [[[[1], [1]]]], v: [[[[1], [1]]]]}}
+  - {name: batch_norm_of_a_view, op: batch_norm, dtype: float16, layout: strided, inputs: {x: [[400], [1]], weight: [0.25], bias: [0], mean: [0], var: [0]}}
+  - {name: logsumexp_total_overflows, op: logsumexp, dtype: float16, inputs: {x: {gen: constant, value: 0, shape: [65543]}}}
+  - {name: group_of_one, op: group_norm, dtype: float32, attrs: {groups: 1}, shape: [1, 1]}
+  - {name: product_spreads_infinity, tags: [avx512], op: matmul, dtype: bfloat16, inputs: {a: {gen: constant, value: inf, shape: [257, 1]}, b: {gen: constant, value: 1, shape: [1, 31]}}}

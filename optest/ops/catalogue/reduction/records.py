@@ -1,12 +1,13 @@
 """Ops that reduce `x` over some axes, and the running sum."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.model.programs import Attrs, Shape
+from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.reduction import logits, moments
 from optest.ops.catalogue.reduction import recipes as samples
 from optest.ops.catalogue.reduction.moments import Axes
@@ -249,6 +250,15 @@ logsumexp = _reduction(
 l2_norm = _reduction(
     "l2_norm", _l2_norm, _l2_norm_error, samples.squared(), aliases=("reduce_l2", "vector_norm")
 )
+
+
+def _has_enough_values(step: Step, data: str) -> bool:
+    """With fewer than the correction, libraries give NaN, an infinity or -0."""
+    shape = step.inputs["x"].shape
+    count = math.prod(shape[axis] for axis in normalise_axes(step.attrs["axis"], shape))
+    return bool(count >= step.attrs["correction"])
+
+
 var = _reduction(
     "var",
     _var,
@@ -256,6 +266,7 @@ var = _reduction(
     samples.squared(),
     Attr("correction", attrs.count, 1, {"ddof": attrs.count}, (0, 1, 2)),
     aliases=("variance", "reduce_variance"),
+    is_worth_drawing=_has_enough_values,
 )
 cumsum = Op(
     "cumsum",
