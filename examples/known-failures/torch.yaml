@@ -25,7 +25,6 @@ xfail:
       - relu6_grad/exam/*nonfinite*
       - elu_grad/exam/*nonfinite*
       - hswish_grad/exam/*nonfinite*
-      - prelu_grad/exam/bfloat16/*nonfinite*
   - reason: >-
       floor_divide rounds its quotient to the half type before it takes the floor. {op:
       floor_divide, dtype: bfloat16, inputs: {x: [560, 560], y: [3, 3]}} gives 187 for out[0], where

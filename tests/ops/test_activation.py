@@ -92,3 +92,15 @@ def test_faults_show(project):
         hswish_grad="nonfinite/float32",
         prelu_grad="long_sum/float16",
     )
+
+
+@pytest.mark.parametrize("leaks", ["x < 0", "x <= 0"])
+def test_a_zero_may_count_towards_prelus_slope_gradient_or_not(project, leaks):
+    kernel = f"""
+        import numpy as np
+        def prelu_grad(dy, x, w):
+            return np.where({leaks}, w * dy, dy), np.where({leaks}, x * dy, 0).sum(0)
+        """
+    inputs = "{x: [[0, 1], [-1, -2]], dy: [[nan, nan], [1, 1]], w: [0.5, 0.5]}"
+    project.write("cases/a.yaml", f"op: prelu_grad\ninputs: {inputs}")
+    assert project.run("-b", project.write("k.py", kernel)).statuses == ["pass"]

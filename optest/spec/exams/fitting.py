@@ -62,17 +62,15 @@ class Fitter:
         self.is_limited = conditions.limits_anything or "require" in examiner.case.leaf.settings
         whole = (each for each in conditions.constants if type(each) is int)
         self.numbers = sorted({each for each in whole if 1 < each <= _LARGEST.elements})
-        self.space = replace(space, attrs=self._with_constants(space))
+        self.space = space
         self._nearest = NoFit()
 
-    def _with_constants(self, space: Space) -> dict[str, list[Any]]:
-        """Only the search tries these. `narrowed` keeps those that it took."""
-        dtype, found = DTYPES[self.examiner.dtype], {}
-        for name, values in space.attrs.items():
-            named = space.records[name].accepted(self.conditions.constants, dtype)
-            found[name] = values + [value for value in named if value not in values]
-        self._usual_attrs = space.attrs
-        return found
+    def _attr_values(self, name: str) -> list[Any]:
+        """With those that the conditions mention, which an exam has only where it must."""
+        dtype, record = DTYPES[self.examiner.dtype], self.space.records[name]
+        return _distinct(
+            [*self.space.attrs[name], *record.accepted(self.conditions.constants, dtype)]
+        )
 
     def unmet(self, question: Question, test: Test) -> list[str]:
         if not self.is_limited:
@@ -145,9 +143,9 @@ class Fitter:
         return question
 
     def _moves(self, question: Question, *, is_askable: bool) -> Iterator[Question]:
-        for name, values in self.space.attrs.items():
+        for name in self.space.attrs:
             if name not in question.form.attrs:
-                yield from (with_attr(question, name, value) for value in values)
+                yield from (with_attr(question, name, value) for value in self._attr_values(name))
         yield from (replace(question, listed=n) for n in range(len(self.examiner.case.attrs)))
         near = {each + step for each in self.numbers for step in (-1, 0, 1)}
         for size in sorted({1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024, *near}):
@@ -231,7 +229,7 @@ class Fitter:
         """The space, less what no example can be changed to."""
         examples = [example for fit in fits for example in fit.examples]
         attrs: dict[str, list[Any]] = {}
-        for name, usual in self._usual_attrs.items():
+        for name, usual in self.space.attrs.items():
             open_ones = [each for each in examples if name not in each.form.attrs]
             taken = [each.attrs.get(name, OWN_DEFAULT) for each in open_ones]
             others = (v for v in usual if self.allows(open_ones, _changing(name, v)))

@@ -108,7 +108,7 @@ leaky_relu_grad = gradient_of(
     "x dy",
     _leaky_relu_grad,
     _leaky_relu_grad_error,
-    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE),
+    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE, PRELU_TERM),
 )
 elu_grad = gradient_of(
     activation.elu, "x dy", _elu_grad, _elu_grad_error, conventions=(SLOPE_AT_ZERO, *PIECEWISE)
@@ -303,6 +303,7 @@ def _prelu_grad(dy: Array, x: Array, w: Array, *, follow: Choices) -> tuple[Arra
         PRELU_AT_ZERO, x == 0, _one_or(x >= 0, leak), negative=leak, split=(1 + leak) / 2
     )
     terms = masked_product(dy, np.minimum(x, 0), follow)
+    terms = follow.patch(PRELU_TERM, (x == 0) & ~np.isfinite(dy), terms, zero_counts=np.nan)
     if not np.isfinite(x).all():
         at_nan = np.isnan(x)
         slope = follow.patch(PRELU_AT_NAN, at_nan, slope, nan_spreads=np.nan, nan_passes=1)
@@ -321,6 +322,7 @@ def _prelu_grad_error(
 
 
 PRELU_AT_ZERO = Convention("prelu's slope at 0", ("positive", "negative", "split"))
+PRELU_TERM = Convention("dw where a 0 meets NaN or infinity", ("zero_masks", "zero_counts"))
 PRELU_AT_NAN = Convention("prelu's gradient at NaN", ("nan_leaks", "nan_spreads", "nan_passes"))
 prelu_grad = gradient_of(
     activation.prelu,
