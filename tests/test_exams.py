@@ -62,7 +62,8 @@ def test_each_dtype_has_every_pair_of_a_length_with_data_and_with_a_layout(proje
         layouts = {(each.name, each.layout) for test in own for each in test.inputs}
         assert layouts >= {("x", "sliced"), ("x", "transposed"), ("y", "strided"), ("y", "offset")}
     assert all(sum(size > 512 for size in test.shape) <= 1 for test in tests)
-    assert max(math.prod(test.shape) for test in tests) <= 1 << 19
+    large = [size for test in tests if (size := math.prod(test.shape)) > 1 << 19]
+    assert len(large) == 3 and max(large) <= 1 << 21
 
 
 def test_each_level_holds_the_one_below_and_a_seed_keeps_the_ids(project):

@@ -33,14 +33,13 @@ class _CheckOptions(Options):
 
     def rerun_start(self, tests: Sequence[Test], request: Request) -> list[str]:
         """With all backends, since a test may have been fitted to another one."""
-        brief, test = self.brief, tests[-1]
-        ops = [each for each in brief.ops if ":" in each] + [
-            t.op for t in tests if not t.program.forward[0].user
-        ]
+        brief = self.brief
+        ops = [each for each in brief.ops if ":" in each]
+        ops += (each.op for each in tests if not each.program.forward[0].user)
         words = ["check", *dict.fromkeys(ops)]
         words += (word for backend in self.backends for word in ("-b", backend))
         words += ["--exam", brief.level] * (brief.level == "thorough")
-        words += ["--dtype", test.dtype] * bool(brief.dtypes)
+        words += ["--dtype", ",".join(brief.dtypes)] * bool(brief.dtypes)
         words += ["--shapes", brief.shapes or ""] * (brief.shapes is not None)
         for name, sizes in brief.sizes.items():
             words += ["--size", f"{name}={','.join(map(str, sizes))}"]

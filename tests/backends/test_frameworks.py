@@ -91,10 +91,16 @@ def test_level0_in_compiled_modes(project, backend):
     ],
 )
 def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backend, faults):
-    run = with_known_failures(project, backend, "--exam", "quick")
+    run = with_known_failures(project, backend, "--exclude-tag", "exam")
     red = [result["id"] for result in run.results if result["status"] == "xfail"]
     assert all(fnmatch.filter(red, f"*::{fault}/*") for fault in faults)
     assert run.statuses.count("pass") > 10 * len(red)
+
+
+@pytest.mark.parametrize("backend", [each for each in FRAMEWORKS if each.values != ("jax",)])
+def test_quick_exams_show_no_other_faults(project, backend):
+    run = with_known_failures(project, backend, "--tag=exam", "--exam=quick", "--dtype=float16")
+    assert run.statuses.count("pass") > 5 * run.statuses.count("xfail") > 0
 
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)

@@ -60,17 +60,18 @@ class Exams:
                     tests += self._draw(item, wanted)
         return tests
 
+    def _dtypes(self, exam: Exam, wanted: str) -> list[str]:
+        case, start = exam.case, wanted.rstrip("/") + "/" * bool(wanted)
+        stems = {dtype: f"{exam.local_id}/{dtype}/" for dtype in case.dtypes * self.is_drawing}
+        named = (d for d, stem in stems.items() if stem.startswith(start) or start.startswith(stem))
+        dtypes = [dtype for dtype in named if self.selection.may_want(exam.ops, dtype, case.tags)]
+        if not dtypes or exam.ops is None or any(step.user for step in case.chain):
+            return dtypes
+        offered = self.kernels()
+        return dtypes if offered is None or not set(exam.ops).isdisjoint(offered) else []
+
     def _draw(self, exam: Exam, wanted: str) -> Iterator[Test]:
-        case, dtypes = exam.case, []
-        for dtype in case.dtypes if self.is_drawing else ():
-            stem = f"{exam.local_id}/{dtype}/"
-            is_named = (
-                not wanted or stem.startswith(wanted.rstrip("/") + "/") or wanted.startswith(stem)
-            )
-            dtypes += [dtype] * (is_named and self.selection.may_want(exam.ops, dtype, case.tags))
-        if dtypes and exam.ops is not None and not any(step.user for step in case.chain):
-            offered = self.kernels()
-            dtypes *= offered is None or not set(exam.ops).isdisjoint(offered)
+        case, dtypes = exam.case, self._dtypes(exam, wanted)
         level = self.level or case.exam
         assert level is not None
         if dtypes != case.dtypes or level != case.exam:

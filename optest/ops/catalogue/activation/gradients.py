@@ -108,7 +108,7 @@ leaky_relu_grad = gradient_of(
     "x dy",
     _leaky_relu_grad,
     _leaky_relu_grad_error,
-    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE, PRELU_TERM),
+    conventions=(SLOPE_AT_ZERO, LEAK_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE),
 )
 elu_grad = gradient_of(
     activation.elu, "x dy", _elu_grad, _elu_grad_error, conventions=(SLOPE_AT_ZERO, *PIECEWISE)
@@ -329,5 +329,5 @@ prelu_grad = gradient_of(
     "dy x w",
     _prelu_grad,
     _prelu_grad_error,
-    conventions=(PRELU_AT_ZERO, PRELU_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE),
+    conventions=(PRELU_AT_ZERO, PRELU_AT_NAN, LIMIT_AT_INFINITY, ZERO_TIMES_NONFINITE, PRELU_TERM),
 )
