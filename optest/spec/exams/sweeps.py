@@ -68,6 +68,7 @@ def _extremes(
 ) -> Iterator[Sweep]:
     """An empty axis in each arrangement, a very long one with all data, and one large tensor."""
     small = {name: choices[:1] for name, choices in unveiled.items()}
+    least = {name: [min(unveiled[name], key=lambda c: class_of(c).values)] for name in sizes}
     large: Factors = {}
     for name in sizes:
         for choice in (replace(c, veil="") for c in factors[name] if c not in usual[name]):
@@ -79,7 +80,8 @@ def _extremes(
                     f"empties {name}", alone | {FORM: forms[1:] or forms}, (0, 1, 1), [FORM]
                 )
             elif forms:
-                yield _sweep(f"longest {name}", alone | {DATA: unveiled[DATA]}, (0, 1, 1), [DATA])
+                thin = alone | least | {name: [choice], DATA: unveiled[DATA]}
+                yield _sweep(f"longest {name}", thin, (0, 1, 1), [DATA])
                 large = alone if forms[0] is unveiled[FORM][0] else large
     for name in (name for name in sizes if large and large[name] == small[name]):
         if wider := [each for each in unveiled[name] if 16 < class_of(each).values[0] < 64]:
