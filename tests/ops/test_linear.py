@@ -168,3 +168,12 @@ def test_shapes_that_an_op_cannot_take_are_explained(project):
     finished = project.optest("validate", "bad.yaml")
     assert finished.code == 2
     assert [cause for cause in causes.values() if cause not in finished.text] == []
+
+
+@pytest.mark.parametrize(("score", "status"), [(-20, "pass"), (-1, "fail")])
+def test_only_a_weight_that_may_underflow_makes_nan_of_an_infinite_value(project, score, status):
+    kernel = "def attention(q, k, v, causal, scale): return v[:, :, 1:] * 0"
+    project.write("k.py", f"PRECISION = 'storage'\n{kernel}")
+    inputs = f"{{q: [[[[1]]]], k: [[[[0], [{score}]]]], v: [[[[1], [inf]]]]}}"
+    project.write("cases/a.yaml", f"op: attention\ndtype: float16\ninputs: {inputs}")
+    assert project.run("-b", "k.py").statuses == [status]

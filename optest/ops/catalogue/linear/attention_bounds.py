@@ -11,7 +11,7 @@ from optest.data.dtypes import Array
 from optest.ops.catalogue.linear.attention_bands import Band, bands, joined, stacked
 from optest.ops.catalogue.linear.attention_scatter import gradient_scatters, output_scatter
 from optest.ops.catalogue.linear.sums import scaled_sum
-from optest.ops.core.bounds import Precision, Terms
+from optest.ops.core.bounds import Either, Precision, Terms
 from optest.ops.core.scatter import Scatter, Scattering
 
 
@@ -110,8 +110,12 @@ def _gradient_errors(
 
 def attention_error(
     precision: Precision, out: Array, q: Array, k: Array, v: Array, **settings: Any
-) -> Array | Scattering:
+) -> Array | Either | Scattering:
     parts = [_band_error(precision, band, v) for band in bands(q, k, **settings)]
+    if (infinite := np.isinf(v)).any():
+        # A weight may underflow to 0, which makes NaN of an infinite value.
+        lost = [(band.p <= precision.tiny) @ infinite for band in bands(q, k, **settings)]
+        return Either(joined(parts, out.shape), np.where(joined(lost, out.shape), np.nan, out))
     if not precision.independent:
         return joined(parts, out.shape)
     scatter = partial(output_scatter, precision, out, q, k, v, **settings)
