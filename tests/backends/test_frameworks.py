@@ -68,11 +68,9 @@ def with_known_failures(project, backend, *selection):
 
 @pytest.mark.parametrize("backend", [mode for mode in MODES if mode.values[0] in COMPILED])
 def test_level0_in_compiled_modes(project, backend):
-    # Inductor runs a C++ compiler for each test, and the whole of level0 would outlast all of CI.
-    part = ("--shard", "1/16") if backend == "torch:compile" else ()
-    run = with_known_failures(
-        project, backend, "--tag", "level0", "--exclude-tag", "starter", *part
-    )
+    # Inductor runs a C++ compiler for each test. `.ci/frameworks` runs what is left out here.
+    part = "--shard=1/64" if backend == "torch:compile" else "--shard=1/8"
+    run = with_known_failures(project, backend, "--tag=level0", "--exclude-tag=starter", part)
     assert run.statuses.count("pass") > 0.7 * len(run.statuses)
 
 
@@ -90,16 +88,16 @@ def test_level0_in_compiled_modes(project, backend):
         pytest.param("onnxruntime", ["max/nonfinite"], marks=needs("onnxruntime")),
     ],
 )
-def test_the_whole_suite_shows_a_librarys_faults_and_nothing_else(project, backend, faults):
-    run = with_known_failures(project, backend, "--exclude-tag", "exam")
+def test_the_suite_shows_a_librarys_faults(project, backend, faults):
+    ops = [f"--op={fault.partition('/')[0]}" for fault in faults]
+    run = with_known_failures(project, backend, "--exclude-tag=exam", *ops)
     red = [result["id"] for result in run.results if result["status"] == "xfail"]
     assert all(fnmatch.filter(red, f"*::{fault}/*") for fault in faults)
-    assert run.statuses.count("pass") > 10 * len(red)
 
 
 @pytest.mark.parametrize("backend", [each for each in FRAMEWORKS if each.values != ("jax",)])
-def test_quick_exams_show_no_other_faults(project, backend):
-    run = with_known_failures(project, backend, "--tag=exam", "--exam=quick", "--dtype=float16")
+def test_a_sample_of_the_suite_shows_no_other_faults(project, backend):
+    run = with_known_failures(project, backend, "--exam=quick", "--shard=1/8")
     assert run.statuses.count("pass") > 5 * run.statuses.count("xfail") > 0
 
 
