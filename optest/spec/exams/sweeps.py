@@ -1,6 +1,6 @@
 """The covering arrays that make up an exam: the main one, and those for what it seldom gives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,6 +37,23 @@ class Sweep:
 def sweeps_of(
     factors: Factors, space: Space, dtype: str, given: Sequence[Sizes]
 ) -> Iterator[Sweep]:
+    for sweep in _sweeps(factors, space, dtype, given):
+        sweep.covering.factors = _with_every_size(sweep.covering.factors, factors)
+        yield sweep
+
+
+def _with_every_size(kept: Mapping[str, Sequence[Choice]], factors: Factors) -> Factors:
+    """A kernel's conditions may leave a form none of the classes that a sweep keeps."""
+    found = {name: list(choices) for name, choices in kept.items()}
+    for form in (choice.value for choice in kept[FORM]):
+        for name in (SIZE + size for size in form.kinds):
+            if not any(form in choice.value for choice in found[name]):
+                own = {form: next(c.value[form] for c in factors[name] if form in c.value)}
+                found[name].append(Choice(name, own, forms=own))
+    return found
+
+
+def _sweeps(factors: Factors, space: Space, dtype: str, given: Sequence[Sizes]) -> Iterator[Sweep]:
     sizes = [name for name in factors if name.startswith(SIZE)]
     usual = _keeping(factors, sizes, lambda each: each != EMPTY and not each.is_very_long)
     unveiled = {name: [each for each in usual[name] if not each.veil] for name in usual}
