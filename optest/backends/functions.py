@@ -4,11 +4,13 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 from optest.backends import asides
 from optest.backends.allocations.guard import GuardedAllocations
-from optest.backends.arrays import ARRAYS
+from optest.backends.arrays import ARRAYS, NumpyArrays
 from optest.backends.autograd import Differentiable, Ends, ThroughAutograd
 from optest.backends.contract import (
     Declaration,
@@ -47,6 +49,8 @@ class _UserKernel(FunctionKernel, Differentiable):
         self.arrays.adapt_to(self.step)
         super().bind(inputs, outputs, run)
         self.allocations = GuardedAllocations(self.arrays, list(self.step.outputs.values()), run)
+        if (load := getattr(self.function, "load", None)) and self.step.user:
+            self.inputs = load(self.inputs, self.tracked)
         self.leaves = {
             n: t for n, t in zip(self.step.inputs, self.inputs, strict=True) if n in self.tracked
         }
@@ -82,6 +86,7 @@ class FunctionsBackend(StepwiseBackend):
             raise error_in_code(self.file, error) from None
         library = self._choice("ARRAYS", self.members.get("ARRAYS", "numpy"), list(ARRAYS))
         self.arrays = ARRAYS[library](request.device)
+        self._for_torch = cache(partial(ARRAYS["torch"], request.device))
         self.declaration = Declaration(
             join_precisions(self._choices("PRECISION", PRECISIONS)),
             assumes=tuple(dict.fromkeys(self._choices("ASSUMES", ASSUMPTIONS))),
@@ -117,7 +122,7 @@ class FunctionsBackend(StepwiseBackend):
         """Each function says what it takes."""
 
     def has_kernel(self, op: str) -> bool:
-        return self._function(op) is not None
+        return bool(self._function(op) or self._module(op))
 
     def inventory(self, wanted: Sequence[str]) -> Inventory:
         from optest.ops.first_release import FIRST_RELEASE
@@ -131,7 +136,10 @@ class FunctionsBackend(StepwiseBackend):
         ops = [op for name in public if (op := find_op(name))]
         # A function that does not fit a later op is a helper which happens to share its name.
         names = [op.name for op in ops if op.name in FIRST_RELEASE or self._takes_inputs_of(op)]
-        functions = {name: self._function(name) for name in (*names, *wanted)}
+        functions = {name: self._function(name) for name in names}
+        functions |= {
+            n: self._function(n) or getattr(self._module(n), "forward", None) for n in wanted
+        }
         lines = {name: self._line_of(each) for name, each in functions.items() if each}
         return Inventory(lines, self.declaration.assumes, tuple(self.takes))
 
@@ -156,21 +164,42 @@ class FunctionsBackend(StepwiseBackend):
         return without_spares(kernel, step, kernel.step)
 
     def with_autograd(self, step: Step, layout: str, program: Program) -> Kernel | None:
-        if self.arrays.name != "torch":
+        if self._arrays_for(step).name != "torch":
             return None
         kernel = self._kernel(step, layout)
         return ThroughAutograd(kernel, kernel.step, program)
 
+    def _arrays_for(self, step: Step) -> NumpyArrays:
+        """Those of a PyTorch reference, unless the file says otherwise or imports only NumPy."""
+        if "ARRAYS" in self.members or step.user is None or step.user.arrays != "torch":
+            return self.arrays
+        modules = (each for each in self.members.values() if isinstance(each, ModuleType))
+        imported = {each.__name__.partition(".")[0] for each in modules}
+        is_numpy = "numpy" in imported and "torch" not in imported
+        return self.arrays if is_numpy else self._for_torch()
+
+    def _module(self, op: str) -> type | None:
+        """KernelBench's `ModelNew` comes first, since its file may hold a copy of `Model` too."""
+        kinds = (self.members.get(name) for name in (op + "New", op))
+        return next((k for k in kinds if isinstance(k, type) and hasattr(k, "forward")), None)
+
     def _kernel(self, step: Step, layout: str) -> _UserKernel:
-        if (function := self._function(step.op)) is None:
+        arrays, function = self._arrays_for(step), self._function(step.op)
+        if step.user and (kind := self._module(step.op)) and not function:
+            from optest.backends.modules import ModuleFunction
+
+            kernel = _UserKernel(ModuleFunction(kind, step, self.members), step, arrays)
+            kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
+            return kernel
+        if function is None:
             raise RuledOut(f"{self.file} has no function {step.op}")
         if (signature := self._signatures.get(step.op)) is None:
             signature = self._signatures[step.op] = _signature(function)
         if step.features and (features := self._unasked(step, signature)):
             raise RuledOut(f"{not_asked_for(features)}; if it does, list that in TAKES")
         whole = self._fitted(with_spares(step, self.takes), function, signature)
-        self.arrays.check(whole.tensors, layout)
-        kernel = _UserKernel(function, whole, self.arrays)
+        arrays.check(whole.tensors, layout)
+        kernel = _UserKernel(function, whole, arrays)
         kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
         return kernel
 
@@ -201,6 +230,10 @@ class FunctionsBackend(StepwiseBackend):
             )
             if _misfit(filled, signature) is None:
                 return filled
+        elif step.user.state:  # a function has no use for what only built the module
+            taken = {name: v for name, v in step.attrs.items() if name in signature.parameters}
+            if _misfit(slim := replace(step, attrs=taken), signature) is None:
+                return slim
         problem = Problem(self.file, self._line_of(function), misfit)
         if step.user is None and step.op not in FIRST_RELEASE:
             raise RuledOut(f"{problem}; so it is taken for a helper")

@@ -12,7 +12,13 @@ import click
 from optest.backends.contract import Request
 from optest.cli import completion
 from optest.cli.known_files import KnownFiles
-from optest.cli.options import overrides_timeout, selects_backends, sets_verbosity, several
+from optest.cli.options import (
+    describes_op,
+    overrides_timeout,
+    selects_backends,
+    sets_verbosity,
+    several,
+)
 from optest.cli.report_files import conclude, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
 from optest.cli.running import controls_run, run_with_progress
@@ -24,7 +30,7 @@ from optest.report.terminal import Terminal
 from optest.spec.exams.levels import LEVELS
 from optest.spec.selection import dtype_name
 from optest.syntax.problems import suggest, usage_error
-from optest.tools.check.paper import Brief, Paper, set_paper
+from optest.tools.check.paper import Brief, Paper, set_paper, too_few
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class _CheckOptions(Options):
     def rerun_start(self, tests: Sequence[Test], request: Request) -> list[str]:
         """With all backends, since a test may have been fitted to another one."""
         brief = self.brief
-        ops = [each for each in brief.ops if ":" in each]
+        ops = [each for each in brief.ops if ":" in each or each.endswith(".py")]
         ops += (each.op for each in tests if not each.program.forward[0].user)
         words = ["check", *dict.fromkeys(ops)]
         words += (word for backend in self.backends for word in ("-b", backend))
@@ -43,6 +49,8 @@ class _CheckOptions(Options):
         words += ["--shapes", brief.shapes or ""] * (brief.shapes is not None)
         for name, sizes in brief.sizes.items():
             words += ["--size", f"{name}={','.join(map(str, sizes))}"]
+        words += ["--arrays", brief.arrays] * bool(brief.arrays)
+        words += (word for pair in brief.attrs.items() for word in ("--attr", "=".join(pair)))
         words += ["--backward"] * brief.backward
         return words + [word for each in tests for word in ("--id", each.local_id)]
 
@@ -62,7 +70,7 @@ def _sizes(
 
 
 @click.command(cls=ReportingCommand)
-@click.argument("ops", nargs=-1, metavar="[OP|FILE.py:NAME]...", shell_complete=completion.ops)
+@click.argument("ops", nargs=-1, metavar="[OP|FILE.py[:NAME]]...", shell_complete=completion.ops)
 @selects_backends
 @click.option(
     "--exam",
@@ -78,7 +86,7 @@ def _sizes(
     callback=_sizes,
     help="A size that matters to you, tested beside the drawn ones.",
 )
-@click.option("--shapes", metavar='"x=M,N w=N"', help="In place of the op's own arrangements.")
+@describes_op
 @several("--dtype", "dtypes", "In place of the kernel's, or of float16, bfloat16 and float32.")
 @click.option("--backward", is_flag=True, help="Test the gradient too.")
 @click.option("--id", "ids", metavar="ID", multiple=True, help="Only these tests, in this order.")
@@ -100,6 +108,8 @@ def check(
     exam: str,
     sizes: dict[str, list[int]],
     shapes: str | None,
+    arrays: str | None,
+    attrs: dict[str, str],
     dtypes: Sequence[str],
     backward: bool,
     ids: Sequence[str],
@@ -125,7 +135,7 @@ def check(
     check_writable({**files, "dump": dump and dump / "tensors", "save": save and save / "cases"})
     check_distinct(files)
     chosen = list(dict.fromkeys(map(dtype_name, dtypes)))
-    brief = Brief(ops, exam, chosen, sizes, shapes, backward, seed)
+    brief = Brief(ops, exam, chosen, sizes, shapes, backward, seed, arrays or "", attrs)
     options = _CheckOptions(
         backends=backends,
         device=device,
@@ -147,7 +157,8 @@ def check(
 
             write_suite(save, tests)
         report = run_with_progress(pool, tests, terminal, verbosity)
-    report = replace(report, max_skips=max_skips, unexamined=[] if ids else paper.gaps)
+    gaps = [*paper.gaps, *too_few(paper, [] if report.not_run else report.results)]
+    report = replace(report, max_skips=max_skips, unexamined=[] if ids else gaps)
     if ops:  # the other entries were not asked about
         wanted = {step.op for test in tests for step in test.program.steps}
         for name, entries in report.entries.items():

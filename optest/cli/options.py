@@ -153,3 +153,31 @@ def uses_store(command: Command) -> Command:
             click.option("--max-size", metavar="SIZE", callback=_size, help=size),
         ],
     )
+
+
+def _attrs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    for name, _, value in pairs:
+        if not (name.strip().isidentifier() and value):
+            raise click.BadParameter(f"'{name}' is not a name and a value, such as eps=1e-5")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+_DESCRIBING = (
+    click.option(
+        "--shapes",
+        metavar='"x=M,N w=N"',
+        help="In place of the op's own. A shape may end in a dtype, as `:int64`, or in `:const`.",
+    ),
+    click.option(
+        "--arrays", type=click.Choice(["numpy", "torch"]), help="What your own function takes."
+    ),
+    click.option(
+        "--attr", "attrs", metavar="eps=1e-5", multiple=True, callback=_attrs, help="Fix an attr."
+    ),
+)
+
+
+def describes_op(command: Command) -> Command:
+    """Gives the command `shapes`, `arrays` and `attrs`."""
+    return decorated(command, _DESCRIBING)

@@ -1,11 +1,13 @@
 """A test's expected outputs as whole tensors, under its pinned conventions, else the first."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import narrow
+from optest.model.programs import Program, Step
 from optest.model.tests import Test
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
@@ -18,14 +20,26 @@ def has_fixed_outputs(test: Test) -> bool:
     return not test.must_refuse and not any(op_of(step).random for step in test.program.forward)
 
 
+def _with_numpy_functions(program: Program) -> Program:
+    """A golden holds what the user's NumPy function itself gives, with every cast that it makes."""
+
+    def untraced(step: Step) -> Step:
+        if step.user is None or step.user.arrays != "numpy" or step.user.forward:
+            return step
+        return replace(step, user=replace(step.user, untraced="a golden"))
+
+    forward, backward = (tuple(map(untraced, s)) for s in (program.forward, program.backward))
+    return replace(program, forward=forward, backward=backward)
+
+
 def expected_outputs(
     test: Test, inputs: Sequence[Array], given: Mapping[str, Array]
 ) -> list[Array]:
     """`given` holds the values of the case's `expect`. Empty where no output is fixed."""
     if not has_fixed_outputs(test):
         return []
-    program, tiling = test.program, tile(test.program)
-    steps = decomposed(program.steps)
+    program = _with_numpy_functions(test.program)
+    tiling, steps = tile(program), decomposed(program.steps)
     pinned = {
         (step.op, convention): name
         for step in steps

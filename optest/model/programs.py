@@ -24,6 +24,12 @@ class Tensor:
     """The input of its step that holds this output afterwards."""
     internal: bool = False
     """It lives inside one kernel, in working precision unless that declares `storage`."""
+    constant: bool = False
+    """A backward test wants no gradient of this input."""
+    native: str = ""
+    """The dtype in which a PyTorch reference holds it, and so may overflow."""
+    rescaled: bool = False
+    """It is a sum that is scaled next, so a kernel may scale its terms instead."""
 
     @property
     def size(self) -> int:
@@ -37,7 +43,18 @@ class UserOp:
     file: str
     digest: str
     outputs: tuple[tuple[str, str], ...] = ()
-    """Names and dtypes from the case's `outputs`."""
+    """Names and dtypes, from the case's `outputs` or else from the reference."""
+    arrays: str = "numpy"
+    state: tuple[tuple[str, str], ...] = ()
+    """For a module's parameters and buffers: each one's name as an input, and in the module."""
+    overwritten: tuple[str, ...] = ()
+    """The inputs that the reference changes. Each is an output of the same name."""
+    clobbered: tuple[str, ...] = ()
+    """Inputs that it changes only in passing. A kernel may too, to any values."""
+    untraced: str = ""
+    """What keeps the reference from being traced, at this step's shapes."""
+    forward: "UserOp | None" = None
+    """For a gradient that optest derives, what the forward step says."""
 
 
 @dataclass(frozen=True)

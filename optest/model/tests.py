@@ -169,7 +169,12 @@ class Test:
     @property
     def warnings(self) -> list[str]:
         """What is doubtful in the case as it is written."""
-        return [each.warning for each in (*self.inputs, *self.expected) if each.warning]
+        found = [each.warning for each in (*self.inputs, *self.expected) if each.warning]
+        for step in self.program.steps:
+            if step.user and step.user.untraced and not self.must_refuse:
+                cause = f"{step.user.file} has {step.user.untraced}"
+                found.append(f"untraced: {cause}, so the bound of {step.op} is only measured")
+        return found
 
     @property
     def local_id(self) -> str:

@@ -8,11 +8,11 @@ from types import ModuleType
 
 from optest.model.programs import Program, Step
 from optest.ops.core.features import MIXED_DTYPES, features_of
-from optest.ops.core.forms import form_of
+from optest.ops.core.forms import form_of, input_named
 from optest.ops.core.glue import GLUE
-from optest.ops.core.record import Op
+from optest.ops.core.recipes import Recipes
+from optest.ops.core.record import Op, Tracer
 from optest.ops.first_release import FAMILIES, FIRST_RELEASE
-from optest.ops.reference.user import user_op
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
 
@@ -111,7 +111,21 @@ def is_worth_drawing(program: Program, data: str) -> bool:
 def record_of(step: Step) -> Op:
     if step.is_glue:
         return GLUE[step.op]
-    op = find_op(step.op) if step.user is None else user_op(step.user, step.op)
-    if op is None:  # on a remote worker that lacks the package which adds it
+    if step.user is not None:
+        from optest.ops.reference.own.records import user_op  # which builds on the catalogue
+
+        return user_op(step.user, step.op)
+    if (op := find_op(step.op)) is None:  # on a remote worker that lacks the package which adds it
         raise usage_error(f"the op {step.op} is not installed here")
     return op
+
+
+def tracer_of(step: Step) -> Tracer | None:
+    """For a step of the user's own op that is traced."""
+    return None if step.user is None or step.user.untraced else record_of(step).tracer
+
+
+def recipes_of(step: Step, name: str) -> Recipes:
+    """The data of one of its inputs."""
+    record = record_of(step)
+    return record.tracer.data(step)[name] if record.tracer else input_named(record, name).data

@@ -1,7 +1,7 @@
 """Reads one case's keys, each on its own, so that all its problems show at once."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -12,11 +12,11 @@ from optest.model.programs import Shape
 from optest.model.tests import Rule
 from optest.model.tolerances import Tolerances
 from optest.ops.core.features import further_inputs
-from optest.ops.core.recipes import STANDARD_DATA
+from optest.ops.core.recipes import INITIAL, STANDARD_DATA
 from optest.ops.core.record import Input, Op
 from optest.ops.reference.wiring import possible_inputs
 from optest.ops.registry import catalogue, gradient_op
-from optest.spec.chain import ChainStep, read_attrs, read_chain
+from optest.spec.chain import ChainStep, read_attrs, read_chain, with_state
 from optest.spec.exams.levels import LEVELS
 from optest.spec.graphs import read_graph
 from optest.spec.keys import BEFORE_KEYS
@@ -37,6 +37,7 @@ from optest.syntax.scalars import (
     read_text,
 )
 
+_ARRAYS = ("numpy", "torch")
 T = TypeVar("T")
 ShapeEntry = Mapping[str, Shape] | Literal["edge"]
 
@@ -114,12 +115,18 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     if "graph" in keys.nodes:
         chain = keys.one("graph", lambda *_: [read_graph(keys.nodes, list(leaf.inputs))], [])
     else:
-        chain = keys.one("op", lambda node, _: read_chain(node, keys.nodes.get("outputs")), [])
+        arrays = keys.one("arrays", lambda node, key: read_choice(node, key, _ARRAYS), "")
+        outputs = keys.nodes.get("outputs")
+        chain = keys.one("op", lambda node, _: read_chain(node, outputs, arrays), [])
     if not keys.nodes.keys() & {"op", "graph"} and not leaf.had_unknown_key:
         problems.add(error_at(leaf.node, "the case has no `op`", "add `op: relu`, say"))
     ops = [step.op for step in chain]
-    shapes = _read_shapes(keys, ops)
     attrs = keys.each("attrs", lambda node: read_attrs(node, ops)) if ops else []
+    with problems.gathering():
+        firsts = attrs[0] if attrs else [{}] * len(chain)
+        chain = [with_state(step, sizes, own) for step, own in zip(chain, firsts, strict=True)]
+    ops = [step.op for step in chain]
+    shapes = _read_shapes(keys, ops)
     dtypes = keys.each("dtypes", read_dtype)
     inputs, omitted = _read_inputs(leaf, ops, sizes, problems)
     expected, must_refuse = keys.one("expect", _read_expect, (dict[str, Declared](), False))
@@ -127,11 +134,13 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     names = list(
         dict.fromkeys([*STANDARD_DATA, *(name for each in operands for name in each.data)])
     )
+    if any(op.tracer for op in ops):  # its graph borrows the data of the ops in it
+        names += [INITIAL, *(name for op in catalogue().values() for name in op.data_names)]
     data = keys.each("data", lambda node: _read_data(node, names)) if ops else []
     layouts = keys.each("layouts", lambda node: read_choice(node, "layout", LAYOUTS))
     main = inputs.get(ops[0].main_input) if ops else None
     exam = keys.one("exam", lambda node, key: read_choice(node, key, LEVELS), None)
-    usual = ["float32"] if "exam" not in keys.nodes or not ops else list(ops[0].usual_dtypes)
+    usual = list(ops[0].usual_dtypes) if ops and "exam" in keys.nodes else ["float32"]
     case = Case(
         leaf=leaf,
         chain=chain,
@@ -157,7 +166,7 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
         timeout=keys.one("timeout", _read_timeout, 120.0),
         deterministic=keys.one("deterministic", read_flag, False),
         sizes=sizes,
-        omitted=omitted,
+        omitted=omitted + _unnamed(chain, inputs, omitted, shapes),
         exam=exam,
         before=keys.one("before", lambda node, _: _read_before(node, ops), None),
     )
@@ -175,11 +184,27 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
         return None
     if "exam" in keys.nodes:
         return case if exam else None
-    if not shapes and all(declared.shape is None for declared in inputs.values()):
+    is_shaped = shapes or ops[0].geometry.follows_attrs
+    if not is_shaped and all(declared.shape is None for declared in inputs.values()):
         if problems.count == before and not leaf.had_unknown_key:
             problems.add(error_at(leaf.node, "the case has no shape", "add `shapes: [[4, 33]]`"))
         return None
     return case
+
+
+def _unnamed(
+    chain: Sequence[ChainStep],
+    inputs: Collection[str],
+    omitted: Collection[str],
+    shapes: Sequence[tuple[ShapeEntry, Node]],
+) -> tuple[str, ...]:
+    """In PyTorch code a default of None may be a mask or a number, so only the case can say."""
+    if not (chain and chain[0].user and chain[0].user.arrays == "torch"):
+        return ()
+    named = {*inputs, *omitted, *(name for entry, _ in shapes if entry != "edge" for name in entry)}
+    return tuple(
+        each.name for each in chain[0].op.inputs if each.optional and each.name not in named
+    )
 
 
 def _either(off: str, on: str) -> Callable[[Node, str], bool]:
@@ -228,7 +253,7 @@ def _read_timeout(node: Node, key: str) -> float:
 
 def _read_convention(node: Node, ops: list[Op]) -> str:
     partners = [partner for op in ops if (partner := gradient_op(op.name))]
-    partners += catalogue().values() if any(op.decomposition for op in ops) else ()
+    partners += catalogue().values() if any(op.decomposition or op.tracer for op in ops) else ()
     names = {name: None for op in ops + partners for c in op.conventions for name in c.choices}
     if ops and not names:
         raise error_at(node, f"{ops[0].name} has no conventions to choose from")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from optest.data.reading import read_dtype
@@ -11,7 +11,6 @@ from optest.model.files import content_digest
 from optest.model.programs import UserOp
 from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
 from optest.ops.core.record import Op
-from optest.ops.reference.user import is_plain_function, user_op
 from optest.ops.reference.wiring import Link
 from optest.ops.registry import catalogue, find_op
 from optest.syntax.nodes import MapNode, Node, Scalar, as_map, describe, one_or_many, unknown_key
@@ -37,7 +36,7 @@ def beside(node: Node, path: str) -> str:
     return joined if os.path.exists(joined) else joined.replace("\\", "/")
 
 
-def read_chain(node: Node, outputs: Node | None) -> list[ChainStep]:
+def read_chain(node: Node, outputs: Node | None, arrays: str = "") -> list[ChainStep]:
     items = one_or_many(node)
     if not items:
         raise error_at(node, "`op` names no op")
@@ -45,7 +44,7 @@ def read_chain(node: Node, outputs: Node | None) -> list[ChainStep]:
     steps = []
     for item in items:
         with problems.gathering():
-            steps.append(_read_step(item, outputs if item is items[-1] else None))
+            steps.append(_read_step(item, outputs if item is items[-1] else None, arrays))
     problems.raise_any()
     for index, step in enumerate(steps[1:], 1):
         is_random = any(earlier.op.random for earlier in steps[:index])
@@ -55,7 +54,7 @@ def read_chain(node: Node, outputs: Node | None) -> list[ChainStep]:
     return steps
 
 
-def _read_step(node: Node, outputs: Node | None) -> ChainStep:
+def _read_step(node: Node, outputs: Node | None, arrays: str) -> ChainStep:
     name_node, attrs_node = node, None
     if isinstance(node, MapNode):
         if len(node.values) != 1:
@@ -63,14 +62,14 @@ def _read_step(node: Node, outputs: Node | None) -> ChainStep:
         name_node, attrs_node = next(node.entries())
     spelling = read_text(name_node, "an op")
     file, _, function = spelling.rpartition(":")
-    op, user = _own_op(name_node, file, function, outputs) if file else (find_op(spelling), None)
+    own = _own_op(name_node, file, function, outputs, arrays) if file else None
+    op, user = own or (find_op(spelling), None)
     if op is None:
         fix = (
             "write file.py:function" if spelling.endswith(".py") else suggest(spelling, catalogue())
         )
         raise error_at(name_node, f"unknown op '{spelling}'", fix or "`optest ops` lists them")
-    is_plain = user is not None and is_plain_function(user, function)
-    chosen = () if outputs is None or is_plain else _chosen_outputs(outputs, op)
+    chosen = () if outputs is None or op.tracer else _chosen_outputs(outputs, op)
     attrs = {} if attrs_node is None else read_attrs(attrs_node, [op])[0]
     return ChainStep(op, user, attrs, node, chosen)
 
@@ -87,7 +86,11 @@ def _chosen_outputs(node: Node, op: Op) -> tuple[str, ...]:
     return (*usual, *(name for name in op.added_outputs if name in listed))
 
 
-def _own_op(node: Node, file: str, function: str, outputs: Node | None) -> tuple[Op, UserOp]:
+def _own_op(
+    node: Node, file: str, function: str, outputs: Node | None, arrays: str
+) -> tuple[Op, UserOp]:
+    from optest.ops.reference.own.records import library_of, user_op
+
     declared = []
     for key, value in as_map(outputs, "`outputs`").entries() if outputs else ():
         if not key.text.isidentifier():
@@ -97,12 +100,25 @@ def _own_op(node: Node, file: str, function: str, outputs: Node | None) -> tuple
     path = beside(node, file)
     try:
         user = UserOp(path, content_digest(path, text=True), tuple(declared))
+        user = replace(user, arrays=library_of(user, function, arrays))
         return user_op(user, function), user
     except (OSError, ValueError) as error:
         cause = f"cannot read {path}: {getattr(error, 'strerror', error)}"
         raise error_at(node, cause, "the path counts from the case file") from None
     except LookupError as error:
         raise error_at(node, str(error).rstrip("; ")) from None
+
+
+def with_state(step: ChainStep, sizes: Mapping[str, int], attrs: Mapping[str, Any]) -> ChainStep:
+    """An attr of the user's own op takes the size of its name, and a module gains its parameters."""
+    if step.user is None or step.op.tracer is None:
+        return step
+    from optest.ops.reference.own import records
+
+    named = {attr.name: sizes[attr.name] for attr in step.op.attrs if attr.name in sizes}
+    own = {name: size for name, size in named.items() if name not in attrs} | step.attrs
+    user = records.with_state(step.user, step.op.name, {**attrs, **own})
+    return replace(step, op=records.user_op(user, step.op.name), user=user, attrs=own)
 
 
 def read_attrs(node: Node, ops: Sequence[Op]) -> list[dict[str, Any]]:
@@ -142,7 +158,10 @@ def make_links(
         attrs = with_defaults(step.op.all_attrs, from_case | step.attrs)
         for name, value in attrs.items():
             if value is NO_DEFAULT:
-                fix = f"add `attrs: {{{name}: ...}}`"
+                fix = (
+                    f"add `attrs: {{{name}: ...}}`" if step.node.file else f"add --attr {name}=..."
+                )
+                fix += f", or call a size {name}" * bool(step.op.tracer)
                 raise error_at(step.node, f"{step.op.name} needs the attr {name}", fix)
             if value is FROM_CASE_SEED:  # small enough for any C integer, with room for one more
                 attrs[name] = 1 + stream_key(seed, name) % (1 << 30)

@@ -46,6 +46,7 @@ def case_label(case: Case, *, stands_alone: bool) -> str:
         source = replace(source, path="") if isinstance(source, DataFile | Made) else source
         declared.append((tensor.name, source, tensor.shape, tensor.dtype))
         declared += filter(None, [tensor.layout, tensor.range, getattr(source, "key", None)])
+        declared += ["constant"] * tensor.constant
     declared += filter(None, [case.omitted, case.chain[0].graph, case.chain[-1].outputs])
     declared += filter(None, [case.seed, case.legacy_rng, case.must_refuse, case.conventions])
     declared += filter(None, [case.before])

@@ -26,7 +26,7 @@ BEFORE_KEYS = {
 }
 CASE_KEYS = {
     "op": Key(
-        "A name from `optest ops`, [your own op](#your-own-ops) or a "
+        "A name from `optest ops`, [your own op](own-ops.md) or a "
         "[chain](#graphs-and-gradients). Beside `graph`, any name for a kernel that fuses it",
         ref("ops"),
         "required, or `graph`",
@@ -36,7 +36,12 @@ CASE_KEYS = {
         "A list of a graph's names, or of an op's outputs with [added ones](#features). "
         "For your own function, names and dtypes, as in `{q: int8, scale: float32, h: same}`",
         either(one_or_more(TEXT), by_name(either({"const": "same"}, ref("dtype")))),
-        "a graph's last name; the op's; `y`",
+        "a graph's last name; the op's; `y`, `y2` and so on",
+    ),
+    "arrays": Key(
+        "`torch` where [your own function](own-ops.md) takes PyTorch's tensors",
+        {"enum": ["numpy", "torch"]},
+        "the file's `ARRAYS`, else `numpy`",
     ),
     "name": Key("For ids and reports", TEXT, "the file's name"),
     "description": Key("For people", either(TEXT, _NULL)),
@@ -164,6 +169,7 @@ TENSOR_KEYS = {
     "shape": Key("In place of the case's", ref("shape")),
     "dtype": Key("In place of the test's", ref("dtype")),
     "layout": Key("In place of the test's", ref("layout")),
+    "gradient": Key("`false`: a backward test wants none for it, as for a table of cosines", FLAG),
     "range": Key(
         "`[low, high]`, both included. Drawn values outside it are drawn again, and ordinary "
         "integers spread over all of it",

@@ -10,7 +10,7 @@ from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.rounding import narrow, widen
 from optest.data.streams import stream_key
 from optest.model.tests import Made, Planned
-from optest.ops.reference.user import user_module
+from optest.ops.reference.own.files import user_module
 from optest.spec.data_files import unheld
 from optest.syntax.problems import CaseError, InputError, Problem, error_in_code, suggest
 

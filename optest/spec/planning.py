@@ -7,17 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from optest import host
-from optest.data.dtypes import DTYPES
+from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import widen
 from optest.model.programs import Program, Shape, Step, Tensor
 from optest.model.tests import Computed, NamedData, Planned, Values
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.evaluation import run_steps
-from optest.ops.reference.graph import ShapeError
+from optest.ops.reference.graph import TOO_LONG, ShapeError
 from optest.ops.reference.notation import NodeError
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link, backward_program, forward_program, whole_of
-from optest.ops.registry import op_of
 from optest.spec.cases import Case
 from optest.spec.sources import Declared
 from optest.spec.tensors import TensorMaker, compute
@@ -130,7 +129,7 @@ class Planner:
         for name, own in declared.items():
             if own.shape is not None:
                 given[name] = self._settle(own, own.shape, entry.get(name), node)
-        if not given:
+        if not (given or self.op.geometry.follows_attrs):
             raise error_at(node, f"{self.op.main_input} has no shape", "add `shapes`")
         shapes = complete_shapes(self.op, self.attrs, given)
         known = [name for name in shapes if not self._is_computed(name)]
@@ -188,7 +187,9 @@ class Planner:
         )
 
     def _forward(self, inputs: Sequence[Planned], node: Node, data: str, layout: str) -> Program:
-        def find_shapes(earlier: Sequence[Step], step: Step) -> list[Shape]:
+        def find_operands(earlier: Sequence[Step], step: Step) -> list[Array]:
+            if self.case.exam and step.user and step.user.untraced.startswith(TOO_LONG):
+                raise ShapeError(f"{step.op} has {TOO_LONG} at these sizes")
             # The reference of a plain function runs on whole tensors, in float64, several times.
             if sum(math.prod(p.shape) for p in inputs) * 8 * 4 > host.usable_memory():
                 raise error_at(node, "these tensors would not fit in memory")
@@ -197,15 +198,16 @@ class Planner:
             made = maker.make(with_data(self._in_drawing_order(inputs), data), {})
             values = {key: widen(made[planned.name]) for key, planned in enumerate(inputs)}
             run_steps(earlier, values, Choices())
-            with np.errstate(all="ignore"):
-                operands = [values[tensor.key] for tensor in step.inputs.values()]
-                return [each.shape for each in op_of(step).compute(operands, step.attrs, Choices())]
+            return [values[tensor.key] for tensor in step.inputs.values()]
 
+        constant = {name for name, declared in self.case.inputs.items() if declared.constant}
+        constant |= {operand.name for operand in self.op.inputs if operand.role == "buffer"}
         tensors = [
-            Tensor(k, p.name, p.shape, p.dtype, layout=p.layout) for k, p in enumerate(inputs)
+            Tensor(key, p.name, p.shape, p.dtype, layout=p.layout, constant=p.name in constant)
+            for key, p in enumerate(inputs)
         ]
         try:
-            finder = None if self.case.must_refuse else find_shapes
+            finder = None if self.case.must_refuse else find_operands
             return forward_program(self.links, tensors, self.dtype, finder, self.op)
         except (ShapeError, NodeError):
             raise

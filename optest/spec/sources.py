@@ -51,6 +51,7 @@ class Declared:
     elements: tuple[Node, ...] = ()
     layout: str = ""
     range: tuple[Number, Number] | None = None
+    constant: bool = False
 
     @property
     def is_spelled_out(self) -> bool:
@@ -119,6 +120,9 @@ def read_declared(name: str, node: Node, sizes: Mapping[str, int]) -> Declared:
         ends = _read_range(given["range"]) if "range" in given else None
         if ends and not is_drawn:
             raise error_at(given["range"], f"`range` is for drawn values, not for `{kinds[0]}`")
+    constant = False
+    with problems.gathering():
+        constant = "gradient" in given and not read_flag(given["gradient"], "gradient")
     problems.raise_any()
     if own_shape is not None and len(own_shape) > MAX_RANK:
         raise error_at(node, f"{name} has {len(own_shape)} axes, over the limit of {MAX_RANK}")
@@ -127,7 +131,7 @@ def read_declared(name: str, node: Node, sizes: Mapping[str, int]) -> Declared:
         raise error_at(given["shape"], cause, "check for a missing value or a decimal comma")
     flat = shape is None and own_shape is not None and len(own_shape) == 1
     shape = own_shape if shape is None else shape
-    return Declared(name, node, source, shape, dtype, flat, (*elements,), layout, ends)
+    return Declared(name, node, source, shape, dtype, flat, (*elements,), layout, ends, constant)
 
 
 def _read_range(node: Node) -> tuple[Number, Number]:

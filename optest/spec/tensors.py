@@ -19,11 +19,11 @@ from optest.data.threads import in_order
 from optest.model.programs import Attrs, Shape, Step
 from optest.model.tests import Computed, DataFile, Generated, Made, NamedData, Planned, Test, Values
 from optest.ops.core.conventions import Choices
-from optest.ops.core.forms import form_of, input_named, inputs_of, outputs_of
+from optest.ops.core.forms import form_of, inputs_of, outputs_of
 from optest.ops.core.recipes import UPSTREAM, Site, is_ordinary
 from optest.ops.core.record import Op
 from optest.ops.reference.notation import OpFunctions
-from optest.ops.registry import record_of
+from optest.ops.registry import recipes_of
 from optest.spec import makers
 from optest.spec.data_files import load_file
 from optest.syntax import expressions
@@ -118,7 +118,7 @@ class TensorMaker:
         else:
             assert isinstance(source, NamedData)
             taker = self.takers.get(planned.name)
-            recipes = input_named(record_of(taker[0]), taker[1]).data if taker else UPSTREAM
+            recipes = recipes_of(*taker) if taker else UPSTREAM
             recipe = recipes.get(source.recipe, recipes["random"])
             site = replace(site, turn=source.turn) if source.turn else site
             unrounded, is_normal = lambda draw: recipe(draw, site), is_ordinary(recipe)

@@ -90,6 +90,7 @@ def _case(
         for operand, tensor in zip(op_of(step).inputs, step.inputs.values(), strict=True):
             if tensor.key in operands:
                 usual[tensor.name] = operand.dtype_for(test.dtype, step.attrs)
+    constant = {tensor.name for tensor in program.operands if tensor.constant}
     declared, data = {}, "random"
     for planned in test.inputs:
         own: dict[str, Any] = (
@@ -101,6 +102,7 @@ def _case(
         else:
             own |= _drawn(planned) | ({"range": planned.range} if planned.range else {})
             data = planned.source.name if isinstance(planned.source, NamedData) else data
+        own |= {"gradient": False} if planned.name in constant else {}
         declared[planned.name] = own | ({"layout": planned.layout} if planned.layout else {})
     draws = any("values" not in own and "file" not in own for own in declared.values())
     declared |= wiring.pop("inputs", {})
@@ -111,6 +113,7 @@ def _case(
     settings = {
         **({} if "graph" in wiring else _steps(program.forward, path, prefix)),
         "outputs": dict(last.outputs) if last else None,
+        "arrays": any(s.user and s.user.arrays == "torch" for s in program.forward) and "torch",
         **wiring,
         "dtype": test.dtype,
         "layout": test.layout if test.layout != "contiguous" else None,

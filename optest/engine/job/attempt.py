@@ -52,13 +52,16 @@ class SharedInputs:
         """An input that the op mutates may hold its output, and nothing else."""
         pairs = zip(self.test.program.outputs, outputs, strict=True)
         mutated = {tensor.overwrites: output for tensor, output in pairs if tensor.overwrites}
+        users = (step.user for step in self.test.program.forward if step.user)
+        free = {name for user in users for name in user.clobbered}
         found, is_changed = [], False
         for name, slot, digest in zip(self.names, self.slots, self.digests, strict=True):
             if message := self.arena.overrun(slot, INPUT_BAND, name):
                 found.append(Finding("out_of_bounds", name, message))
             if self.arena.digest(slot) != digest:
                 is_changed = True
-                if name not in mutated or not same_bits(self.arena.array(slot), mutated[name]):
+                is_output = name in mutated and same_bits(self.arena.array(slot), mutated[name])
+                if not (is_output or name in free):
                     message = f"the kernel changed its input {name}"
                     found.append(Finding("input_changed", name, message))
         if found or is_changed:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from optest.data.dtypes import DType
+from optest.data.dtypes import DTYPES, DType
 
 Converter = Callable[[Any], Any]
 NO_DEFAULT = object()
@@ -77,6 +77,15 @@ def with_defaults(attrs: Sequence[Attr], given: Mapping[str, Any]) -> dict[str, 
     return {name: values[v.name] if isinstance(v, SameAs) else v for name, v in values.items()}
 
 
+def as_float32(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """As a kernel that takes C floats gets them."""
+    held = DTYPES["float32"]
+    return {
+        name: float(held.numpy.type(v)) if isinstance(v, float) and held.holds(v) else v
+        for name, v in attrs.items()
+    }
+
+
 def attr_text(value: Any) -> str:
     """As a case file would write it."""
     if isinstance(value, tuple):
@@ -87,6 +96,11 @@ def attr_text(value: Any) -> str:
 
 
 def anything(value: Any) -> Any:
+    return value
+
+
+def as_given(value: Any) -> Any:
+    """Unlike `anything`, for an attr whose `examples` are meant."""
     return value
 
 

@@ -153,6 +153,8 @@ class Precision:
     """What a matrix product's accumulator may lose in a step; 0 except under `fp8_accumulate`."""
     independent: bool = False
     """The data make roundings independent, so a model may also say how the errors scatter."""
+    rescaled: bool = False
+    """A kernel may scale a sum's terms first, so that whole numbers do not add exactly."""
 
     @property
     def narrow(self) -> float:
@@ -171,7 +173,7 @@ class Precision:
         over = tuple(axes)
         magnitudes = np.abs(terms)
         magnitude = magnitudes.sum(over, keepdims=True)
-        fractional = np.asarray((terms != np.rint(terms)).any(over, keepdims=True))
+        fractional = np.asarray((terms != np.rint(terms)).any(over, keepdims=True) | self.rescaled)
         count = terms.size // max(magnitude.size, 1)
         inherited, cancelling = np.zeros_like(magnitude), None
         if roundings:
@@ -222,7 +224,8 @@ class Precision:
         """
         magnitude = product(np.abs(a), np.abs(b))
         a_parts, b_parts = a != np.rint(a), b != np.rint(b)
-        if min(a_parts.mean() if a.size else 0, b_parts.mean() if b.size else 0) > 0.95:
+        share = min(a_parts.mean() if a.size else 0, b_parts.mean() if b.size else 0)
+        if share > 0.95 or self.rescaled:
             fractional = np.ones(magnitude.shape, bool)
         else:
             reached = product(a_parts * 1.0, np.ones_like(b)) + product(

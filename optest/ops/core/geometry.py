@@ -46,6 +46,8 @@ def align(shape: Shape, domain: Shape) -> AxisMap:
 class Geometry(ABC):
     elementwise = False
     """Each output element depends only on the input elements at its own place."""
+    follows_attrs = False
+    """The attrs give all the shapes, so a case needs none."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         """Shapes for open inputs. An input that is in neither this nor `given` takes `main`."""

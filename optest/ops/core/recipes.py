@@ -17,6 +17,8 @@ from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
 
 STANDARD_DATA = ("random", "edge", "nonfinite", "extreme")
+INITIAL = "initial"
+"""Data in which a module's parameters are as its constructor leaves them."""
 NONFINITE = (math.nan, -math.inf, math.inf)
 
 

@@ -1,14 +1,14 @@
 """All that optest knows of one op."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, Kind
-from optest.model.programs import Attrs, Step, main_of
+from optest.model.programs import Attrs, Shape, Step, UserOp, main_of
 from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices, Convention
 from optest.ops.core.geometry import Elementwise, Geometry, GradientOf
@@ -32,12 +32,13 @@ class Input:
     """By the name that a case's `data` gives. A name that is missing here means `random`."""
     dtype: str | Callable[[Attrs], str] | None = None
     """Where it does not follow the test's."""
-    role: Literal["value", "index", "mask", "upstream", "shape"] = "value"
+    role: Literal["value", "index", "mask", "upstream", "shape", "parameter", "buffer"] = "value"
     optional: bool = False
     neutral: float | None = None
     """What the reference gets, as a 0-d array, where the input is left out. By default None."""
     variadic: bool = False
     """For the last input: any number more may follow it, named as `y2` and `y3` follow `y`."""
+    by_keyword: bool = False
 
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
         return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
@@ -77,6 +78,25 @@ class Growth:
     outputs: tuple["Op", ...] = ()
     """Each is an op of one output, over some of this op's inputs and attrs."""
     values: tuple[Feature, ...] = ()
+
+
+class Tracer(Protocol):
+    """Of the user's own function, whose graph is known only once a step's shapes are."""
+
+    def fitted(self, step: Step, operands: Callable[[Step], Sequence[Array]] | None) -> UserOp:
+        """What a step with no outputs yet is to say of its reference. Raises ValueError."""
+
+    def shapes(self, step: Step) -> Sequence[Shape]:
+        """Of a traced step's outputs."""
+
+    def steps(self, step: Step, keys: Iterator[int]) -> Sequence[Step]:
+        """Those that stand for a traced step. The tensors between them take these keys."""
+
+    def data(self, step: Step) -> Mapping[str, Recipes]:
+        """By input."""
+
+    def cost(self, step: Step) -> int:
+        """Of judging a traced step, in elements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +141,11 @@ class Op:
     """Those of an exam that names none."""
     is_worth_drawing: Callable[[Step, str], bool] = lambda step, data: True
     """False for a step and a name of data on which sound kernels need not agree."""
+    carry: Callable[..., Array] | None = None
+    """For an op that only moves elements: `carry(errors, inputs, **attrs)` moves their errors."""
+    pullback: Callable[..., Any] | None = None
+    """`pullback(step, upstream, name, **inputs)` gives that input's gradient, as a graph's value."""
+    tracer: "Tracer | None" = None
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:

@@ -10,7 +10,6 @@ from optest.ops.core.glue import ACCUMULATE, COPY, SPREAD, UNBROADCAST
 from optest.ops.core.record import Op
 from optest.ops.reference.graph import Graph, Value
 from optest.ops.reference.notation import build
-from optest.ops.reference.user import has_op, user_op
 from optest.ops.registry import gradient_op, op_of
 
 
@@ -61,6 +60,11 @@ def _through(
 ) -> list[tuple[Tensor, Value]]:
     """Between kernels a `_grad` op comes first. Inside one, what gives the tighter bound does."""
     op, found = op_of(step), partner_of(step)
+    if op.pullback:
+        inputs = {name: Value(graph, tensor) for name, tensor in step.inputs.items()}
+        (gradient,) = upstream.values()
+        parts = ((step.inputs[n], op.pullback(step, gradient, n, **inputs)) for n in names)
+        return [(tensor, part) for tensor, part in parts if part is not None]
     if found and not (graph.internal and (op.derivative or found[0].decomposition)):
         return _by_partner(graph, step, *found, upstream, names)
     if op.derivative:
@@ -122,12 +126,14 @@ def _by_partner(
     attrs = {attr.name: step.attrs.get(attr.name, attr.default) for attr in partner.all_attrs}
     taken = {name: operands.get(name) for name in partner.input_names}
     shapes = [step.inputs[name].shape for name in wrt.values()]
-    graph.find_shapes = lambda earlier, step: shapes  # a gradient has its input's shape
-    made = graph.apply(partner, taken, attrs, user=user, dtype=step.dtype, outputs=list(wrt))
+    made = graph.apply(
+        partner, taken, attrs, user=user, dtype=step.dtype, outputs=list(wrt), shapes=shapes
+    )
     gradients = []
     for name, value in zip(wrt.values(), made, strict=True):
         tensor = step.inputs[name]
-        graph.rename(value.tensor, typed := replace(value.tensor, dtype=tensor.dtype))
+        if (typed := replace(value.tensor, dtype=tensor.dtype)) != value.tensor:
+            graph.rename(value.tensor, typed)
         gradients += [(tensor, Value(graph, typed))] * (name in names)
     return gradients
 
@@ -138,12 +144,9 @@ def _float_inputs(step: Step) -> list[str]:
 
 def partner_of(step: Step) -> tuple[Op, UserOp | None] | None:
     """The step's `_grad` op, and the user's file if it is there."""
-    name = step.op + "_grad"
     if step.user is None:
         partner = None if step.is_glue else gradient_op(step.op)
         return (partner, None) if partner else None
-    if not has_op(step.user, name):
-        return None
-    outputs = tuple(("d" + operand, "same") for operand in _float_inputs(step))
-    user = replace(step.user, outputs=outputs)
-    return user_op(user, name), user
+    from optest.ops.reference.own.records import gradient_partner  # which builds on this module
+
+    return gradient_partner(step)

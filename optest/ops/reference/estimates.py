@@ -50,12 +50,14 @@ class Estimate:
     """Set where the last step has narrow roundings, and the data make them independent."""
     limit: Array | None = None
     """The value that an infinite input tends to, where a decomposition's formula gives NaN."""
+    overflowed: Array | None = None
+    """The value where the user's reference overflows on the way, as it does when it is run."""
     inherited: Inherited | None = None
     """`slack` in its parts, after a step that mixes elements."""
     _bound: Any = None
 
     def alternatives(self) -> list[Array]:
-        found = (self.flushed, self.limit, self.settled().other)
+        found = (self.flushed, self.limit, self.overflowed, self.settled().other)
         return [values.reshape(-1) for values in found if values is not None]
 
     def settled(self) -> "Estimate":

@@ -1,6 +1,7 @@
 """Runs a program's references on one block, and works out what error to allow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -16,7 +17,7 @@ from optest.ops.core.record import Op
 from optest.ops.core.scatter import Scatter, halved
 from optest.ops.reference.estimates import ErrorModel, Estimate, distance
 from optest.ops.reference.graph import decomposed
-from optest.ops.reference.propagation import TRIALS, Doubt, Probe, handed_on
+from optest.ops.reference.propagation import TRIALS, Doubt, Probe, carried, handed_on
 from optest.ops.reference.regrouping import Regrouping
 from optest.ops.registry import op_of
 
@@ -43,7 +44,12 @@ def _run(op: Op, step: Step, inputs: Sequence[Array], follow: Choices) -> list[A
     return [_in_wide_type(value, DTYPES[tensor.dtype]) for value, tensor in computed]
 
 
-def run_steps(steps: Sequence[Step], values: dict[int, Array], follow: Choices) -> None:
+def run_steps(
+    steps: Sequence[Step],
+    values: dict[int, Array],
+    follow: Choices,
+    kept: Callable[[Tensor, Array], Array] = lambda tensor, value: value,
+) -> None:
     """Add each step's outputs to `values`. A random step whose mask is not there keeps all."""
     inner = dict(values)
     with np.errstate(all="ignore"):
@@ -54,7 +60,7 @@ def run_steps(steps: Sequence[Step], values: dict[int, Array], follow: Choices) 
                 inner.setdefault(mask_of(step).key, np.ones(first.shape))
             outputs = _run(op, step, [inner[t.key] for t in _operands(op, step)], follow)
             for tensor, output in zip(step.outputs.values(), outputs, strict=True):
-                inner.setdefault(tensor.key, output)
+                inner.setdefault(tensor.key, kept(tensor, output))
     values |= {key: value for key, value in inner.items() if key >= 0}
 
 
@@ -62,9 +68,8 @@ def uses_noise(program: Program) -> bool:
     """Whether more trials could widen its bound."""
     made: set[int] = set()
     for step in decomposed(program.steps):
-        if not op_of(step).geometry.elementwise and any(
-            t.key in made for t in step.inputs.values()
-        ):
+        mixes = not ((op := op_of(step)).geometry.elementwise or op.carry)
+        if mixes and any(tensor.key in made for tensor in step.inputs.values()):
             return True
         made.update(tensor.key for tensor in step.outputs.values())
     return False
@@ -98,6 +103,8 @@ def evaluate(
                     estimate.flushed = flushed[tensor.key]
         if is_composed and all(op_of(step).geometry.elementwise for step in steps):
             _add_limits(steps, program.outputs, inputs, wanted)
+        if walk.overflows:
+            _add_overflowed(walk, precision, wanted)
         if is_composed and independent and "storage" in precision:
             _add_scatter(walk, precision, wanted)
     return wanted
@@ -118,6 +125,8 @@ class _Walk:
         self.follow = follow
         self.trials = trials
         self.read = {tensor.key for step in steps for tensor in step.inputs.values()}
+        self.overflows = False
+        """Some value is too large for the dtype in which the user's reference holds it."""
 
     def estimates(self, declared: str | None, independent: bool) -> list[Estimate]:
         values, doubts = dict(self.inputs), dict[int, Doubt]()
@@ -138,9 +147,24 @@ class _Walk:
                 estimates[tensor.key] = estimate
                 if tensor.key in self.read and tensor.key not in values:
                     values[tensor.key] = estimate.value
-                    if found := handed_on(op, tensor, estimate, typical, precision):
+                    found = handed_on(op, tensor, estimate, typical, precision)
+                    if tensor.native and declared:
+                        found = self._near_overflow(estimate.value, found, tensor, declared)
+                    if found:
                         doubts[tensor.key] = found
         return [estimates[tensor.key] for tensor in self.outputs]
+
+    def _near_overflow(
+        self, value: Array, doubt: Doubt | None, tensor: Tensor, declared: str
+    ) -> Doubt | None:
+        """Within error of the ceiling, a value may overflow or not."""
+        sizes, ceiling = np.abs(value), _ceiling(tensor, declared)
+        if not np.fmax.reduce(sizes, None, initial=0, where=sizes < np.inf) > ceiling / 2:
+            return doubt
+        self.overflows = True
+        if doubt is None or not (near := np.abs(sizes - ceiling) <= doubt.limit).any():
+            return doubt
+        return Doubt(np.where(near, np.inf, doubt.limit), np.where(near, np.inf, doubt.noise))
 
     def _estimate(
         self,
@@ -155,7 +179,7 @@ class _Walk:
         inputs = [values[tensor.key] for tensor in operands]
         outputs = _run(op, step, inputs, self.follow)
         estimates = [Estimate(output) for output in outputs]
-        if check := op.accepts:
+        if (check := op.accepts) and tuple(step.outputs.values()) == tuple(self.outputs):
             estimates[-1].accepts = lambda actual: check(
                 actual, tuple(outputs), tuple(e.slack for e in estimates), *inputs, **step.attrs
             )
@@ -173,6 +197,9 @@ class _Walk:
         }
         if not unsure:
             return [(estimate, estimate.slack) for estimate in estimates]
+        if op.carry:
+            estimates[0].slack, typical = carried(op, step, inputs, unsure)
+            return [(estimates[0], typical)]
         follow = Choices(self.follow.chosen)
         probe = Probe(partial(_run, op, step, follow=follow), inputs, outputs, unsure)
         if op.geometry.elementwise:
@@ -201,7 +228,28 @@ def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) 
         return None
     # A narrow input does not make a narrow kernel.
     stored_in = next((dtype for dtype in floats if dtype.itemsize > 1), None)
-    return precision_of(floats[0], declared, stored_in, independent)
+    precision = precision_of(floats[0], declared, stored_in, independent)
+    is_rescaled = any(tensor.rescaled for tensor in step.outputs.values())
+    return replace(precision, rescaled=True) if is_rescaled else precision
+
+
+def _ceiling(tensor: Tensor, declared: str) -> float:
+    native = DTYPES[tensor.native]
+    return (native if "storage" in declared else native.working).overflow
+
+
+def _add_overflowed(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> None:
+    """What the reference itself gives, where its own formula overflows, is never wrong."""
+
+    def kept(tensor: Tensor, value: Array) -> Array:
+        if not tensor.native:
+            return value
+        return np.where(np.abs(value) >= _ceiling(tensor, declared), value * np.inf, value)
+
+    values = dict(walk.inputs)
+    run_steps(walk.steps, values, walk.follow, kept)
+    for tensor, estimate in zip(walk.outputs, estimates, strict=True):
+        estimate.overflowed = values[tensor.key]
 
 
 def _flushed(program: Program, inputs: Mapping[int, Array]) -> dict[int, Array] | None:

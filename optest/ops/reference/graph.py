@@ -3,19 +3,26 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from optest.data.dtypes import DTYPES
+import numpy as np
+
+from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Attrs, Shape, Step, Tensor, UserOp, needed_for
+from optest.ops.core.conventions import Choices
 from optest.ops.core.features import features_used
 from optest.ops.core.forms import form_of, inputs_of, outputs_of
 from optest.ops.core.geometry import DependsOnData
 from optest.ops.core.glue import CONSTANT, COPY
-from optest.ops.core.record import Op, as_tuple
-from optest.ops.registry import find_op, op_of
+from optest.ops.core.record import Op, Tracer, as_tuple
+from optest.ops.registry import find_op, op_of, record_of, tracer_of
 
-ShapeFinder = Callable[[Sequence[Step], Step], Sequence[Shape]]
-"""Runs the earlier steps and then this one, whose outputs have no shapes yet, on the real data."""
+OperandFinder = Callable[[Sequence[Step], Step], Sequence[Array]]
+"""Runs the earlier steps on the real data, and gives the inputs of this one."""
+MOST_TRACED_STEPS = 2000
+TOO_LONG = f"a loop of over {MOST_TRACED_STEPS:,} steps"
+REFUSED = "inputs that must be refused"
 
 
 class ShapeError(ValueError):
@@ -74,7 +81,7 @@ class Graph:
         self,
         dtype: str,
         keys: Iterator[int],
-        find_shapes: ShapeFinder | None = None,
+        find_operands: OperandFinder | None = None,
         *,
         lenient: bool = False,
         internal: bool = False,
@@ -82,7 +89,7 @@ class Graph:
         """`lenient` is for inputs that are meant to be refused, and guesses what it cannot find."""
         self.dtype = dtype
         self.keys = keys
-        self.find_shapes = find_shapes
+        self.find_operands = find_operands
         self.lenient = lenient
         self.internal = internal
         self.steps: list[Step] = []
@@ -106,8 +113,12 @@ class Graph:
         user: UserOp | None = None,
         dtype: str | None = None,
         outputs: Sequence[str] = (),
+        shapes: Sequence[Shape] | None = None,
     ) -> list[Value]:
-        """Raises ValueError. An operand is a value, a number, or None to leave it out."""
+        """Raises ValueError. An operand is a value, a number, or None to leave it out.
+
+        `shapes` are those of the outputs, where they are known.
+        """
         omitted = [each.name for each in op.inputs if operands.get(each.name) is None]
         if missing := [i.name for i in op.inputs if i.name in omitted and not i.optional]:
             raise ValueError(f"{op.name} needs its input {missing[0]}")
@@ -129,10 +140,16 @@ class Graph:
         usual = [(attr.name, attr.default) for attr in op.growth.attrs]
         attrs = {name: value for name, value in attrs.items() if (name, value) not in usual}
         order = None
-        if names != op.input_names:
-            added = {operand.name for operand in op.growth.inputs}
-            order = tuple(dict.fromkeys(n for n in (*op.input_names, *names) if n not in added))
-        made = self._outputs(form, Step(op.name, inputs, {}, attrs, dtype, user, order=order))
+        keywords = {operand.name for operand in op.inputs if operand.by_keyword}
+        if names != op.input_names or keywords:
+            keywords |= {operand.name for operand in op.growth.inputs}
+            order = tuple(dict.fromkeys(n for n in (*op.input_names, *names) if n not in keywords))
+        step = Step(op.name, inputs, {}, attrs, dtype, user, order=order)
+        if op.tracer and user:
+            step = self._fitted(op.tracer, step)
+            op, user = record_of(step), step.user
+            form = form_of(op, names, tuple(outputs) or outputs_of(op, omitted))
+        made = self._outputs(form, step, shapes)
         unwanted = tuple(output.name for output in op.outputs if output.name not in made)
         step = Step(op.name, inputs, made, attrs, dtype, user, order=order, unwanted=unwanted)
         if user is None and (features := features_used(op, step)):
@@ -140,9 +157,15 @@ class Graph:
         self.steps.append(step)
         return [Value(self, tensor) for tensor in step.outputs.values()]
 
-    def _outputs(self, form: Op, step: Step) -> dict[str, Tensor]:
+    def _fitted(self, tracer: Tracer, step: Step) -> Step:
+        if self.lenient and not self.find_operands:  # a reference may refuse the inputs too
+            return replace(step, user=step.user and replace(step.user, untraced=REFUSED))
+        operands = self.find_operands and partial(self.find_operands, self.steps)
+        return replace(step, user=tracer.fitted(step, operands))
+
+    def _outputs(self, form: Op, step: Step, shapes: Sequence[Shape] | None) -> dict[str, Tensor]:
         tensors = {}
-        for out, shape in zip(form.outputs, self.output_shapes(form, step), strict=True):
+        for out, shape in zip(form.outputs, shapes or self.output_shapes(form, step), strict=True):
             dtype = out.dtype_for(step.dtype, step.attrs)
             if out.overwrites:
                 dtype = step.inputs[out.overwrites].dtype
@@ -153,9 +176,12 @@ class Graph:
         return tensors
 
     def output_shapes(self, form: Op, step: Step) -> Sequence[Shape]:
-        if isinstance(form.geometry, DependsOnData) and self.find_shapes:
-            unknown = {out.name: Tensor(-1, out.name, (), step.dtype) for out in form.outputs}
-            return self.find_shapes(self.steps, replace(step, outputs=unknown))
+        if form.tracer and (tracer := tracer_of(step)):
+            return tracer.shapes(step)
+        if isinstance(form.geometry, DependsOnData) and self.find_operands:
+            operands = self.find_operands(self.steps, step)
+            with np.errstate(all="ignore"):
+                return [each.shape for each in form.compute(operands, step.attrs, Choices())]
         try:
             return form.geometry.infer({n: t.shape for n, t in step.inputs.items()}, step.attrs)
         except ValueError as error:
@@ -176,6 +202,8 @@ class Graph:
 
         self.steps[:] = [
             replace(step, inputs=swapped(step.inputs), outputs=swapped(step.outputs))
+            if any(tensor.key == old.key for tensor in step.tensors)
+            else step
             for step in self.steps
         ]
 
@@ -191,6 +219,12 @@ class Graph:
             self.rename(tensor, output)
 
 
+def _inlined(step: Step, keys: Iterator[int]) -> Sequence[Step]:
+    graph, outputs = Graph(step.dtype, keys, internal=True), list(step.outputs.values())
+    graph.deliver(graph.inline(step), outputs)
+    return needed_for(outputs, graph.steps)
+
+
 def decomposed(
     steps: Sequence[Step], keeps: Callable[[Step], bool] = lambda step: False
 ) -> tuple[Step, ...]:
@@ -198,12 +232,11 @@ def decomposed(
     keys = itertools.count(-1, -1)
 
     def opened(step: Step) -> Iterator[Step]:
-        if op_of(step).decomposition is None or keeps(step):
+        tracer = tracer_of(step)
+        if not (tracer or op_of(step).decomposition) or keeps(step):
             yield step
             return
-        graph, outputs = Graph(step.dtype, keys, internal=True), list(step.outputs.values())
-        graph.deliver(graph.inline(step), outputs)
-        for inner in needed_for(outputs, graph.steps):
+        for inner in tracer.steps(step, keys) if tracer else _inlined(step, keys):
             yield from opened(inner)
 
     return tuple(inner for step in steps for inner in opened(step))

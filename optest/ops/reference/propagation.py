@@ -15,7 +15,7 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import rounded, spacing
 from optest.data.streams import Draw
-from optest.model.programs import Tensor
+from optest.model.programs import Step, Tensor
 from optest.ops.core.bounds import Precision, precision_of
 from optest.ops.core.record import DomainError, Op
 from optest.ops.reference.estimates import Estimate, Inherited, distance
@@ -135,6 +135,22 @@ class Probe:
             Inherited(np.fmax(4 * top - 3 * bottom, 2 * top + lean), lean, total / trials)
             for top, bottom, lean, total in zip(most, least, leans, squares, strict=True)
         ]
+
+
+def carried(
+    op: Op, step: Step, inputs: Sequence[Array], doubts: Mapping[int, Doubt]
+) -> tuple[Array, Array]:
+    """For a step that only moves elements, the limit of its output's error and the typical one."""
+
+    def moved(sizes: Mapping[int, Array]) -> Array:
+        assert op.carry is not None
+        errors = [np.broadcast_to(sizes.get(i, 0.0), x.shape) for i, x in enumerate(inputs)]
+        return op.carry(errors, inputs, **step.attrs)
+
+    limit = moved({i: doubt.limit for i, doubt in doubts.items()})
+    if all(doubt.noise is doubt.limit for doubt in doubts.values()):
+        return limit, limit
+    return limit, moved({i: doubt.noise for i, doubt in doubts.items()})
 
 
 def _signed(size: Array, seed: int) -> Array:

@@ -19,7 +19,7 @@ _ANY_SHAPE = (2, 2, 2, 2)
 
 def complete_shapes(op: Op, attrs: Attrs, given: Shapes) -> dict[str, Shape]:
     """A shape for each input. Where the main input has none, it takes another input's."""
-    main = given.get(op.main_input, max(given.values(), key=len))
+    main = given.get(op.main_input, max(given.values(), key=len, default=()))
     try:
         derived = op.geometry.derive(main, given, attrs)
     except (ShapeError, ExpressionError):
@@ -59,7 +59,7 @@ class _Survey(Graph):
     def shape_of(self, value: Value) -> Shape:
         return self._settle(value.tensor.key, self.main)
 
-    def _outputs(self, form: Op, step: Step) -> dict[str, Tensor]:
+    def _outputs(self, form: Op, step: Step, _: Sequence[Shape] | None) -> dict[str, Tensor]:
         self.uses.append((form, step))
         outputs = {o.name: Tensor(next(self.keys), o.name, (), self.dtype) for o in form.outputs}
         keys = [tensor.key for tensor in outputs.values()]

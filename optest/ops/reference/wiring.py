@@ -11,7 +11,7 @@ from optest.ops.core.forms import Names, input_named, inputs_of
 from optest.ops.core.record import Input, Op
 from optest.ops.reference.autodiff import partner_of, pull_back
 from optest.ops.reference.composition import from_decomposition
-from optest.ops.reference.graph import Graph, ShapeError, ShapeFinder, Value
+from optest.ops.reference.graph import Graph, OperandFinder, ShapeError, Value
 from optest.ops.registry import find_op, op_of, record_of
 
 
@@ -87,13 +87,13 @@ def forward_program(
     links: Sequence[Link],
     inputs: Sequence[Tensor],
     dtype: str,
-    find_shapes: ShapeFinder | None,
+    find_operands: OperandFinder | None,
     whole: Op | None = None,
 ) -> Program:
-    """Raises ValueError. Without `find_shapes`, shapes that an op would refuse are let through."""
+    """Raises ValueError. Without `find_operands`, shapes that an op refuses are let through."""
     whole, first = whole or whole_of(links), links[0]
     assert whole.decomposition is not None
-    graph = Graph(dtype, itertools.count(len(inputs)), find_shapes, lenient=find_shapes is None)
+    graph = Graph(dtype, itertools.count(len(inputs)), find_operands, lenient=not find_operands)
     values = (Value(graph, tensor) for tensor in inputs)
     results = whole.decomposition(graph, *values, **first.attrs)
     if not first.is_graph:
@@ -137,9 +137,8 @@ def backward_program(program: Program, *, is_graph: bool = False) -> Program:
     results = _differentiable(program, is_graph)
     upstream = [_output(graph, "d" + tensor.name, tensor) for tensor in results]
     seeds = [(t, Value(graph, gradient)) for t, gradient in zip(results, upstream, strict=True)]
-    found = zip(
-        program.inputs, pull_back(graph, program.forward, seeds, program.inputs), strict=True
-    )
+    wrt = [tensor for tensor in program.inputs if not tensor.constant]
+    found = zip(wrt, pull_back(graph, program.forward, seeds, wrt), strict=True)
     if not (gradients := {tensor: value for tensor, value in found if value is not None}):
         whole = next((t.dtype for s in program.forward for t in s.tensors if _is_whole(t)), None)
         cause = f"{whole} has no gradient" if whole else "the gradient is 0 everywhere"

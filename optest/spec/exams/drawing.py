@@ -1,5 +1,6 @@
 """Draws a case's exam: each row of its covering arrays becomes a test."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from optest.syntax.problems import InputError, error_at
 
 _TRIES = 3
 """At sizes of the same classes, where a kernel's conditions refuse the first."""
+_FEWEST_OF_A_PROBLEM, _MOST_ROUNDS = 40, 8
+"""With one or two sizes, a single round would give too few tests for a verdict."""
 _PAST_A_TILE = (129, 65, 33, 17, 9, 5)
 """Sizes that fill the tile which a shorter axis leaves part empty."""
 
@@ -30,8 +33,13 @@ def draw_exam(
     """The forward tests, then any backward ones. Raises NoFit, or InputError."""
     tests: dict[str, Test] = {}
     for backward in (False, True)[: 1 + case.backward]:
-        for test in _Exam(Examiner(case, prefix, dtype, backward, reseed), kernel).tests(level):
+        exam = _Exam(Examiner(case, prefix, dtype, backward, reseed), kernel)
+        for test in exam.tests(level):
             tests.setdefault(test.id, test)
+        for round_ in range(1, _MOST_ROUNDS * case.chain[0].op.geometry.follows_attrs):
+            more = (test for test in exam.tests("standard", round_) if test.id not in tests)
+            wanted = max(_FEWEST_OF_A_PROBLEM - len(tests), 0)
+            tests |= {test.id: test for test in itertools.islice(more, wanted)}
     return list(tests.values())
 
 
@@ -56,17 +64,19 @@ class _Exam:
         self.fitter = Fitter(examiner, space, replace(kernel, constants=constants))
         self.fits = {fit.form: fit for fit in self.fitter.fits(forms_of(case))}
         first = next(iter(self.fits.values()))
-        self.space = with_turns(self.fitter.narrowed(list(self.fits.values())), first.test)
+        self.space = with_turns(
+            self.fitter.narrowed(list(self.fits.values())), first.test, examiner
+        )
         self.smallest = cost_of(first.test, examiner.cost(first.examples[0]))
 
-    def tests(self, level: str) -> Iterator[Test]:
+    def tests(self, level: str, round_: int = 0) -> Iterator[Test]:
         examiner = self.examiner
         factors = factors_of(self.fitter, list(self.fits.values()), self.space)
         for sweep in sweeps_of(factors, self.space, examiner.dtype, self.given):
             for strength, (name, each) in zip(sweep.strengths, LEVELS.items(), strict=True):
                 # No seed of the case's, so that a new one keeps the ids.
                 key = f"{examiner.case.op_label} {examiner.dtype} {examiner.backward}"
-                dice = Dice(f"{key} {sweep.name} {name}")
+                dice = Dice(f"{key} {sweep.name} {name}" + " again" * round_)
                 budget = (sweep.budget or each.budget).with_room_for(self.smallest)
                 realise = partial(self._realise, dice, budget)
                 if strength:

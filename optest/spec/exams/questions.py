@@ -11,7 +11,7 @@ from optest.ops.core.attrs import with_defaults
 from optest.ops.reference.graph import ShapeError
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link
-from optest.ops.registry import is_worth_drawing
+from optest.ops.registry import is_worth_drawing, tracer_of
 from optest.spec.cases import Case, read_case
 from optest.spec.chain import make_links
 from optest.spec.exams.forms import Form
@@ -24,6 +24,9 @@ from optest.spec.sizes import Sizes, with_numbers
 from optest.spec.sources import Declared
 from optest.syntax.nodes import MapNode
 from optest.syntax.problems import InputError, Problems
+
+_TRACED_SHARE = 8
+"""All the tensors of a traced graph may together be so many times the largest that is allowed."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ class Examiner:
     def _swept(self, question: Question) -> list[dict[str, Any]]:
         swept = []
         drawn = {**question.form.attrs, **question.attrs}
+        if self.case.chain[0].op.geometry.follows_attrs:
+            drawn |= question.form.all_sizes(question.sizes)
         for step, listed in zip(self.case.chain, self.case.attrs[question.listed], strict=True):
             known = {attr.name: attr for attr in step.op.all_attrs if attr.name not in step.attrs}
             own = {name: drawn[name] for name in known if name in drawn} | listed
@@ -106,7 +111,8 @@ class Examiner:
         form, parts = question.form, question.parts
         sizes = form.all_sizes(question.sizes)
         is_named = form.template is None and bool(sizes)
-        key = (form, repr(question.attrs), question.listed, parts, is_named and (*sizes.values(),))
+        is_sized = is_named or self.case.chain[0].op.geometry.follows_attrs
+        key = (form, repr(question.attrs), question.listed, parts, is_sized and (*sizes.values(),))
         if (planner := self._planners.get(key)) is None:
             case = self._with_parts(self._with_sizes(sizes) if is_named else self.case, parts)
             named = list(form.template.shapes) if form.template else list(_entry(case, form))
@@ -194,7 +200,8 @@ class Examiner:
 
 def cost_of(test: Test, of_inputs: Cost) -> Cost:
     largest = max(_extent(tensor.shape) for tensor in test.program.outputs)
-    return replace(of_inputs, elements=max(of_inputs.elements, largest))
+    traced = sum(tracer.cost(step) for step in test.program.steps if (tracer := tracer_of(step)))
+    return replace(of_inputs, elements=max(of_inputs.elements, largest, traced // _TRACED_SHARE))
 
 
 def _extent(shape: Shape) -> int:

@@ -1,6 +1,6 @@
 """All that an exam may vary in one dtype, before it is cut into factors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,10 +8,10 @@ from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS, place
 from optest.model.tests import Generated, NamedData, Test
 from optest.ops.core.attrs import FROM_CASE_SEED, Attr
-from optest.ops.core.forms import input_named
-from optest.ops.core.row_recipes import ByRow
-from optest.ops.registry import record_of
+from optest.ops.core.recipes import STANDARD_DATA
+from optest.ops.registry import recipes_of, record_of
 from optest.spec.cases import Case
+from optest.spec.exams.forms import size_names
 from optest.spec.exams.questions import Examiner, Parts
 
 OWN_DEFAULT = object()
@@ -33,6 +33,7 @@ class Space:
 def space_of(examiner: Examiner, *, mixes_dtypes: bool) -> Space:
     case, dtype = examiner.case, DTYPES[examiner.dtype]
     listed = {name for entry in case.attrs for step in entry for name in step}
+    listed |= size_names(case) if case.chain[0].op.tracer else set()
     records = {
         attr.name: attr
         for step in case.chain
@@ -55,7 +56,10 @@ def _data(examiner: Examiner) -> list[str]:
     case = examiner.case
     if "data" in case.leaf.settings:
         return case.data
-    names = dict.fromkeys(name for step in case.chain for name in step.op.data_names)
+    return _drawn(dict.fromkeys(name for s in case.chain for name in s.op.data_names), examiner)
+
+
+def _drawn(names: Iterable[str], examiner: Examiner) -> list[str]:
     # Most libraries fail on `extreme`. How far a NaN spreads through autodiff is up to the formula.
     takes_nan = DTYPES[examiner.dtype].is_float and not examiner.backward
     return [name for name in names if name != "extreme" and (takes_nan or not is_nonfinite(name))]
@@ -86,11 +90,16 @@ def _widenings(case: Case) -> Iterator[Parts]:
             yield Parts(widened=(operand.name,))
 
 
-def with_turns(space: Space, test: Test) -> Space:
+def with_turns(space: Space, test: Test, examiner: Examiner) -> Space:
+    """With the data that only a trace can name."""
     if not any(isinstance(planned.source, NamedData) for planned in test.inputs):
         return replace(space, data=space.data[:1])
     step = test.program.forward[0]
-    recipes = [input_named(record_of(step), name).data for name in step.inputs]
+    recipes = [recipes_of(step, name) for name in step.inputs]
+    if record_of(step).tracer and "data" not in examiner.case.leaf.settings:
+        names = dict.fromkeys(["random", *(name for each in recipes for name in each)])
+        data = [n for n in _drawn(names, examiner) if n in space.data or n not in STANDARD_DATA]
+        space = replace(space, data=data)
     turns = {
         name: max(_patterns(each.get(name)) for each in recipes)
         for name in space.data
@@ -100,7 +109,7 @@ def with_turns(space: Space, test: Test) -> Space:
 
 
 def _patterns(recipe: object) -> int:
-    return len(recipe.patterns) if isinstance(recipe, ByRow) else 1
+    return len(getattr(recipe, "patterns", ())) or 1
 
 
 def layouts_of(case: Case, test: Test) -> dict[str, Sequence[str]]:
@@ -112,7 +121,10 @@ def layouts_of(case: Case, test: Test) -> dict[str, Sequence[str]]:
         for tensor in step.outputs.values()
         if tensor.overwrites
     }
-    taken = {tensor.name for tensor in test.program.inputs}
+    op = case.chain[0].op
+    # A problem's inputs are as its file makes them, and a module's own tensors as it holds them.
+    taken = {tensor.name for tensor in test.program.inputs if not op.geometry.follows_attrs}
+    taken -= {operand.name for operand in op.inputs if operand.role in ("parameter", "buffer")}
     found: dict[str, Sequence[str]] = {}
     for planned in test.inputs:
         own = case.inputs.get(planned.name)

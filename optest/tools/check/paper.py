@@ -4,23 +4,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from optest import host
 from optest.data.dtypes import DTYPES
+from optest.engine.job.jobs import too_large
 from optest.engine.process.worker import Worker
+from optest.model.results import Result
 from optest.model.tests import Test
+from optest.ops.core.recipes import INITIAL
 from optest.ops.core.record import Op
-from optest.ops.core.templates import split_shapes
 from optest.ops.registry import find_op
-from optest.spec.cases import Case, read_case
-from optest.spec.chain import read_chain
+from optest.spec.cases import Case
 from optest.spec.exams.drawing import as_input_error, draw_exam
 from optest.spec.exams.fitting import NoFit
 from optest.spec.exams.forms import size_names
+from optest.spec.expansion import expand
+from optest.spec.flags import case_from, case_keys, op_named
 from optest.spec.ids import case_label, file_prefix
-from optest.spec.nesting import Flattener
-from optest.spec.sizes import sized
-from optest.syntax.nodes import ListNode, MapNode, Node, Scalar
-from optest.syntax.problems import Problem, Problems, usage_error
+from optest.syntax.problems import Problem, Problems, suggest, usage_error
 from optest.tools.check.subjects import Subject, subjects_of
+
+_STATED = {"name": "stated", "data": INITIAL, "golden": "live", "timeout": 1800}
+_BYTES_PER_STATED = 24
+"""For each element of an input or a parameter: the copies in the runner and in the worker."""
+_FEWEST_RUN = 30
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Brief:
     shapes: str | None = None
     backward: bool = False
     seed: int | None = None
+    arrays: str = ""
+    attrs: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -43,11 +51,14 @@ class Paper:
     gaps: list[str] = field(default_factory=list)
     """Why a kernel has no exam."""
     remarks: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """The ops that are in KernelBench's form."""
 
 
 def set_paper(brief: Brief, workers: Sequence[Worker]) -> Paper:
     """Raises InputError."""
-    named = {(op := read_chain(_node(each), None)[0].op).name: (each, op) for each in brief.ops}
+    spellings = [each + ":Model" * each.endswith(".py") for each in brief.ops]
+    named = {(op := op_named(each, brief.arrays)).name: (each, op) for each in spellings}
     paper, sized_names = Paper(), set[str]()
     for worker in workers:
         subjects = list(subjects_of(worker, list(named)))
@@ -61,6 +72,11 @@ def set_paper(brief: Brief, workers: Sequence[Worker]) -> Paper:
         for subject in subjects:
             for spelling, op in _ops_for(subject, named, paper):
                 sized_names |= _add_exam(paper, brief, subject, spelling, op)
+    known = {
+        name for _, op in named.values() for a in op.all_attrs for name in (a.name, *a.spellings)
+    }
+    for name in (name for name in brief.attrs if name not in known):
+        raise usage_error(f"no op that is named has an attr {name}", suggest(name, sorted(known)))
     if sized_names and (unknown := sorted(brief.sizes.keys() - sized_names)):
         fix = f"the sizes are {', '.join(sorted(sized_names))}"
         raise usage_error(f"no exam has a size {unknown[0]}", fix)
@@ -84,10 +100,8 @@ def _add_exam(paper: Paper, brief: Brief, subject: Subject, spelling: str, op: O
     """Gives the names of the exam's sizes."""
     dtypes = [each for each in brief.dtypes if not subject.dtypes or each in subject.dtypes]
     dtypes = dtypes if brief.dtypes else list(subject.dtypes or op.usual_dtypes)
-    keys: dict[str, Any] = {"name": "exam", "op": spelling, "exam": brief.level}
-    if brief.shapes is not None:
-        shapes = split_shapes(brief.shapes)
-        keys["shape"] = {name or op.main_input: list(items) for name, items in shapes.items()}
+    keys = {"name": "exam", "exam": brief.level}
+    keys |= case_keys(spelling, op, brief.shapes, brief.arrays, brief.attrs)
     names = size_names(_case(keys, subject))
     if sizes := {name: list(values) for name, values in brief.sizes.items() if name in names}:
         keys["sizes"] = sizes
@@ -108,6 +122,10 @@ def _add_exam(paper: Paper, brief: Brief, subject: Subject, spelling: str, op: O
         else:
             for test in drawn:
                 paper.tests.setdefault(test.local_id, test)
+            if op.geometry.follows_attrs:
+                _add_stated_size(
+                    paper, brief, _case(keys | _STATED | {"dtype": dtype}, subject, "exam", "sizes")
+                )
     for unmet, own in failures.items():
         cause = f"found no {' or '.join(own)} input for {op.name} that fits: it {unmet}"
         fix = "give sizes that do with --size, or shapes with --shapes"
@@ -118,26 +136,41 @@ def _add_exam(paper: Paper, brief: Brief, subject: Subject, spelling: str, op: O
     return names
 
 
-def _case(keys: Mapping[str, Any], subject: Subject) -> Case:
+def _add_stated_size(paper: Paper, brief: Brief, case: Case) -> None:
+    """A problem's own sizes, under `thorough` or where they are small."""
+    from optest.ops.reference.own.problems import ProblemReference
+    from optest.ops.reference.own.records import reference_of
+
+    step = case.chain[0]
+    assert step.user is not None
+    problem = reference_of(step.user, step.op.name)
+    assert isinstance(problem, ProblemReference)
+    paper.problems.append(step.op.name)
+    if brief.level != "thorough" and not problem.is_surely_small():
+        return
+    problems, tests = Problems(), list[Test]()
+    if problem.stated_elements() * _BYTES_PER_STATED < host.usable_memory():
+        prefix = file_prefix(case.leaf.home.file) + case_label(case, stands_alone=True)
+        tests = [
+            test for test in expand(case, prefix, brief.seed, problems) if not too_large(test, 1)
+        ]
+        problems.raise_any()
+    paper.tests |= {test.local_id: test for test in tests}
+    paper.remarks += [f"{step.user.file}: the stated size would not fit in memory"] * (not tests)
+
+
+def too_few(paper: Paper, results: Sequence[Result]) -> Iterator[str]:
+    """A candidate may refuse the sizes that its problem does not state, but not pass by it."""
+    for op, backend in dict.fromkeys((r.op, r.backend) for r in results if r.op in paper.problems):
+        ran = [r for r in results if (r.op, r.backend) == (op, backend) and r.status != "skip"]
+        if len(ran) < _FEWEST_RUN and not any(each.name == _STATED["name"] for each in ran):
+            yield (
+                f"only {len(ran)} tests of {op} ran on {backend}, and a verdict takes {_FEWEST_RUN}"
+                " or else the stated size, which --exam thorough adds"
+            )
+
+
+def _case(keys: Mapping[str, Any], subject: Subject, *without: str) -> Case:
     """Its place is the kernel's, where annotations of its failures belong."""
-    document = _node(keys)
-    document.file, document.line = subject.file, subject.line
-    problems = Problems()
-    (leaf,) = Flattener().leaves(document, problems)
-    ((numbered, sizes),) = sized(leaf)
-    case = read_case(numbered, sizes, problems)
-    problems.raise_any()
-    assert case is not None
-    return case
-
-
-def _node(value: Any) -> Node:
-    """With no file or line, since it comes from the command line."""
-    if isinstance(value, list):
-        return ListNode("", 0, list(map(_node, value)))
-    if not isinstance(value, Mapping):
-        return Scalar("", 0, str(value))
-    node = MapNode("", 0)
-    for key, item in value.items():
-        node.put(Scalar("", 0, key), _node(item))
-    return node
+    kept = {key: value for key, value in keys.items() if key not in without}
+    return case_from(kept, subject.file, subject.line)

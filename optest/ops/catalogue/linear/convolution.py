@@ -206,7 +206,7 @@ def _conv2d_grad_error(
 
 
 def _past_the_first(site: Site) -> tuple[int, ...]:
-    return (1, 2, 3)
+    return tuple(range(1, len(site.shape)))
 
 
 def _filter_size(step: Step) -> int:
