@@ -2,16 +2,14 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
-from optest.backends import asides
-from optest.backends.allocations.guard import GuardedAllocations
 from optest.backends.arrays import ARRAYS, NumpyArrays
-from optest.backends.autograd import Differentiable, Ends, ThroughAutograd
+from optest.backends.autograd import ThroughAutograd
 from optest.backends.contract import (
     Declaration,
     Inventory,
@@ -21,58 +19,17 @@ from optest.backends.contract import (
     RuledOut,
     not_asked_for,
 )
-from optest.backends.function_kernel import FunctionKernel
 from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
-from optest.backends.triton_launches import watching_triton
-from optest.data.dtypes import Array
+from optest.backends.user_kernel import UserKernel, globals_of
 from optest.model.files import import_file, locate
 from optest.model.programs import Program, Step
-from optest.model.results import Finding, KernelId
+from optest.model.results import KernelId
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
 
 if TYPE_CHECKING:
     from optest.ops.core.record import Op
-
-
-def globals_of(function: object) -> dict[str, Any]:
-    return getattr(function, "__globals__", {})
-
-
-def declined(step: Step, error: NotImplementedError) -> RuledOut:
-    return RuledOut(str(error) or f"{step.op} raised NotImplementedError")
-
-
-class _UserKernel(FunctionKernel, Differentiable):
-    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
-        self.arrays.adapt_to(self.step)
-        super().bind(inputs, outputs, run)
-        self.allocations = GuardedAllocations(self.arrays, list(self.step.outputs.values()), run)
-        if (load := getattr(self.function, "load", None)) and self.step.user:
-            self.inputs = load(self.inputs, self.tracked)
-        self.leaves = {
-            n: t for n, t in zip(self.step.inputs, self.inputs, strict=True) if n in self.tracked
-        }
-        for leaf in self.leaves.values():
-            leaf.requires_grad_()
-
-    def ends(self, upstream: Mapping[str, Array]) -> Ends:
-        outputs = dict(zip(self.step.outputs, self.outputs(), strict=True))
-        return Ends(self.leaves, [outputs[name] for name in upstream], list(upstream.values()))
-
-    def launch(self) -> None:
-        try:
-            with watching_triton(), self.allocations.active(globals_of(self.function)):
-                super().launch()
-        except NotImplementedError as error:
-            raise declined(self.step, error) from None
-
-    def findings(self) -> list[Finding]:
-        self.allocations.account_for(self.outputs(), self.inputs)
-        if not self.arrays.shares_host_memory:
-            asides.tell("guard_off", "no bands around inputs on a device; a backend file has them")
-        return self.allocations.findings()
 
 
 class FunctionsBackend(StepwiseBackend):
@@ -183,12 +140,12 @@ class FunctionsBackend(StepwiseBackend):
         kinds = (self.members.get(name) for name in (op + "New", op))
         return next((k for k in kinds if isinstance(k, type) and hasattr(k, "forward")), None)
 
-    def _kernel(self, step: Step, layout: str) -> _UserKernel:
+    def _kernel(self, step: Step, layout: str) -> UserKernel:
         arrays, function = self._arrays_for(step), self._function(step.op)
         if step.user and (kind := self._module(step.op)) and not function:
-            from optest.backends.modules import ModuleFunction
+            from optest.backends.modules import ModuleKernel
 
-            kernel = _UserKernel(ModuleFunction(kind, step, self.members), step, arrays)
+            kernel: UserKernel = ModuleKernel(kind, step, self._for_torch(), self.members)
             kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
             return kernel
         if function is None:
@@ -199,7 +156,7 @@ class FunctionsBackend(StepwiseBackend):
             raise RuledOut(f"{not_asked_for(features)}; if it does, list that in TAKES")
         whole = self._fitted(with_spares(step, self.takes), function, signature)
         arrays.check(whole.tensors, layout)
-        kernel = _UserKernel(function, whole, arrays)
+        kernel = UserKernel(function, whole, arrays)
         kernel.declaration = replace(self.declaration, kernels=(KernelId(step.op, step.dtype),))
         return kernel
 

@@ -6,80 +6,79 @@ from typing import Any
 
 import torch
 
-from optest.backends.contract import KernelError, RuledOut
+from optest.backends.arrays import NumpyArrays
+from optest.backends.contract import KernelError, RuledOut, RunAgain, Skip
+from optest.backends.user_kernel import UserKernel
+from optest.data.dtypes import Array
 from optest.model.programs import Step
 from optest.ops.reference.own.modules import ModuleReference, has_dropout, state_of
 from optest.ops.reference.own.problems import ProblemReference
 from optest.ops.reference.own.records import reference_of
 
 
-class ModuleFunction:
-    def __init__(self, kind: type, step: Step, members: MutableMapping[str, Any]) -> None:
+class ModuleKernel(UserKernel):
+    def __init__(
+        self, kind: type, step: Step, arrays: NumpyArrays, members: MutableMapping[str, Any]
+    ) -> None:
         """`members` are the globals of the kernel's file."""
         assert step.user is not None
         reference = reference_of(step.user, step.op)
         if not isinstance(reference, ModuleReference):
             raise KernelError(f"{kind.__name__} is a module, but its reference is a function")
-        self.step, self.reference, self.__globals__ = step, reference, members
-        self.may_refuse = isinstance(reference, ProblemReference) and not reference.is_stated(
-            step.attrs
-        )
-        if isinstance(reference, ProblemReference):  # the file may have copies of the constants
+        super().__init__(self._forward, step, arrays)
+        self.reference, self.may_refuse = reference, False
+        if isinstance(reference, ProblemReference):
+            self.may_refuse = not reference.is_stated(step.attrs)
+            # Its file may have copies of the problem's constants.
             members.update({n: v for n, v in step.attrs.items() if type(members.get(n)) is int})
         with self._refusing():
             self.module = reference.construct(kind, step.attrs)
-        if has_dropout(reference.module(step.attrs)):
+        model = reference.module(step.attrs)
+        if has_dropout(model):
             self.module.eval()
         self.initial = reference.tensors(step.attrs)
         self.twins = _twins(self.initial, reference.paths, state_of(self.module))
-        matched = {
-            id(tensor)
-            for name, tensor in state_of(self.module).items()
-            if name in self.twins.values()
-        }
-        others = [tensor for tensor in _tensors_of(self.module) if id(tensor) not in matched]
-        self.is_loadable = len(self.twins) == len(self.initial) and not (
-            others and self._lacks(others)
-        )
+        self.is_loadable = len(self.twins) == len(self.initial) and not self._has_others(model)
 
-    def _lacks(self, others: Sequence[Any]) -> bool:
-        """Whether the reference has no such tensors, so that they may be worked out from others."""
-        own = list(_tensors_of(self.reference.module(self.step.attrs)))
-        return any(t.numel() > 1 and not any(_same(t, each) for each in own) for t in others)
+    def _has_others(self, model: Any) -> bool:
+        """Tensors that the reference lacks may be worked out from the initial parameters."""
+        state, known = state_of(self.module), list(_tensors_of(model))
+        twins = {id(state[path]) for path in self.twins.values()}
+        others = (t for t in _tensors_of(self.module) if id(t) not in twins and t.numel() > 1)
+        return any(not any(_same(tensor, each) for each in known) for tensor in others)
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         try:
             yield
+        except (RunAgain, Skip):
+            raise
         except Exception as error:
-            if not self.may_refuse:
+            if not self.may_refuse or self.arrays.is_spoilt():
                 raise
             cause = f"{type(error).__name__}: {error}".strip().split("\n")[0]
             raise RuledOut(f"it refuses a size that the problem does not state: {cause}") from None
 
-    def load(self, inputs: Sequence[Any], tracked: Sequence[str]) -> list[Any]:
-        """Gives the inputs, with the module's own parameters where a gradient is wanted."""
-        given = dict(zip(self.step.inputs, inputs, strict=True))
-        for name, initial in self.initial.items():
-            if not (self.is_loadable or _same(given[name].cpu(), initial)):
-                raise RuledOut(
-                    "it holds the parameters in another form, so they stay as initialised"
-                )
-        self.module.to(inputs[0].device, getattr(torch, self.step.dtype))
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        super().bind(inputs, outputs, run)
+        self.given = dict(zip(self.step.inputs, self.inputs, strict=True))
+        if not (self.is_loadable or all(_same(self.given[n], t) for n, t in self.initial.items())):
+            raise RuledOut("it holds its parameters in another form, so they stay as initialised")
+        self.module.to(self.inputs[0].device, getattr(torch, self.step.dtype))
         state = state_of(self.module)
         with torch.no_grad():
             for name, path in self.twins.items():
-                state[path].copy_(given[name])
-        self.is_tracked = bool(tracked)
-        own = {name: state[path] for name, path in self.twins.items() if name in tracked}
-        return list((given | own).values())
+                state[path].copy_(self.given[name])
+        self.leaves |= {n: state[path] for n, path in self.twins.items() if n in self.tracked}
 
-    def __call__(self, *inputs: Any, **attrs: Any) -> Any:
-        given = dict(zip(self.step.order or self.step.inputs, inputs, strict=False)) | attrs
-        tensors = {name: given[name] for name in self.step.inputs}
-        positional, keywords = self.reference.forward_arguments(tensors, attrs)
-        with self._refusing(), torch.set_grad_enabled(self.is_tracked):
+    def _forward(self, *inputs: Any, **attrs: Any) -> Any:
+        positional, keywords = self.reference.forward_arguments(self.given, self.step.attrs)
+        with torch.set_grad_enabled(bool(self.tracked)):
             return self.module(*positional, **keywords)
+
+    def launch(self) -> None:
+        with self._refusing():
+            super().launch()
 
 
 def _tensors_of(module: Any) -> Iterator[Any]:

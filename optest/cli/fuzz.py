@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from optest.cli.options import NumberRange, several
+from optest.cli.options import NumberRange, describes_op, several
 from optest.cli.report_places import check_place
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
@@ -19,10 +19,13 @@ from optest.ops.registry import find_op
 from optest.report.console import print_failures
 from optest.report.terminal import Terminal
 from optest.report.wording import counted, one_line
+from optest.spec.cases import Case
+from optest.spec.flags import case_from, case_keys, op_named, with_model
 from optest.spec.loading import SUFFIXES
 from optest.spec.selection import dtype_name, op_name
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 from optest.tools.fuzz.drawing import Space
+from optest.tools.fuzz.own_ops import OwnSpace
 from optest.tools.fuzz.search import Failure, Fuzzer
 
 _USUAL_SECONDS = 10
@@ -31,7 +34,7 @@ _MOST_REASONS = 5
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("op")
+@click.argument("op", metavar="OP|FILE.py[:NAME]")
 @click.option("-b", "--backend", default="numpy", metavar="NAME|FILE", help="The kernels to test.")
 @click.option("--device", help="The device, for backends that have several.")
 @click.option(
@@ -43,6 +46,8 @@ _MOST_REASONS = 5
 )
 @click.option("-n", "--count", type=click.IntRange(1, 10**12), help="Stop after this many inputs.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Repeat an earlier search.")
+@describes_op
+@click.option("--backward", is_flag=True, help="For your own op: test its gradient too.")
 @several("--dtype", "dtypes", "Only this dtype.")
 @several("--layout", "layouts", "Only this layout.")
 @several("--data", "data", "Only this data, such as `edge`.")
@@ -72,6 +77,10 @@ def fuzz(
     seconds: float | None,
     count: int | None,
     seed: int | None,
+    shapes: str | None,
+    arrays: str | None,
+    attrs: dict[str, str],
+    backward: bool,
     dtypes: Sequence[str],
     layouts: Sequence[str],
     data: Sequence[str],
@@ -86,7 +95,14 @@ def fuzz(
     Example:
       optest fuzz softmax -b kernels.py --time 60 --dtype float16
     """
-    space = _space(op, dtypes, layouts, data, max_elements)
+    case = None
+    if ":" in op or op.endswith(".py"):
+        spelling = with_model(op)
+        keys = case_keys(spelling, op_named(spelling, arrays or ""), shapes, arrays or "", attrs)
+        case = case_from(keys | {"exam": "quick", "backward": backward})
+    elif shapes is not None or arrays or attrs:
+        raise usage_error("--shapes, --arrays and --attr are for an op of your own")
+    space = _space(op, case, dtypes, layouts, data, max_elements)
     seed = secrets.randbelow(10**6) if seed is None else seed
     path = output or Path(f"fuzz-{space.op.name}-{seed}.yaml")
     if path.suffix.lower() not in SUFFIXES:
@@ -105,7 +121,8 @@ def fuzz(
         if failure is not None:
             terminal.paragraph(f"{tally}, then {failure.result.status}: {failure.draft.label}")
             found_by = f"optest fuzz --seed {seed} found this on {backend}"
-            _shrink_and_save(terminal, fuzzer, failure, shrink_time, path, found_by)
+            small = _shrunk(terminal, fuzzer, space, failure, shrink_time)
+            _save(terminal, fuzzer, small, path, found_by)
             sys.exit(1)
     if not fuzzer.passed:
         terminal.paragraph(one_line(f"nothing ran on {backend}: {tally}"), "bold red")
@@ -114,9 +131,15 @@ def fuzz(
 
 
 def _space(
-    spelling: str, dtypes: Sequence[str], layouts: Sequence[str], data: Sequence[str], most: int
+    spelling: str,
+    case: Case | None,
+    dtypes: Sequence[str],
+    layouts: Sequence[str],
+    data: Sequence[str],
+    most: int,
 ) -> Space:
-    op, names = find_op(op_name(spelling, set())), list(map(dtype_name, dtypes))
+    op = case.chain[0].op if case else find_op(op_name(spelling, set()))
+    names = list(map(dtype_name, dtypes))
     assert op is not None
     for name in names:
         if DTYPES[name].kind not in op.kinds:
@@ -125,15 +148,20 @@ def _space(
         for word in words:
             if word not in known:
                 raise usage_error(f"unknown {what} '{word}'", suggest(word, known))
-    return Space(op, names, layouts, data, most)
+    settings = op, names, layouts, data, most
+    return OwnSpace(*settings, case=case) if case else Space(*settings)
 
 
-def _shrink_and_save(
-    terminal: Terminal, fuzzer: Fuzzer, found: Failure, seconds: float, path: Path, found_by: str
-) -> None:
-    small, finished = fuzzer.shrink(found, seconds)
+def _shrunk(
+    terminal: Terminal, fuzzer: Fuzzer, space: Space, found: Failure, seconds: float
+) -> Failure:
+    small, finished = fuzzer.shrink(space, found, seconds)
     sizes = f"from {found.draft.elements:,} to {counted(small.draft.elements, 'input element')}"
     terminal.paragraph(f"shrunk {sizes}" + ", then stopped early" * (not finished))
+    return small
+
+
+def _save(terminal: Terminal, fuzzer: Fuzzer, small: Failure, path: Path, found_by: str) -> None:
     try:
         replayed = fuzzer.save(small.draft, path, found_by)
     except OSError as error:

@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "optest.cli.report:report",
     "audit": "optest.cli.audit:audit",
     "fuzz": "optest.cli.fuzz:fuzz",
+    "record": "optest.cli.record:record",
     "bench": "optest.cli.bench:bench",
     "list": "optest.cli.listings:list_tests",
     "validate": "optest.cli.listings:validate",

@@ -57,10 +57,14 @@ def judge(
 
 
 def would_pass(
-    test: Test, inputs: Sequence[Array], given: Mapping[str, Array], answers: Sequence[Outputs]
+    test: Test,
+    inputs: Sequence[Array],
+    given: Mapping[str, Array],
+    answers: Sequence[Outputs],
+    precision: str = "working",
 ) -> list[bool]:
     """As `judge` would decide for kernels that always give these, without saying why."""
-    trials = [Trial(outputs, outputs) for outputs in answers]
+    trials = [Trial(outputs, outputs, precision=precision) for outputs in answers]
     if random_step(test.program):
         return [not verdict.findings for verdict in judge(test, inputs, given, trials)]
     swept = sweep(_task(test, inputs, given), [_answer(test, t, t.first) for t in trials])

@@ -15,6 +15,11 @@ from optest.syntax.problems import Problems, usage_error
 _NO_GRADIENT = "const"
 
 
+def with_model(spelling: str) -> str:
+    """A file alone is a problem in KernelBench's form."""
+    return spelling + ":Model" * spelling.endswith(".py")
+
+
 def op_named(spelling: str, arrays: str) -> Op:
     return read_chain(_node(spelling), None, arrays)[0].op
 
@@ -38,7 +43,7 @@ def case_keys(
     if op.tracer and not op.geometry.follows_attrs:
         _check_shaped(op, shaped, shapes)
         inputs |= {
-            each.name: "null" for each in op.inputs if each.optional and each.name not in shaped
+            each.name: None for each in op.inputs if each.optional and each.name not in shaped
         }
     if "dtype" in inputs.get(op.main_input, {}):  # which would otherwise be the test's
         keys["dtypes"] = list(op.usual_dtypes)
@@ -76,10 +81,10 @@ def case_from(keys: Mapping[str, Any], file: str = "", line: int = 0) -> Case:
 
 def _node(value: Any) -> Node:
     """With no file or line, since it comes from the command line."""
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ListNode("", 0, list(map(_node, value)))
     if not isinstance(value, Mapping):
-        return Scalar("", 0, str(value))
+        return Scalar("", 0, "null" if value is None else str(value))
     node = MapNode("", 0)
     for key, item in value.items():
         node.put(Scalar("", 0, key), _node(item))

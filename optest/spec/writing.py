@@ -47,7 +47,9 @@ def write_case(
 
     Tensors of more than `most_inline` elements go into files whose names start with `prefix`.
     """
-    _write(path, {"description": description} | _case(path, test, inputs, prefix, most_inline))
+    write_document(
+        path, {"description": description} | _case(path, test, inputs, prefix, most_inline)
+    )
 
 
 def write_suite(folder: Path, tests: Sequence[Test]) -> None:
@@ -57,17 +59,21 @@ def write_suite(folder: Path, tests: Sequence[Test]) -> None:
         by_op.setdefault(test.op, []).append(test)
     paths = {op: folder / f"{quote(op, safe='')}.yaml" for op in by_op}
     for path in paths.values():
-        if path.exists() and not (path.is_file() and path.read_bytes().startswith(_SAVED.encode())):
-            cause = "--save would overwrite this file, which it did not write"
-            raise InputError(Problem(str(path), 0, cause, "choose another folder"))
+        check_replaceable(path, _SAVED, "--save", "choose another folder")
     for op, path in paths.items():
         cases = [_case(path, test, {}, f"{path.stem}.", -1) for test in by_op[op]]
         shared = {k: v for k, v in cases[0].items() if all(each.get(k) == v for each in cases)}
         own = [{k: v for k, v in each.items() if k not in shared} for each in cases]
-        _write(path, shared | {"cases": own}, _SAVED)
+        write_document(path, shared | {"cases": own}, _SAVED)
 
 
-def _write(path: Path, document: Mapping[str, Any], heading: str = "") -> None:
+def check_replaceable(path: Path, heading: str, writer: str, fix: str) -> None:
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(heading.encode())):
+        cause = f"{writer} would overwrite this file, which it did not write"
+        raise InputError(Problem(str(path), 0, cause, fix))
+
+
+def write_document(path: Path, document: Mapping[str, Any], heading: str = "") -> None:
     text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=100)
     with replacing(path) as file:
         file.write((heading + text).encode())

@@ -18,7 +18,7 @@ from optest.spec.exams.drawing import as_input_error, draw_exam
 from optest.spec.exams.fitting import NoFit
 from optest.spec.exams.forms import size_names
 from optest.spec.expansion import expand
-from optest.spec.flags import case_from, case_keys, op_named
+from optest.spec.flags import case_from, case_keys, op_named, with_model
 from optest.spec.ids import case_label, file_prefix
 from optest.syntax.problems import Problem, Problems, suggest, usage_error
 from optest.tools.check.subjects import Subject, subjects_of
@@ -57,7 +57,7 @@ class Paper:
 
 def set_paper(brief: Brief, workers: Sequence[Worker]) -> Paper:
     """Raises InputError."""
-    spellings = [each + ":Model" * each.endswith(".py") for each in brief.ops]
+    spellings = map(with_model, brief.ops)
     named = {(op := op_named(each, brief.arrays)).name: (each, op) for each in spellings}
     paper, sized_names = Paper(), set[str]()
     for worker in workers:

@@ -66,10 +66,9 @@ class Draft:
         forward = forward_program([Link(self.op, self.attrs)], inputs, self.dtype, None)
         return backward_program(forward) if self.backward else forward
 
-    def test(self, timeout: float) -> Test | None:
-        """None where the values have no right answer, as for an index out of range."""
+    def planned(self, timeout: float) -> Test:
         program = self.program()
-        test = Test(
+        return Test(
             id=self.label,
             file="",
             line=0,
@@ -80,20 +79,24 @@ class Draft:
             variant="",
             program=program,
             inputs=tuple(
-                Planned(t.name, t.shape, t.dtype, self._source(t)) for t in program.inputs
+                Planned(t.name, t.shape, t.dtype, self.source_of(t)) for t in program.inputs
             ),
             layout=self.layout,
             seed=self.seed,
             stored_golden=False,
             timeout=timeout,
         )
+
+    def test(self, timeout: float) -> Test | None:
+        """None where the values have no right answer, as for an index out of range."""
+        test = self.planned(timeout)
         try:
             expected_outputs(test, make_inputs(test), {})
         except DomainError:
             return None
         return test
 
-    def _source(self, tensor: Tensor) -> Source:
+    def source_of(self, tensor: Tensor) -> Source:
         if not self.values:
             return NamedData(self.data)
         return Values(tuple(widen(self.values[tensor.name]).ravel().tolist()))

@@ -12,15 +12,16 @@ from optest.model.programs import Attrs
 from optest.ops.core.attrs import FROM_CASE_SEED, with_defaults
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import Op
-from optest.ops.core.templates import Template
+from optest.ops.core.templates import SizeKind, Template
 from optest.ops.registry import gradient_op, is_worth_drawing
 from optest.spec.exams.space import is_nonfinite
 from optest.syntax.problems import usage_error
+from optest.tools.fuzz import shrinking
 from optest.tools.fuzz.draft import Draft
 
 _DTYPE_WEIGHTS = {"float32": 8, "float16": 4, "bfloat16": 2, "float64": 2, "int32": 1, "int64": 1}
 _DTYPE_WEIGHTS |= {"int8": 1, "uint8": 1, "bool": 1}
-_MOST_TRIES = 2000
+MOST_TRIES = 2000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Space:
     data: Sequence[str]
     most_elements: int
     """In any one tensor."""
+    stages: tuple[shrinking.Moves, ...] = (
+        shrinking.smaller_shapes,
+        shrinking.plainer_attrs,
+        shrinking.plainer_settings,
+    )
+    """By which its drafts shrink."""
 
     def draw(self, seed: int, number: int) -> Draft:
         """Depends on nothing but the space and these two numbers."""
@@ -47,7 +54,7 @@ class Space:
         backward = dtype.is_float and gradient_op(op.name) is not None and random.random() < 0.25
         # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
         backward = backward and not is_nonfinite(data)
-        for _ in range(_MOST_TRIES):
+        for _ in range(MOST_TRIES):
             attrs = self._attrs(dtype, random)
             template = random.choice(op.templates(with_defaults(op.attrs, attrs)))
             # A template's own attrs suit its shapes, but others may be legal too.
@@ -83,18 +90,15 @@ class Space:
         return drawn
 
     def _shapes(self, template: Template, attrs: Attrs, random: Random) -> Shapes:
-        """Sizes of the exam's classes, and any others between them."""
-        sizes = {
-            name: random.choice(random.choice(template.kind_of(name)).values)
-            if random.random() < 0.4
-            else self._size(random)
-            for name in template.size_names(attrs)
-        }
+        sizes = {n: self.size_of(template.kind_of(n), random) for n in template.size_names(attrs)}
         sizes |= {name: sizes[other] for name, other in template.same.items()}
         shapes = template.shapes_for(self.op.main_input, sizes, attrs)
         return {name: shape for name, shape in shapes.items() if name in self.op.input_names}
 
-    def _size(self, random: Random) -> int:
+    def size_of(self, classes: SizeKind, random: Random) -> int:
+        """One of the exam's sizes, or any other between them."""
+        if random.random() < 0.4:
+            return random.choice(random.choice(classes).values)
         kind, bits = random.random(), self.most_elements.bit_length()
         if kind < 0.02:
             return 0

@@ -53,7 +53,7 @@ class Fuzzer:
     def _run(self, test: Test) -> Result:
         return self.pool.results([test])[0]
 
-    def shrink(self, failure: Failure, seconds: float) -> tuple[Failure, bool]:
+    def shrink(self, space: Space, failure: Failure, seconds: float) -> tuple[Failure, bool]:
         """With whether it came to its end, and not to the end of its time or to Ctrl-C."""
         deadline, best = time.monotonic() + seconds, failure
         tried: set[int] = set()
@@ -70,8 +70,7 @@ class Fuzzer:
                 best = Failure(draft, result)
             return best.draft is draft
 
-        stages: list[shrinking.Moves] = [shrinking.smaller_shapes, shrinking.plainer_attrs]
-        stages.append(shrinking.plainer_settings)
+        stages = list(space.stages)
         try:
             # Fresh data for each shape keeps special values in a small tensor. A rare value
             # survives only if it is pinned, and the tensor cut around it.

@@ -30,7 +30,7 @@ def smaller_shapes(draft: Draft) -> Iterator[Draft]:
             if smaller and _bulk(smaller) < _bulk(draft):
                 if (key := repr((smaller.shapes, attrs))) not in seen:
                     seen.add(key)
-                    yield from _with_values_cut(smaller)
+                    yield from with_values_cut(smaller)
                 break
 
 
@@ -38,7 +38,7 @@ def _bulk(draft: Draft) -> tuple[int, int]:
     return draft.elements, sum(len(shape) + sum(shape) for shape in draft.shapes.values())
 
 
-def _smaller_sizes(size: int) -> list[int]:
+def smaller_sizes(size: int) -> list[int]:
     powers = [1 << bit for bit in range(size.bit_length())]
     # Taking a power of two away keeps the remainder that a tile leaves.
     near = {*powers, *(power + 1 for power in powers), *(size - power for power in powers)}
@@ -53,7 +53,7 @@ def _shorter_axes(draft: Draft) -> Iterator[tuple[Shapes, Attrs]]:
         alike = [(name, axis) for name, axis in places if draft.shapes[name][axis] == size]
         groups = [alike, *([p for p in alike if p[1] == axis] for _, axis in alike)]
         groups += [list(some) for count in (2, 1) for some in itertools.combinations(alike, count)]
-        for group, new in itertools.product(groups, _smaller_sizes(size)):
+        for group, new in itertools.product(groups, smaller_sizes(size)):
             shapes = {
                 name: tuple(
                     new if (name, at) in group else shape[at] for at in range(-len(shape), 0)
@@ -87,7 +87,7 @@ def _renumbered(axes: Any, gone: int, rank: int) -> Any:
     return axes - (axes > gone) if axes >= 0 else axes + (axes + rank < gone)
 
 
-def _with_values_cut(draft: Draft) -> Iterator[Draft]:
+def with_values_cut(draft: Draft) -> Iterator[Draft]:
     """Pinned values keep their start, or their end."""
     if not draft.values:
         yield draft
@@ -129,7 +129,7 @@ def plainer_attrs(draft: Draft) -> Iterator[Draft]:
             fitted = (replace(changed, shapes=s).completed() for s in (draft.shapes, main, along))
             plainer = next(filter(None, fitted), None)
             if plainer and _bulk(plainer) <= _bulk(draft):
-                yield from _with_values_cut(plainer)
+                yield from with_values_cut(plainer)
 
 
 def plainer_settings(draft: Draft) -> Iterator[Draft]:
@@ -138,7 +138,7 @@ def plainer_settings(draft: Draft) -> Iterator[Draft]:
     if draft.layout == "broadcast":  # under which values cannot be pinned
         yield from (replace(draft, layout=layout) for layout in ("transposed", "strided"))
     if draft.backward:
-        yield from _with_values_cut(replace(draft, backward=False))
+        yield from with_values_cut(replace(draft, backward=False))
     if draft.data != "random" and not draft.values:
         yield replace(draft, data="random")
 

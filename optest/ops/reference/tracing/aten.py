@@ -13,9 +13,19 @@ from optest.ops.reference.tracing.tape import Tape, kind_of
 
 _AS_IN_NUMPY = {
     **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "atan2", "atanh")},
-    "abs": "absolute", "neg": "negative", "mul": "multiply", "pow": "power", "sgn": "sign",
-    "eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater",
-    "ge": "greater_equal", "bitwise_not": "invert", "round": "rint",
+    "abs": "absolute",
+    "neg": "negative",
+    "mul": "multiply",
+    "pow": "power",
+    "sgn": "sign",
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+    "bitwise_not": "invert",
+    "round": "rint",
     **dict.fromkeys(("__lshift__", "bitwise_left_shift"), "left_shift"),
     **dict.fromkeys(("__rshift__", "bitwise_right_shift"), "right_shift"),
 }

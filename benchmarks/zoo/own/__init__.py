@@ -1,0 +1,1 @@
+"""Ops that the catalogue lacks, with PyTorch references, and wrong and right kernels for them."""

@@ -1,0 +1,1 @@
+"""`optest record`: the cases that a PyTorch program calls for."""
