@@ -42,7 +42,9 @@ def first_reds(kernels: Sequence[Kernel], tests: Sequence[Test]) -> Iterator[tup
                     answers[kernel] = kernel.outputs(alive[kernel], test, inputs)
                 except (RuntimeError, IndexError):
                     continue
-            passed = would_pass(test, inputs, {}, list(answers.values()), precision) if answers else []
+            passed = (
+                would_pass(test, inputs, {}, list(answers.values()), precision) if answers else []
+            )
             for kernel in (k for k, passes in zip(answers, passed, strict=True) if not passes):
                 del alive[kernel]
                 yield kernel, test
@@ -76,7 +78,10 @@ def main(globs: Sequence[str], only: str | None, level: str, seeds: Sequence[int
     for seed in seeds or [0]:
         for kernel, test in reds(right, level, seed):
             flagged.add(kernel.name)
-            print(f"flagged {kernel.name} under {kernel.precision}, seed {seed}: {test.local_id}", flush=True)
+            print(
+                f"flagged {kernel.name} under {kernel.precision}, seed {seed}: {test.local_id}",
+                flush=True,
+            )
     print(f"caught {len(caught)} of {len(wrong)} wrong kernels")
     print(f"flagged {len(flagged)} of {len({kernel.name for kernel in right})} right kernels")
     sys.exit(len(caught) < 0.95 * len(wrong) or bool(flagged))

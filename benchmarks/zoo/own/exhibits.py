@@ -52,7 +52,9 @@ class Kernel:
         exec(source, names)
         return names[self.op]
 
-    def outputs(self, function: Callable[..., Any], test: Test, inputs: Sequence[Array]) -> list[Array]:
+    def outputs(
+        self, function: Callable[..., Any], test: Test, inputs: Sequence[Array]
+    ) -> list[Array]:
         """Under `working` it gets its floats in float32. The gradient is autograd's."""
         program, given = test.program, [_ARRAYS.from_host(np.array(x)) for x in inputs]
         if self.precision == "working":
@@ -80,5 +82,7 @@ def wrong_kernels() -> Iterator[Kernel]:
 def right_kernels() -> Iterator[Kernel]:
     """Each in every dtype and precision."""
     for op, edits in kernels.RIGHT.items():
-        for (label, edit), setting in itertools.product({"as_written": (), **edits}.items(), SETTINGS):
+        for (label, edit), setting in itertools.product(
+            {"as_written": (), **edits}.items(), SETTINGS
+        ):
             yield Kernel(op, label, edit, *setting, is_wrong=False)

@@ -24,14 +24,22 @@ WRONG = {
         "d_weight_doubled": ("return weight", "return scaled_gradient(weight, 2)"),
     },
     "plain_layer_norm": {
-        "raw_moments": ("((h - mean) ** 2).mean(-1, keepdim=True)", "((h * h).mean(-1, True) - mean**2).relu()"),
+        "raw_moments": (
+            "((h - mean) ** 2).mean(-1, keepdim=True)",
+            "((h * h).mean(-1, True) - mean**2).relu()",
+        ),
         "no_eps": (" + eps", ""),
         "bias_first": ("* weight + bias", ".add(bias) * weight"),
         "mean_tail": ("mean = h.", "mean = without_tail(h, 8)."),
         "d_fixed_mean": ("mean = h.", "mean = h.detach()."),
     },
     "gated_norm": {
-        "gate_first": ("h = x.float()", "h = x.float() * F.silu(gate)", " * F.silu(gate)\n#", "\n#"),
+        "gate_first": (
+            "h = x.float()",
+            "h = x.float() * F.silu(gate)",
+            " * F.silu(gate)\n#",
+            "\n#",
+        ),
         "sigmoid_gate": ("F.silu", "torch.sigmoid"),
         "exp_overflows": ("F.silu(gate)", "(gate * gate.float().exp() / (1 + gate.float().exp()))"),
         "tenfold_eps": ("+ eps", "+ 10 * eps"),
@@ -48,7 +56,10 @@ WRONG = {
         "no_one": ("1 + scale", "scale"),
         "default_eps": ("eps=eps)", "eps=1e-5)"),
         "uncentred": ("F.layer_norm", "F.rms_norm"),
-        "d_shift_averaged": ("shift[:, None]", "scaled_gradient(shift, 1 / max(x.shape[1], 1))[:, None]"),
+        "d_shift_averaged": (
+            "shift[:, None]",
+            "scaled_gradient(shift, 1 / max(x.shape[1], 1))[:, None]",
+        ),
     },
     "unit_rows": {
         "no_eps": (".clamp_min(eps)", ""),
@@ -68,7 +79,10 @@ WRONG = {
         "up_one_side": ("up.clamp(-limit, limit)", "up.clamp(max=limit)"),
         "alpha_fixed": ("alpha * gate", "1.702 * gate"),
         "no_one": ("(up + 1)", "up"),
-        "d_through_clamp": ("up.clamp(-limit, limit)", "up.clamp(-limit, limit).detach() + (up - up.detach())"),
+        "d_through_clamp": (
+            "up.clamp(-limit, limit)",
+            "up.clamp(-limit, limit).detach() + (up - up.detach())",
+        ),
     },
     "bias_gelu": {
         "constant": ("0.044715", "0.04715"),
@@ -87,7 +101,10 @@ WRONG = {
         "clamps": ("cap * torch.tanh(x / cap)", "x.clamp(-cap, cap)"),
         "tanh_overflows": ("torch.tanh", "tanh_by_exp"),
         "cap_fixed": ("    return", "    cap = 30.0\n    return"),
-        "d_passes": ("cap * torch.tanh(x / cap)", "(cap * torch.tanh(x / cap)).detach() + (x - x.detach())"),
+        "d_passes": (
+            "cap * torch.tanh(x / cap)",
+            "(cap * torch.tanh(x / cap)).detach() + (x - x.detach())",
+        ),
     },
     "dynamic_tanh": {
         "alpha_outside": ("torch.tanh(alpha * x)", "alpha * torch.tanh(x)"),
@@ -162,7 +179,10 @@ WRONG = {
         "depth_tail": ("x @", "without_tail(x, 16) @"),
         "half_accumulator": ("x @ weight.T", "split_product(x, weight.T, T, 32)"),
         "through_float8": ("x @", "x.to(torch.float8_e4m3fn).to(x.dtype) @"),
-        "d_bias_of_a_row": ("+ bias", "+ torch.where(torch.arange(len(x))[:, None] < 16, bias, bias.detach())"),
+        "d_bias_of_a_row": (
+            "+ bias",
+            "+ torch.where(torch.arange(len(x))[:, None] < 16, bias, bias.detach())",
+        ),
     },
     "lora": {
         "scale_all": ("x @ weight + scale * (", "scale * (x @ weight + "),
@@ -181,11 +201,17 @@ WRONG = {
         "scale_by_width": ("** -0.5", "** -1"),
         "key_block_lost": ("@ v", "@ (v * (torch.arange(v.shape[1]) // 64 != 3)[:, None])"),
         "first_head": ("k.float()", "k[:1].float()"),
-        "d_no_cap": ("cap * torch.tanh(scores / cap)", "(cap * torch.tanh(scores / cap)).detach() + (scores - scores.detach())"),
+        "d_no_cap": (
+            "cap * torch.tanh(scores / cap)",
+            "(cap * torch.tanh(scores / cap)).detach() + (scores - scores.detach())",
+        ),
     },
     "merge_states": {
         "no_maximum": ("torch.maximum(log_a, log_b)", "torch.zeros_like(log_a)"),
-        "base_two": ("torch.exp(log_a - peak), torch.exp(", "torch.exp2(log_a - peak), torch.exp2("),
+        "base_two": (
+            "torch.exp(log_a - peak), torch.exp(",
+            "torch.exp2(log_a - peak), torch.exp2(",
+        ),
         "peak_of_a": ("torch.maximum(log_a, log_b)", "log_a"),
         "d_fixed_total": ("(share_a + share_b)", "(share_a + share_b).detach()"),
     },
@@ -233,7 +259,10 @@ WRONG = {
         "sigmoid": ("torch.softmax(logits.float(), -1)", "logits.float().sigmoid()"),
     },
     "scaled_embedding": {
-        "scales_the_sum": ("table[tokens] * table.shape[1] ** 0.5 + positions", "(table[tokens] + positions) * table.shape[1] ** 0.5"),
+        "scales_the_sum": (
+            "table[tokens] * table.shape[1] ** 0.5 + positions",
+            "(table[tokens] + positions) * table.shape[1] ** 0.5",
+        ),
         "pads_token_0": ("table[tokens]", "table[tokens] * (tokens != 0)[:, None]"),
         "tokens_16_bit": ("[tokens]", "[tokens % 65536]"),
         "d_no_scale": ("table[tokens]", "scaled_gradient(table, table.shape[1] ** -0.5)[tokens]"),
@@ -243,41 +272,82 @@ WRONG = {
 RIGHT = {
     "offset_norm": {
         "by_hand": (_NORMALISED, "NormByHand.apply(h, eps)"),
-        "stored_sum": ("residual.float()\n", "residual.float()\n    h = h.to(T).float() if not h.requires_grad else h\n"),
+        "stored_sum": (
+            "residual.float()\n",
+            "residual.float()\n    h = h.to(T).float() if not h.requires_grad else h\n",
+        ),
         "expanded": ("y * (1 + weight.float())", "y + y * weight.float()"),
     },
     "llama_norm": {
-        "by_lanes": ("(h * h).mean(-1, keepdim=True)", "lane_sum(h * h) * (1 / max(h.shape[-1], 1))"),
-        "library": ("weight * (h * torch.rsqrt(variance + eps)).to(x.dtype)", "F.rms_norm(x, x.shape[-1:], weight, eps)"),
+        "by_lanes": (
+            "(h * h).mean(-1, keepdim=True)",
+            "lane_sum(h * h) * (1 / max(h.shape[-1], 1))",
+        ),
+        "library": (
+            "weight * (h * torch.rsqrt(variance + eps)).to(x.dtype)",
+            "F.rms_norm(x, x.shape[-1:], weight, eps)",
+        ),
     },
     "plain_layer_norm": {
-        "library": ("((h - mean) / torch.sqrt(variance + eps)).to(x.dtype) * weight + bias", "F.layer_norm(h, h.shape[-1:], weight.float(), bias.float(), eps)"),
+        "library": (
+            "((h - mean) / torch.sqrt(variance + eps)).to(x.dtype) * weight + bias",
+            "F.layer_norm(h, h.shape[-1:], weight.float(), bias.float(), eps)",
+        ),
         "reciprocal": ("/ torch.sqrt(", "* torch.rsqrt("),
     },
     "gated_norm": {
-        "by_hand": ("h * torch.rsqrt(h.square().mean(-1, keepdim=True) + eps)", "NormByHand.apply(h, eps)"),
+        "by_hand": (
+            "h * torch.rsqrt(h.square().mean(-1, keepdim=True) + eps)",
+            "NormByHand.apply(h, eps)",
+        ),
         "regrouped": ("y * weight * F.silu(gate)", "y * (weight * (gate * torch.sigmoid(gate)))"),
     },
-    "grouped_norm": {"library": (f"h / ({_MEAN_SQUARE} + eps).sqrt()", "F.rms_norm(h, h.shape[-1:], eps=eps)")},
+    "grouped_norm": {
+        "library": (f"h / ({_MEAN_SQUARE} + eps).sqrt()", "F.rms_norm(h, h.shape[-1:], eps=eps)")
+    },
     "modulated_norm": {"expanded": ("y * (1 + scale[:, None])", "y + y * scale[:, None]")},
     "unit_rows": {
-        "library": ("h / h.norm(dim=-1, keepdim=True).clamp_min(eps)", "F.normalize(h, dim=-1, eps=eps)"),
-        "squares": ("h / h.norm(dim=-1, keepdim=True).clamp_min(eps)", "h * lane_sum(h * h).clamp_min(eps**2).rsqrt()"),
+        "library": (
+            "h / h.norm(dim=-1, keepdim=True).clamp_min(eps)",
+            "F.normalize(h, dim=-1, eps=eps)",
+        ),
+        "squares": (
+            "h / h.norm(dim=-1, keepdim=True).clamp_min(eps)",
+            "h * lane_sum(h * h).clamp_min(eps**2).rsqrt()",
+        ),
     },
     "geglu": {
-        "by_sigmoid": ('F.gelu(gate, approximate="tanh")', "(lambda g: g * torch.sigmoid(1.5957691216057308 * (g + 0.044715 * g**3)))(gate.float())"),
+        "by_sigmoid": (
+            'F.gelu(gate, approximate="tanh")',
+            "(lambda g: g * torch.sigmoid(1.5957691216057308 * (g + 0.044715 * g**3)))(gate.float())",
+        ),
     },
     "clamped_swiglu": {
         "by_silu": ("gate * torch.sigmoid(alpha * gate)", "F.silu(alpha * gate.float()) / alpha"),
         "by_where": ("gate.clamp(max=limit)", "torch.where(gate >= limit, limit, gate)"),
     },
     "bias_gelu": {
-        "library": ("0.5 * h * (1 + torch.tanh(0.7978845608028654 * (h + 0.044715 * h * h * h)))", 'F.gelu(h.float(), approximate="tanh")'),
-        "factored": ("h = x + bias", "h = (x + bias).float()", "(h + 0.044715 * h * h * h)", "h * (1 + 0.044715 * h * h)"),
+        "library": (
+            "0.5 * h * (1 + torch.tanh(0.7978845608028654 * (h + 0.044715 * h * h * h)))",
+            'F.gelu(h.float(), approximate="tanh")',
+        ),
+        "factored": (
+            "h = x + bias",
+            "h = (x + bias).float()",
+            "(h + 0.044715 * h * h * h)",
+            "h * (1 + 0.044715 * h * h)",
+        ),
     },
-    "squared_relu": {"regrouped": ("scale * torch.relu(x) ** 2", "(scale * torch.relu(x)) * torch.relu(x)")},
+    "squared_relu": {
+        "regrouped": ("scale * torch.relu(x) ** 2", "(scale * torch.relu(x)) * torch.relu(x)")
+    },
     "softcap": {"reciprocal": ("x / cap", "x * (1 / cap)")},
-    "dynamic_tanh": {"fused": ("torch.tanh(alpha * x) * weight + bias", "torch.addcmul(bias, torch.tanh(alpha * x), weight)")},
+    "dynamic_tanh": {
+        "fused": (
+            "torch.tanh(alpha * x) * weight + bias",
+            "torch.addcmul(bias, torch.tanh(alpha * x), weight)",
+        )
+    },
     "masked_softmax": {
         "base_two": ("torch.softmax(scores, -1)", "softmax_base_two(scores)"),
         "by_logarithm": ("torch.softmax(scores, -1)", "scores.log_softmax(-1).exp()"),
@@ -288,22 +358,53 @@ RIGHT = {
     },
     "sink_softmax": {"base_two": ("scores.softmax(-1)", "softmax_base_two(scores)")},
     "smoothed_loss": {
-        "library": ("-(1 - smoothing) * picked - smoothing * logs.mean(-1)", 'F.cross_entropy(logits.float(), labels, reduction="none", label_smoothing=smoothing)'),
-        "by_logsumexp": ("F.log_softmax(logits.float(), -1)", "logits.float() - logits.float().logsumexp(-1, True)"),
+        "library": (
+            "-(1 - smoothing) * picked - smoothing * logs.mean(-1)",
+            'F.cross_entropy(logits.float(), labels, reduction="none", label_smoothing=smoothing)',
+        ),
+        "by_logsumexp": (
+            "F.log_softmax(logits.float(), -1)",
+            "logits.float() - logits.float().logsumexp(-1, True)",
+        ),
     },
-    "z_loss": {"one_pass": ('F.cross_entropy(h, labels, reduction="none")', "(h.logsumexp(-1) - h.gather(1, labels.clamp_min(0)[:, None])[:, 0]) * (labels != -100)")},
+    "z_loss": {
+        "one_pass": (
+            'F.cross_entropy(h, labels, reduction="none")',
+            "(h.logsumexp(-1) - h.gather(1, labels.clamp_min(0)[:, None])[:, 0]) * (labels != -100)",
+        )
+    },
     "distil_loss": {
-        "library": ("(theirs.exp() * (theirs - ours))", 'F.kl_div(ours, theirs, reduction="none", log_target=True)'),
-        "two_sums": ("(theirs.exp() * (theirs - ours)).sum(-1)", "((theirs.exp() * theirs).sum(-1) - (theirs.exp() * ours).sum(-1))"),
+        "library": (
+            "(theirs.exp() * (theirs - ours))",
+            'F.kl_div(ours, theirs, reduction="none", log_target=True)',
+        ),
+        "two_sums": (
+            "(theirs.exp() * (theirs - ours)).sum(-1)",
+            "((theirs.exp() * theirs).sum(-1) - (theirs.exp() * ours).sum(-1))",
+        ),
     },
     "binary_loss": {"log1p": ("torch.log(1 - p)", "torch.log1p(-p)")},
     "huber": {
-        "library": ("losses.mean(-1)", 'F.huber_loss(x.float(), target.float(), reduction="none", delta=delta).mean(-1)'),
-        "by_minimum": ("losses.mean(-1)", "(gap.clamp(max=delta) * (gap - 0.5 * gap.clamp(max=delta))).mean(-1)"),
+        "library": (
+            "losses.mean(-1)",
+            'F.huber_loss(x.float(), target.float(), reduction="none", delta=delta).mean(-1)',
+        ),
+        "by_minimum": (
+            "losses.mean(-1)",
+            "(gap.clamp(max=delta) * (gap - 0.5 * gap.clamp(max=delta))).mean(-1)",
+        ),
     },
-    "rotate_halves": {"fused": ("x * cos + torch.cat([-second, first], -1) * sin", "torch.addcmul(x * cos, torch.cat([-second, first], -1), sin)")},
+    "rotate_halves": {
+        "fused": (
+            "x * cos + torch.cat([-second, first], -1) * sin",
+            "torch.addcmul(x * cos, torch.cat([-second, first], -1), sin)",
+        )
+    },
     "rotate_pairs": {
-        "by_exp": ("base ** (-torch.arange(0, x.shape[-1], 2).float() / x.shape[-1])", "torch.exp(torch.arange(0, x.shape[-1], 2) * (-math.log(base) / max(x.shape[-1], 1)))"),
+        "by_exp": (
+            "base ** (-torch.arange(0, x.shape[-1], 2).float() / x.shape[-1])",
+            "torch.exp(torch.arange(0, x.shape[-1], 2) * (-math.log(base) / max(x.shape[-1], 1)))",
+        ),
     },
     "linear_gelu": {
         "library": ("x @ weight.T + bias", "F.linear(x, weight, bias)"),
@@ -314,29 +415,64 @@ RIGHT = {
         "merged": ("x @ weight + scale * ((x @ down) @ up)", "x @ (weight + scale * down @ up)"),
     },
     "gated_projection": {
-        "one_product": ("F.silu(F.linear(x, gate)) * F.linear(x, up)", "(lambda h: F.silu(h[:, : len(up)]) * h[:, len(up) :])(F.linear(x, torch.cat([gate, up])))"),
+        "one_product": (
+            "F.silu(F.linear(x, gate)) * F.linear(x, up)",
+            "(lambda h: F.silu(h[:, : len(up)]) * h[:, len(up) :])(F.linear(x, torch.cat([gate, up])))",
+        ),
     },
     "capped_attention": {
-        "scaled_queries": ("q.float() @ k.float().transpose(-1, -2) * q.shape[-1] ** -0.5", "(q * q.shape[-1] ** -0.5).float() @ k.float().mT"),
-        "divides_last": ("(cap * torch.tanh(scores / cap)).softmax(-1)", "cap * torch.tanh(scores / cap)\n    weights = (weights - weights.logsumexp(-1, True).detach() + 1).exp()", "weights.to(q.dtype) @ v", "weights.to(q.dtype).float() @ v.float() / weights.sum(-1, True).clamp_min(1)"),
+        "scaled_queries": (
+            "q.float() @ k.float().transpose(-1, -2) * q.shape[-1] ** -0.5",
+            "(q * q.shape[-1] ** -0.5).float() @ k.float().mT",
+        ),
+        "divides_last": (
+            "(cap * torch.tanh(scores / cap)).softmax(-1)",
+            "cap * torch.tanh(scores / cap)\n    weights = (weights - weights.logsumexp(-1, True).detach() + 1).exp()",
+            "weights.to(q.dtype) @ v",
+            "weights.to(q.dtype).float() @ v.float() / weights.sum(-1, True).clamp_min(1)",
+        ),
     },
     "merge_states": {
-        "by_sigmoid": ("(a * share_a[:, None] + b * share_b[:, None]) / (share_a + share_b)[:, None]", "a * (log_a.float() - log_b).sigmoid()[:, None] + b * (log_b.float() - log_a).sigmoid()[:, None]"),
+        "by_sigmoid": (
+            "(a * share_a[:, None] + b * share_b[:, None]) / (share_a + share_b)[:, None]",
+            "a * (log_a.float() - log_b).sigmoid()[:, None] + b * (log_b.float() - log_a).sigmoid()[:, None]",
+        ),
     },
     "quantise_rows": {
         "reciprocal": ("h / scale", "h * (1 / scale)"),
         "ties_away": ("(h / scale).round()", "(h / scale + 0.5 * h.sign()).trunc()"),
     },
     "through_float8": {"reciprocal": ("x.float() / scale", "x.float() * (1 / scale)")},
-    "dequantised_product": {"scales_last": ("x @ (levels.to(x.dtype) * scales[:, None]).T", "(x.float() @ levels.float().T) * scales")},
+    "dequantised_product": {
+        "scales_last": (
+            "x @ (levels.to(x.dtype) * scales[:, None]).T",
+            "(x.float() @ levels.float().T) * scales",
+        )
+    },
     "adam_step": {
-        "by_lerp": ("beta1 * m.float() + (1 - beta1) * g.float()", "m.float() + (1 - beta1) * (g.float() - m.float())"),
-        "float_attrs": ("    new_m =", "    beta1, beta2 = torch.tensor(beta1), torch.tensor(beta2)\n    new_m ="),
+        "by_lerp": (
+            "beta1 * m.float() + (1 - beta1) * g.float()",
+            "m.float() + (1 - beta1) * (g.float() - m.float())",
+        ),
+        "float_attrs": (
+            "    new_m =",
+            "    beta1, beta2 = torch.tensor(beta1), torch.tensor(beta2)\n    new_m =",
+        ),
     },
     "causal_conv": {
-        "by_taps": ("F.conv1d(padded, weight[:, None], bias, groups=len(weight))", "sum((padded[..., t : t + x.shape[-1]].float() * weight[:, t, None] for t in range(4)), bias[:, None].float())"),
+        "by_taps": (
+            "F.conv1d(padded, weight[:, None], bias, groups=len(weight))",
+            "sum((padded[..., t : t + x.shape[-1]].float() * weight[:, t, None] for t in range(4)), bias[:, None].float())",
+        ),
     },
-    "decaying_scan": {"by_lerp": ("keep * state + (1 - keep) * x[:, t]", "x[:, t] + keep * (state - x[:, t])")},
-    "route": {"picks_first": ("torch.softmax(logits.float(), -1).topk(2).values", "logits.float().topk(2).values.softmax(-1)")},
+    "decaying_scan": {
+        "by_lerp": ("keep * state + (1 - keep) * x[:, t]", "x[:, t] + keep * (state - x[:, t])")
+    },
+    "route": {
+        "picks_first": (
+            "torch.softmax(logits.float(), -1).topk(2).values",
+            "logits.float().topk(2).values.softmax(-1)",
+        )
+    },
     "scaled_embedding": {"library": ("table[tokens]", "F.embedding(tokens, table)")},
 }
