@@ -1,4 +1,4 @@
-"""An `nn.Module` of the user's as a kernel. It is built as the reference is, and given its values."""
+"""A user's `nn.Module` as a kernel. It is built as the reference is, and given its values."""
 
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager

@@ -110,7 +110,7 @@ def _own_op(
 
 
 def with_state(step: ChainStep, sizes: Mapping[str, int], attrs: Mapping[str, Any]) -> ChainStep:
-    """An attr of the user's own op takes the size of its name, and a module gains its parameters."""
+    """An own op's attr takes the size of its name, and a module gains its parameters."""
     if step.user is None or step.op.tracer is None:
         return step
     from optest.ops.reference.own import records

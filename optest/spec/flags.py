@@ -62,7 +62,8 @@ def _check_shaped(op: Op, shaped: Mapping[str, Any], given: str | None) -> None:
         main = ",".join(shaped.get(op.main_input, ["M", "N"]))
         words = [*filter(None, [given]), *(f"{name}={main}" for name in missing)]
         cause = f"{op.name} needs the shape of {' and '.join(missing)}"
-        fix = f'write --shapes "{" ".join(words)}", with the sizes of each input and a name for each size that they share'
+        how = "with the sizes of each input and a name for each size that they share"
+        fix = f'write --shapes "{" ".join(words)}", {how}'
         raise usage_error(cause, fix)
 
 

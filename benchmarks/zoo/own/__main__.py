@@ -1,4 +1,4 @@
-"""Measures how exams of own ops fare on the kernels. The verdict is optest's, without its workers."""
+"""Measures exams of own ops on the kernels. The verdict is optest's, without its workers."""
 
 import sys
 from collections.abc import Iterator, Sequence

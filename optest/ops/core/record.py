@@ -144,7 +144,7 @@ class Op:
     carry: Callable[..., Array] | None = None
     """For an op that only moves elements: `carry(errors, inputs, **attrs)` moves their errors."""
     pullback: Callable[..., Any] | None = None
-    """`pullback(step, upstream, name, **inputs)` gives that input's gradient, as a graph's value."""
+    """`pullback(step, upstream, name, **inputs)` gives that input's gradient, in a graph."""
     tracer: "Tracer | None" = None
 
     @cached_property

@@ -100,7 +100,7 @@ def _add_exam(paper: Paper, brief: Brief, subject: Subject, spelling: str, op: O
     """Gives the names of the exam's sizes."""
     dtypes = [each for each in brief.dtypes if not subject.dtypes or each in subject.dtypes]
     dtypes = dtypes if brief.dtypes else list(subject.dtypes or op.usual_dtypes)
-    keys = {"name": "exam", "exam": brief.level}
+    keys: dict[str, object] = {"name": "exam", "exam": brief.level}
     keys |= case_keys(spelling, op, brief.shapes, brief.arrays, brief.attrs)
     names = size_names(_case(keys, subject))
     if sizes := {name: list(values) for name, values in brief.sizes.items() if name in names}:

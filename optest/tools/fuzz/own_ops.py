@@ -6,7 +6,7 @@ from random import Random
 
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS
-from optest.model.programs import Program
+from optest.model.programs import Program, Shape
 from optest.model.tests import Test
 from optest.ops.core.recipes import STANDARD_DATA
 from optest.ops.registry import recipes_of
@@ -100,7 +100,8 @@ class OwnSpace(Space):
                 continue
             data = random.choice(self.data or _data_names(test))
             layout = random.choice(self.layouts or ("contiguous",) * 3 + LAYOUTS)
-            settings = self.op, dtype, attrs, {}, data, layout, backward, random.randrange(1000)
+            shapes = dict[str, Shape]()
+            settings = self.op, dtype, attrs, shapes, data, layout, backward, random.randrange(1000)
             if draft := OwnDraft(*settings, case=self.case, form=form, sizes=sizes).completed():
                 return draft
         cause = f"found no shapes for {self.op.name} of at most {self.most_elements:,} elements"

@@ -60,7 +60,7 @@ def cases_from(watch: Watch) -> Recorded:
 
 def _case(translation: Translation) -> dict[str, Any]:
     step, record = translation.step, record_of(translation.step)
-    inputs = {name: own and dict(own) for name, own in translation.inputs.items()}
+    inputs = {name: dict(own) if own else None for name, own in translation.inputs.items()}
     following = (inputs[i.name] for i in record.inputs if i.dtype is None and inputs.get(i.name))
     dtypes = [own["dtype"] for own in following if own and "dtype" in own]
     is_float = DTYPES[step.dtype].is_float

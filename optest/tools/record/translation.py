@@ -89,7 +89,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
 @dataclass(frozen=True)
 class Translation:
     step: Step
-    inputs: Mapping[str, Mapping[str, Any]]
+    inputs: Mapping[str, Mapping[str, Any] | None]
     """As a case declares them."""
 
 

@@ -1,4 +1,4 @@
-"""An `nn.Module` as a reference. Its parameters and buffers are inputs, after those of `forward`."""
+"""An `nn.Module` as a reference. Its parameters and buffers are inputs, after `forward`'s."""
 
 import copy
 from collections.abc import Callable, Mapping, Sequence

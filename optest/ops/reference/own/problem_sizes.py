@@ -87,7 +87,7 @@ class ProblemSizes:
                 self.same |= dict.fromkeys(alike[1:], alike[0])
 
     def kind_of(self, name: str) -> SizeKind:
-        """No larger than is stated. A class with no size that fits takes a multiple of the least."""
+        """No larger than is stated. A class that no size fits takes a multiple of the least."""
         least, taken = self.base[name], set[int]()
         classes = []
         for each in _BATCH if name == self.batch else _CLASSES:

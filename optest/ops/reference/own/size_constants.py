@@ -13,7 +13,7 @@ _GIVEN = "__optest_sizes__"
 
 class SizeConstants:
     def __init__(self, file: str, members: Mapping[str, Any]) -> None:
-        """`members` are those of the file as it stands. `shape = (4, 8)` gives shape_0 and shape_1."""
+        """`members` are the unchanged file's. `shape = (4, 8)` gives shape_0 and shape_1."""
         path = locate(file)
         tree = ast.parse(path.read_bytes(), path)
         self._start = {name: members.get(name) for name in ("__name__", "__file__", "__package__")}

@@ -171,7 +171,7 @@ def norm(tape: Tape, x: Value, order: float, axis: Any, keepdims: bool) -> Any:
 
 
 def triangle(tape: Tape, x: Value, diagonal: int, *, lower: bool) -> Any:
-    below = np.tri(*x.shape[-2:], diagonal if lower else diagonal - 1, dtype=bool)
+    below = np.tri(x.shape[-2], x.shape[-1], diagonal if lower else diagonal - 1, dtype=bool)
     return tape.call("where", tape.array(below == lower), x, False)
 
 

@@ -52,7 +52,7 @@ class _Adapted:
 
 
 def data_for(trace: Trace, step: Step) -> dict[str, Recipes]:
-    domains, found = domains_of(trace.steps), {}
+    domains, found = domains_of(trace.steps), dict[str, Recipes]()
     working = [
         each for each in trace.steps if each.inputs and not (each.is_glue and op_of(each).carry)
     ]

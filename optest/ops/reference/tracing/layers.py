@@ -99,7 +99,7 @@ def _slides(x: Value, rank: int, *settings: Any, ceil_mode: bool) -> list[Slide]
     """From the kernel, the stride, the padding and the dilation."""
     settings = (settings[0], settings[1] or settings[0], *settings[2:])
     each = (np.broadcast_to(setting, rank).tolist() for setting in settings)
-    slides = [Slide(*own, ceil_mode=ceil_mode) for own in zip(x.shape[-rank:], *each, strict=True)]
+    slides = [Slide(*own) for own in zip(x.shape[-rank:], *each, [ceil_mode] * rank, strict=True)]
     if any(2 * slide.padding > slide.kernel or not slide.size for slide in slides):
         raise ValueError("a pool needs pixels, and padding of at most half its window")
     return slides
@@ -116,9 +116,10 @@ def _margins(slide: Slide) -> tuple[int, int]:
 
 def _in_windows(padded: Array, slides: Sequence[Slide]) -> Array:
     axes = tuple(range(-len(slides), 0))
-    windows = sliding_window_view(padded, [_span(slide) for slide in slides], axes)  # type: ignore[call-overload]
+    windows = sliding_window_view(padded, [_span(slide) for slide in slides], axes)
     places = [slice(0, (slide.places - 1) * slide.stride + 1, slide.stride) for slide in slides]
-    return np.asarray(windows[(..., *places, *(slice(None, None, s.dilation) for s in slides))])
+    index: Any = (..., *places, *(slice(None, None, slide.dilation) for slide in slides))
+    return np.asarray(windows[index])
 
 
 def _pooled(tape: Tape, name: str, x: Value, slides: Sequence[Slide], fill: float) -> Any:

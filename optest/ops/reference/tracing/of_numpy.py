@@ -1,6 +1,5 @@
 """Traces a NumPy reference. It runs on stand-ins for arrays, which have a shape but no values."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextvars import ContextVar
 from functools import partial
@@ -69,7 +68,7 @@ def _as_array(function: Callable[..., Any], x: Any, dtype: Any = None, **setting
 def _dtype_name(tape: Tape, dtype: Any) -> str:
     if (name := np.dtype(dtype).name) not in DTYPES or name == "uint64":
         raise tape.refuse(f"an array of {name}")
-    return name
+    return str(name)
 
 
 def _lifted(tape: Tape, operand: Any) -> "Traced":
@@ -275,7 +274,7 @@ class Traced(NDArrayOperatorsMixin):
         return float(_known(self, "float() of an array"))
 
     def __index__(self) -> int:
-        return math.trunc(_known(self, "int() of an array").item())
+        return int(_known(self, "int() of an array").item())
 
 
 def _known(operand: Any, call: str) -> Any:

@@ -128,7 +128,8 @@ def _ranks(x: Array, *, axis: int, descending: bool) -> Array:
     """NaN is the largest, and equals keep their order."""
     if not descending:
         return np.argsort(x, axis, stable=True)
-    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, stable=True), axis)
+    from_end = np.flip(np.argsort(np.flip(x, axis), axis, stable=True), axis)
+    return np.asarray(x.shape[axis] - 1 - from_end)
 
 
 def _ranks_error(precision: Precision, y: Array, x: Array, *, axis: int, **_: Any) -> Array:

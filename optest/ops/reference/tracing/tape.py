@@ -138,7 +138,7 @@ class Tape(Graph):
         """A call's result, as the reference's dtype for it holds it. Floats are not rounded."""
         target, kind = DTYPES[dtype], kind_of(value)
         if target.is_float:
-            return self._of_kind(value, self.dtype)
+            return self._of_kind(value, self.dtype)  # type: ignore[no-any-return]
         if value.tensor.dtype == dtype:
             return value
         if kind == "float" or dtype == "bool":

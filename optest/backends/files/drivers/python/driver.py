@@ -28,9 +28,9 @@ from optest.backends.files.format.fitting import (
 )
 from optest.backends.files.plan.calls import Launch, Plan
 from optest.backends.files.plan.values import Lookup, Pointer
-from optest.backends.user_kernel import declined, globals_of
 from optest.backends.outputs import check_form, unpack
 from optest.backends.triton_launches import too_many_programs, watching_triton
+from optest.backends.user_kernel import declined, globals_of
 from optest.data.dtypes import DTYPES, Array
 from optest.model.programs import Tensor
 from optest.model.results import Finding
