@@ -107,10 +107,15 @@ class Project:
         return Finished(process.returncode, process.stdout, process.stderr)
 
     def run(self, *arguments, **options):
-        """`optest run`, with its JSON report."""
+        return self._reported("run", *arguments, **options)
+
+    def check(self, *arguments, **options):
+        return self._reported("check", *arguments, **options)
+
+    def _reported(self, *arguments, **options):
         report = self.folder / "report.json"
         report.unlink(missing_ok=True)
-        finished = self.optest("run", *arguments, "--json", report, **options)
+        finished = self.optest(*arguments, "--json", report, **options)
         if report.exists():
             finished.report = json.loads(report.read_text(), parse_constant=refuse_constant)
         return finished

@@ -1,6 +1,5 @@
 """`optest check`: exams that are fitted to kernels."""
 
-import json
 import math
 import shlex
 
@@ -49,19 +48,11 @@ call: rms_row(x, weight, y, int(x.size))
 NEGATE = "op: neg\ncall: negate(x, y, int(x.size))\n"
 
 
-def check(project, *arguments):
-    report = project.folder / "report.json"
-    report.unlink(missing_ok=True)
-    finished = project.optest("check", *arguments, "--json", report)
-    finished.report = json.loads(report.read_text()) if report.exists() else None
-    return finished
-
-
 def check_c(project, entry, *arguments, old="", new=""):
     assert old in SOURCE
     project.write("k.c", SOURCE.replace(old, new))
     project.write("k.yaml", "type: c\nsource: k.c\ndtypes: [float32]\nflags: -O2\n" + entry)
-    return check(project, "-b", "k.yaml", *arguments)
+    return project.check("-b", "k.yaml", *arguments)
 
 
 def shapes(finished):
@@ -69,7 +60,7 @@ def shapes(finished):
 
 
 def rerun(project, result):
-    return check(project, *shlex.split(result["rerun"])[2:])
+    return project.check(*shlex.split(result["rerun"])[2:])
 
 
 @pytest.mark.parametrize(
@@ -136,7 +127,7 @@ def test_a_condition_that_nothing_meets_is_named_and_is_not_green(project):
     assert gap.startswith("k.yaml:7: ") and "needs x.size * 2 == 7" in gap and "> 0" not in gap
     assert "needs x.size * 2 == 7" in " ".join(finished.out.split())
     assert project.optest("report", "report.json").code == 5
-    assert check(project, "neg", "-b", "k.yaml", "--exam", "quick").code == 0
+    assert project.check("neg", "-b", "k.yaml", "--exam", "quick").code == 0
 
 
 def test_each_entry_of_one_op_gets_its_own_exam(project):
@@ -169,9 +160,9 @@ STAGED = """
 def test_stale_state_shows_in_a_sequence_that_reruns_alone(project):
     project.write("k.py", STAGED)
     flags = ("-b", "k.py", "--dtype", "float32", "--shapes", "N")
-    red = [r for r in check(project, *flags).results if r["status"] == "fail"]
+    red = [r for r in project.check(*flags).results if r["status"] == "fail"]
     sequence = next(r for r in red if r["id"].endswith("/after_nan"))
-    again = check(project, *flags, "--id", sequence["id"])
+    again = project.check(*flags, "--id", sequence["id"])
     assert again.statuses == ["fail"]
     assert again.results[0]["after"] == [sequence["id"] + "/before"]
     assert rerun(project, again.results[0]).statuses == ["fail"]
@@ -188,7 +179,7 @@ def test_a_file_of_functions_is_checked_whole_with_the_flags_sizes_and_gradients
         """,
     )
     flags = ("--exam", "quick", "--dtype", "fp16", "--size", "N=777", "--backward")
-    finished = check(project, "-b", "k.py", *flags)
+    finished = project.check("-b", "k.py", *flags)
     assert {r["op"] for r in finished.results} == {"relu", "relu_grad"}
     assert {r["dtype"] for r in finished.results} == {"float16"}
     assert any(r["shape"][-1:] == [777] and "backward" in r["variant"] for r in finished.results)
@@ -198,8 +189,8 @@ def test_an_own_op_is_checked_with_the_shapes_that_are_given(project):
     project.write("model.py", "def scaled(x, weight):\n    return x * weight\n")
     project.write("k.py", "def scaled(x, weight):\n    return x * weight[:1]\n")
     flags = ("model.py:scaled", "--shapes", "x=M,N weight=N", "--exam", "quick", "--dtype", "fp32")
-    assert check(project, *flags, "-b", "model.py").code == 0
-    wrong = check(project, *flags, "-b", "k.py")
+    assert project.check(*flags, "-b", "model.py").code == 0
+    wrong = project.check(*flags, "-b", "k.py")
     assert rerun(project, next(r for r in wrong.results if r["status"] == "fail")).code == 1
 
 
@@ -207,9 +198,9 @@ def test_float_dtypes_are_mixed_only_for_a_kernel_that_takes_that(project):
     kernel = "def add(x, y):\n    return (x.astype('f4') + y.astype(x.dtype)).astype(x.dtype)\n"
     project.write("k.py", kernel)
     flags = ("-b", "k.py", "--dtype", "float16", "--exam", "quick")
-    assert check(project, *flags).code == 0
+    assert project.check(*flags).code == 0
     project.write("k.py", "TAKES = ['mixed_dtypes']\n" + kernel)
-    assert any("y=float32" in result["variant"] for result in check(project, *flags).results)
+    assert any("y=float32" in result["variant"] for result in project.check(*flags).results)
 
 
 def test_saved_exams_give_the_same_verdicts_under_run(project):
@@ -220,7 +211,7 @@ def test_saved_exams_give_the_same_verdicts_under_run(project):
     assert [r["outputs"] for r in ran.results] == [r["outputs"] for r in checked.results]
     assert "before:" in (project.folder / "saved/rms_norm.yaml").read_text()
     mine = project.write("saved/rms_norm.yaml", "op: rms_norm\nshape: [3]\n")
-    refused = check(project, "-b", "k.yaml", "--save", "saved")
+    refused = project.check("-b", "k.yaml", "--save", "saved")
     assert refused.code == 2 and "overwrite" in refused.err and "[3]" in mine.read_text()
 
 

@@ -70,11 +70,18 @@ for seed, size in enumerate([1e-5, 3e-4, 3e-3, 0.1, 10]):
 @pytest.fixture(scope="module")
 def finished(shared_project):
     ops, kernels, cases = [PRELUDE], [PRELUDE], ["cases:"]
-    for name, (reference, case, kernel, *_) in (CLEAR | UNCLEAR).items():
-        head = f"def op_{name}({'x, w' if ' w' in reference else 'x'}):"
+    every = CLEAR | UNCLEAR
+    # One op for each reference, since each op that fails costs a new worker.
+    for number, reference in enumerate(dict.fromkeys(each[0] for each in every.values())):
+        head = f"def op{number}({'x, w' if ' w' in reference else 'x'}, *, fault):"
         ops.append(f"{head} return {reference}")
-        kernels.append(f"{head} y = {reference}; return np.asarray({kernel}, x.dtype)")
-        cases.append(f"- {{name: {name}, op: 'ops.py:op_{name}', {case}}}")
+        kernels.append(f"{head}\n y = {reference}")
+        for name, (own, case, kernel, *_) in every.items():
+            if own == reference:
+                kernels.append(f" if fault == '{name}': return np.asarray({kernel}, x.dtype)")
+                cases.append(
+                    f"- {{name: {name}, op: 'ops.py:op{number}', attrs: {{fault: {name}}}, {case}}}"
+                )
     for name, lines in {"ops.py": ops, "kernels.py": kernels, "all.yaml": cases}.items():
         shared_project.write(name, "\n".join(lines) + "\n")
     return shared_project.run("all.yaml", "-b", "kernels.py", "-j1", "-v", "--junit", "junit.xml")

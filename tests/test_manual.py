@@ -152,15 +152,22 @@ def test_every_case_in_the_manual_passes(project):
     assert (finished.code, len({result["file"] for result in finished.results})) == (0, 10)
 
 
-def test_the_own_ops_and_the_kernel_in_the_manual_work(project):
-    for name, code in zip(("plain", "record"), blocks("cases.md", "python"), strict=True):
-        project.write(f"cases/{name}.py", code)
-        project.write(f"cases/{name}.yaml", f"op: {name}.py:squash\nshape: [9]\n")
+def test_the_record_and_the_kernel_in_the_manual_work(project):
+    project.write("cases/records.py", blocks("own-ops.md", "python")[-1])
+    project.write("cases/a.yaml", "op: records.py:squash\nshape: [9]\n")
     (softmax,) = blocks("backends.md", "python")
-    project.write("kernels.py", softmax + "def squash(x, scale=1): return x / (1 + abs(x))\n")
+    project.write("kernels.py", softmax + "def squash(x): return x / (1 + abs(x))\n")
     suite = ROOT / "cases/normalisation/softmax.yaml"
     finished = project.run("cases", suite, "-b", "kernels.py")
-    assert (finished.code, finished.statuses[:3]) == (0, ["pass"] * 3), finished.text
+    assert (finished.code, finished.statuses[:2]) == (0, ["pass"] * 2), finished.text
+
+
+@needs("torch")
+def test_the_pytorch_reference_in_the_manual_passes_its_exam(project):
+    project.write("model.py", blocks("own-ops.md", "python")[0])
+    project.write("a.yaml", blocks("own-ops.md", "yaml")[0])
+    finished = project.run("a.yaml", "-b", "model.py", "--exam=quick", "--dtype=bfloat16", "-j1")
+    assert set(finished.statuses) == {"pass"}, finished.text
 
 
 @needs(programs=["cc"])

@@ -19,6 +19,7 @@ from optest.backends.contract import (
     RuledOut,
     not_asked_for,
 )
+from optest.backends.function_kernel import FunctionKernel as FunctionKernel  # a released name
 from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
 from optest.backends.user_kernel import UserKernel, globals_of

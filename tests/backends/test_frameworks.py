@@ -104,8 +104,10 @@ def test_a_sample_of_the_suite_shows_no_other_faults(project, backend):
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
     options = ("-b", backend, *ON_THE_CPU, *(() if has_avx512() else ("--exclude-tag", "avx512")))
+    # Or each red test would be tried again in a new worker, which imports the library anew.
+    options += ("--known", project.write("all.yaml", "xfail: [{reason: known, strict: false}]"))
     run = project.run(KNOWN / "smallest" / f"{backend}.yaml", *options, env=LISTED_KERNELS)
-    red = {r["name"] for r in run.results if r["status"] in ("fail", "error", "crash")}
+    red = {r["name"] for r in run.results if r["status"] == "xfail"}
     # These depend on the number of threads, and on what fresh memory holds.
     excused = {"sum_across_threads", "empty_result_unwritten"}
     if backend == "jax" and not importlib.metadata.version("jax").startswith("0.10."):

@@ -52,7 +52,7 @@ def cases_from(watch: Watch) -> Recorded:
         )
         about = {
             "name": f"call{counts[case['op']]}",
-            "description": f"{count} × {seconds / count * 1e3:.3g} ms",
+            "description": f"{count} x {seconds / count * 1e3:.3g} ms",
         }
         recorded.cases.append({"op": case["op"], **about, **case, **backward})
     return recorded

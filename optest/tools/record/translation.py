@@ -55,6 +55,9 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
         for kind in ("efficient", "cudnn")
     },
     **dict.fromkeys(("native_batch_norm", "cudnn_batch_norm"), layers.batch_norm),
+    "_native_batch_norm_legit_no_training": lambda tape, *given: layers.batch_norm(
+        tape, *given[:5], False, *given[5:]
+    ),
     "native_layer_norm": layers.layer_norm,
     "_fused_rms_norm": layers.rms_norm,
     "native_group_norm": lambda tape, x, weight, bias, n, c, size, groups, eps: layers.group_norm(
