@@ -78,9 +78,9 @@ def finished(shared_project):
         kernels.append(f"{head}\n y = {reference}")
         for name, (own, case, kernel, *_) in every.items():
             if own == reference:
-                kernels.append(f" if fault == '{name}': return np.asarray({kernel}, x.dtype)")
+                kernels.append(f" if fault == 'is_{name}': return np.asarray({kernel}, x.dtype)")
                 cases.append(
-                    f"- {{name: {name}, op: 'ops.py:op{number}', attrs: {{fault: {name}}}, {case}}}"
+                    f"- {{name: {name}, op: 'ops.py:op{number}', attrs: {{fault: is_{name}}}, {case}}}"
                 )
     for name, lines in {"ops.py": ops, "kernels.py": kernels, "all.yaml": cases}.items():
         shared_project.write(name, "\n".join(lines) + "\n")
