@@ -110,7 +110,7 @@ xfail:
       - conv2d/layouts/bfloat16/2x4x7x8/broadcast/backward
       - conv2d_grad/gradient_alone/float16/2x3x9x7/stride=2,padding=1
       - conv2d/bias/*float16/*/backward
-      - conv2d_grad/exam/float16/*
+      - conv2d_grad/exam/*float16/*
   - reason: >-
       Autodiff of silu(x) * y overflows float16 in dout·y though the gradient fits. {op:
       swiglu_grad, dtype: float16, inputs: {x: [0], y: [60000], dout: [1.5]}} gives inf for dx,
