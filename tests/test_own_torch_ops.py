@@ -141,3 +141,14 @@ def test_a_candidate_that_refuses_most_sizes_has_no_verdict(project):
     finished = check_candidate(project, "scores = ", "assert len(x) == 3; scores = ")
     assert set(finished.statuses) == {"pass", "skip"}
     assert finished.code == 5
+
+
+def test_small_constants_that_make_a_huge_output_are_no_small_problem(project):
+    square = PROBLEM.replace("4096, 16384, 8192", "65536, 4, 4").replace(
+        "self.linear(x.abs()).softmax(-1)", "self.linear(x) @ x.T"
+    )
+    project.write("problem.py", square)
+    project.write("candidate.py", square + "ModelNew = Model\n")
+    finished = project.check("problem.py", "-b", "candidate.py", "-j", 1)
+    assert finished.code == 0, finished.text
+    assert not any("stated" in result["id"] for result in finished.results)

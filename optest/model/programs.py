@@ -30,6 +30,8 @@ class Tensor:
     """The dtype in which a PyTorch reference holds it, and so may overflow."""
     rescaled: bool = False
     """It is a sum that is scaled next, so a kernel may scale its terms instead."""
+    whole: bool = False
+    """It is a float that holds whole numbers in any kernel, as after a rounding."""
 
     @property
     def size(self) -> int:

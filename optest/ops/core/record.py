@@ -128,6 +128,8 @@ class Op:
     """−inf in an input leaves that element out, as in a softmax."""
     arithmetic: Literal["", "sum", "product", "quotient"] = ""
     """It is one such operation, so it rounds even with no `error`, and a kernel may regroup it."""
+    swing: Callable[[Array, Array], Array] | None = None
+    """For a periodic op: `swing(x, error)` bounds the change that the ends of x ± error miss."""
     flops: Callable[[Step], int | None] | None = None
     """Only where the count is agreed: an `exp` has none."""
     derivative: Mapping[str, str] = field(default_factory=dict)

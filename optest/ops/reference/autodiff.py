@@ -37,6 +37,7 @@ def pull_back(
         upstream = {n: gradients[t.key] for n, t in step.outputs.items() if t.key in gradients}
         names = [name for name, tensor in step.inputs.items() if tensor.key in active]
         if upstream and names:
+            graph.turn_back_at(step)
             for tensor, gradient in _through(graph, step, upstream, names):
                 add(tensor, _fitted(graph, gradient, tensor))
     return [gradients.get(tensor.key) for tensor in wrt]

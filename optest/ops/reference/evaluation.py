@@ -15,6 +15,7 @@ from optest.ops.core.bounds import Precision, Terms, precision_of
 from optest.ops.core.conventions import Choices
 from optest.ops.core.record import Op
 from optest.ops.core.scatter import Scatter, halved
+from optest.ops.reference import overflow
 from optest.ops.reference.estimates import ErrorModel, Estimate, distance
 from optest.ops.reference.graph import decomposed
 from optest.ops.reference.propagation import TRIALS, Doubt, Probe, carried, handed_on
@@ -92,7 +93,7 @@ def evaluate(
     steps = decomposed(program.steps)
     is_composed = any(tensor.internal for step in steps for tensor in step.outputs.values())
     with np.errstate(all="ignore"):
-        walk = _Walk(steps, program.outputs, inputs, follow, trials)
+        walk = _Walk(program, steps, inputs, follow, trials)
         wanted = walk.estimates(precision, independent)
         if precision is None:
             return wanted
@@ -113,14 +114,15 @@ def evaluate(
 class _Walk:
     def __init__(
         self,
+        program: Program,
         steps: Sequence[Step],
-        outputs: Sequence[Tensor],
         inputs: Mapping[int, Array],
         follow: Choices,
         trials: int,
     ) -> None:
         self.steps = steps
-        self.outputs = outputs
+        self.outputs = program.outputs
+        self.is_gradient = any(step.user and step.user.forward for step in program.steps)
         self.inputs = inputs
         self.follow = follow
         self.trials = trials
@@ -149,22 +151,28 @@ class _Walk:
                     values[tensor.key] = estimate.value
                     found = handed_on(op, tensor, estimate, typical, precision)
                     if tensor.native and declared:
-                        found = self._near_overflow(estimate.value, found, tensor, declared)
+                        found = self._near_overflow(step, tensor, values, found, declared)
                     if found:
                         doubts[tensor.key] = found
         return [estimates[tensor.key] for tensor in self.outputs]
 
     def _near_overflow(
-        self, value: Array, doubt: Doubt | None, tensor: Tensor, declared: str
+        self,
+        step: Step,
+        tensor: Tensor,
+        values: Mapping[int, Array],
+        doubt: Doubt | None,
+        declared: str,
     ) -> Doubt | None:
-        """Within error of the ceiling, a value may overflow or not."""
-        sizes, ceiling = np.abs(value), _ceiling(tensor, declared)
-        if not np.fmax.reduce(sizes, None, initial=0, where=sizes < np.inf) > ceiling / 2:
+        value = values[tensor.key]
+        if self.is_gradient:
+            operands = step.inputs.values() if op_of(step).arithmetic else ()
+            factors = [value, *(values[each.key] for each in operands)]
+            return overflow.in_gradient(tensor, factors, doubt, declared)
+        if not overflow.may_overflow(tensor, value, declared):
             return doubt
         self.overflows = True
-        if doubt is None or not (near := np.abs(sizes - ceiling) <= doubt.limit).any():
-            return doubt
-        return Doubt(np.where(near, np.inf, doubt.limit), np.where(near, np.inf, doubt.noise))
+        return doubt and overflow.near_ceiling(tensor, value, doubt, declared)
 
     def _estimate(
         self,
@@ -204,6 +212,12 @@ class _Walk:
         probe = Probe(partial(_run, op, step, follow=follow), inputs, outputs, unsure)
         if op.geometry.elementwise:
             changes = probe.one_by_one()
+            if op.swing:
+                sizes = zip(changes[0], (unsure[0].limit, unsure[0].noise), strict=True)
+                limit, typical = (np.maximum(a, op.swing(inputs[0], b)) for a, b in sizes)
+                changes = [(limit, typical)]
+            if self.is_gradient and op.wrt:
+                changes = [overflow.past_zero_slopes(each, unsure.values()) for each in changes]
         else:
             changes = []
             for estimate, found in zip(estimates, probe.together(self.trials), strict=True):
@@ -233,21 +247,10 @@ def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) 
     return replace(precision, rescaled=True) if is_rescaled else precision
 
 
-def _ceiling(tensor: Tensor, declared: str) -> float:
-    native = DTYPES[tensor.native]
-    return (native if "storage" in declared else native.working).overflow
-
-
 def _add_overflowed(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> None:
     """What the reference itself gives, where its own formula overflows, is never wrong."""
-
-    def kept(tensor: Tensor, value: Array) -> Array:
-        if not tensor.native:
-            return value
-        return np.where(np.abs(value) >= _ceiling(tensor, declared), value * np.inf, value)
-
     values = dict(walk.inputs)
-    run_steps(walk.steps, values, walk.follow, kept)
+    run_steps(walk.steps, values, walk.follow, partial(overflow.as_held, declared))
     for tensor, estimate in zip(walk.outputs, estimates, strict=True):
         estimate.overflowed = values[tensor.key]
 

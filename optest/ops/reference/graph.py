@@ -97,6 +97,9 @@ class Graph:
     def shape_of(self, value: Value) -> Shape:
         return value.tensor.shape
 
+    def turn_back_at(self, step: Step) -> None:
+        """Is told that the next steps carry gradients back through this one."""
+
     def constant(self, number: Any, dtype: str) -> Value:
         if not isinstance(number, int | float):
             raise TypeError(f"an op's input must be a tensor or a number, not {number!r}")

@@ -177,7 +177,11 @@ def handed_on(
             (value == 0) & (error <= 4 * (precision.tiny if tensor.internal else tiny)), 0, error
         )
         if tensor.internal:
-            return _kept_inside(op, value, error, precision)
+            inside = _kept_inside(op, value, error, precision)
+            if not tensor.whole:
+                return inside
+            is_held = (np.abs(value) + error) * precision.unit <= 1
+            return np.where(is_held, np.floor(error * _OVERSHOOT), inside)
         if tensor.dtype == "float64":  # in which the reference has rounded it too
             error = _kept_inside(op, value, error, precision)
         return _stored(tensor, value, error)

@@ -49,6 +49,14 @@ def _hardware_wave_error(precision: Precision, x: Array) -> Array:
     return np.asarray(8 * precision.work + np.minimum(reduction, 2))
 
 
+def _wave_swing(x: Array, error: Array) -> Array:
+    return np.where(error > 0.25, np.minimum(error, 2), 0)
+
+
+def _tan_swing(x: Array, error: Array) -> Array:
+    return np.where(error >= np.abs(np.cos(x)), np.inf, 0)
+
+
 def _tan_error(precision: Precision, y: Array, x: Array) -> Array:
     if not precision.fast_math:
         return _COMPOSED(precision, y)
@@ -158,9 +166,9 @@ expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS, dx="dy * (y + 1)")
 log = _unary("log", np.log, _log_error, _POSITIVE, "ln", dx="dy / x")
 log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE, dx="dy / (1 + x)")
 log2 = _unary("log2", np.log2, _log_error, _POSITIVE, dx="dy / (x * 0.6931471805599453)")
-sin = _unary("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)")
-cos = _unary("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)")
-tan = _unary("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)")
+sin = _unary("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)", swing=_wave_swing)
+cos = _unary("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)", swing=_wave_swing)
+tan = _unary("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)", swing=_tan_swing)
 asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin", dx="dy * rsqrt(1 - x**2)")
 acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos", dx="-dy * rsqrt(1 - x**2)")
 atan = _unary(

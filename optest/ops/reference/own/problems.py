@@ -6,6 +6,7 @@ The file's size constants are the op's attrs, and all shapes follow from them.
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -31,7 +32,7 @@ from optest.ops.reference.own.modules import (
 )
 from optest.ops.reference.own.problem_sizes import ProblemSizes
 from optest.ops.reference.own.size_constants import SizeConstants
-from optest.ops.reference.tracing.of_torch import name_of
+from optest.ops.reference.tracing.of_torch import name_of, tensors_in
 from optest.syntax.problems import InputError, Problem, error_in_code
 
 _Key = tuple[tuple[str, int], ...]
@@ -198,10 +199,11 @@ class ProblemReference(ModuleReference):
         return not self._key(attrs)
 
     def is_surely_small(self) -> bool:
-        return math.prod(self.constants.stated[name] for name in self.sizes.base) <= _SMALL
+        product = math.prod(self.constants.stated[name] for name in self.sizes.base)
+        return product <= _SMALL and self.stated_elements() <= _SMALL
 
     def stated_elements(self) -> int:
-        """Of the inputs and the parameters, found without allocating any."""
+        """Of the inputs, the parameters and the outputs, found without allocating any."""
         with torch.device("meta"), torch.no_grad():
             members = self._run(())
             module, given = (
@@ -209,6 +211,8 @@ class ProblemReference(ModuleReference):
                 members["get_inputs"](),
             )
             tensors = [*filter(torch.is_tensor, given), *state_of(module).values()]
+            with suppress(Exception):  # a model that reads its data cannot run here
+                tensors += tensors_in(module(*given))
         return sum(tensor.numel() for tensor in tensors)
 
     def _hard(self, recipes: Recipes, tensor: Any) -> Recipes:

@@ -50,7 +50,7 @@ def numbers_of(steps: Sequence[Step]) -> dict[int, float]:
 
 def line_of(step: Step, numbers: Mapping[int, float]) -> tuple[float, float] | None:
     """The slope and the shift, where the step is linear in its one input that is no number."""
-    if step.op in ("<rounded>", "<copy>", "<detached>", "neg") or op_of(step).carry:
+    if step.op in ("<rounded>", "<copy>", "<detached>", "<shifted>", "neg") or op_of(step).carry:
         return -1 if step.op == "neg" else 1, 0
     given = [numbers.get(tensor.key) for tensor in step.inputs.values()]
     if step.op not in ("add", "sub", "mul", "div") or given.count(None) != 1:

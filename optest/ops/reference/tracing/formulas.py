@@ -7,11 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from optest.data.dtypes import DTYPES
 from optest.ops.core.geometry import broadcast_shape, normalise_axes
 from optest.ops.reference.graph import Value
 from optest.ops.reference.tracing import moves
-from optest.ops.reference.tracing.primitives import BITWISE, BRANCH, CLASSIFY, COMPARE, RANKS
+from optest.ops.reference.tracing.primitives import (
+    BITWISE,
+    BRANCH,
+    CLASSIFY,
+    COMPARE,
+    NUMBER,
+    RANKS,
+    SHIFTED,
+)
 from optest.ops.reference.tracing.tape import Tape, kind_of
+from optest.ops.reference.tracing.whole_numbers import ROUNDINGS
 
 Formula = Callable[..., Any]
 """Takes the tape, and then values and numbers."""
@@ -36,6 +46,9 @@ def add(tape: Tape, x: Any, y: Any) -> Any:
             a, b = (Value(tape, tensor) for tensor in maker.inputs.values())
             if b.ndim == 2 and bias.shape == b.shape[1:] and kind_of(bias) == kind_of(product):
                 return tape.call("linear", a, moves.permute(b, (1, 0)), bias)
+        if maker and maker.op in ROUNDINGS and getattr(bias, "shape", None) != product.shape:
+            shifted = tape.one(SHIFTED, Value(tape, maker.inputs["x"]), bias)
+            return tape.call("add", tape.call(maker.op, shifted), bias)
     return tape.call("add", x, y)
 
 
@@ -94,8 +107,18 @@ def clip(tape: Tape, x: Any, low: Any = None, high: Any = None) -> Any:
     limits = [each for each in (low, high) if each is not None]
     if kind_of(x) == "float" and not (tape.stand_ins or any(isinstance(n, Value) for n in limits)):
         return tape.call("clip", x, min=low, max=high)
-    x = x if low is None else tape.call("maximum", x, low)
-    return x if high is None else tape.call("minimum", x, high)
+    for name, limit in (("maximum", low), ("minimum", high)):
+        x = x if limit is None else tape.call(name, x, _threshold(tape, x, limit))
+    return x
+
+
+def _threshold(tape: Tape, x: Any, limit: Any) -> Any:
+    """In a gradient it is in doubt, so that each clamp may take either slope at a tie."""
+    is_kink = tape.stand_ins and kind_of(x) == "float" and not isinstance(limit, Value)
+    if not (is_kink and 0 < abs(limit) < math.inf):
+        return limit
+    off = abs(limit) * DTYPES[tape.dtype].working.unit_roundoff
+    return tape.apply(NUMBER, {}, {"value": limit, "off": off}, dtype=tape.dtype)[0]
 
 
 def _fmod(tape: Tape, x: Any, y: Any) -> Any:

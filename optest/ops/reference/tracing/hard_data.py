@@ -29,7 +29,17 @@ from optest.ops.registry import op_of, record_of
 
 _MODERATE = 120
 """Past where exp overflows in float32, and small enough for a product of two to fit float16."""
-_DECIDING = ("<compare>", "<ranks>", "<classify>", "cast", "argmax", "argmin", "sign", "sort")
+_DECIDING = (
+    "<compare>",
+    "<ranks>",
+    "<classify>",
+    "<levels>",
+    "cast",
+    "argmax",
+    "argmin",
+    "sign",
+    "sort",
+)
 """Sound kernels differ on what these make of NaN."""
 _NAN_ROWS = (rows.spike(-1, math.nan), rows.plain, lambda block: block.at(0, math.nan), rows.plain)
 _SMALL_ROWS = tuple(map(reductions.scaled, (0, 1e-3, 1e-6)))
@@ -199,8 +209,10 @@ def _whole_numbers(given: Tensor, uses: Uses, domain: Domain, *, is_tests: bool)
             "random": partial(_indices, *ends, ()),
             "edge": partial(_indices, *ends, (ends[0], ends[1] - 1, *ignored)),
         }
-    if len(uses.first) == 1 and uses.mixing and (borrowed := _borrowed(uses.first[0], given)):
-        return borrowed
+    for use in uses.mixing:
+        is_index = input_named(record_of(use.step), use.name).role == "index"
+        if (is_index or uses.first == [use]) and (borrowed := _borrowed(use, given)):
+            return borrowed
     if DTYPES[given.dtype].itemsize == 1 or is_tests:
         return pointwise(kinks=_kinks(uses))
     # A position or a length.

@@ -80,6 +80,16 @@ ROUNDED = primitive(
 """A cast that a kernel may make or leave out."""
 DETACHED = primitive("detached", lambda x: x, (X,), Elementwise(), derivative={"x": "0"})
 
+SHIFTED = primitive(
+    "shifted",
+    lambda x, y: x + np.zeros_like(y),
+    (X, _Y),
+    Broadcasting(),
+    error=lambda precision, out, x, y: precision.unit * np.abs(x + y),
+    derivative={"x": "0", "y": "0"},
+)
+"""x on its way to a rounding, before which a kernel may add the zero point y."""
+
 
 def _from_zero(x: Array, *, size: int) -> Array:
     if (outside := x[(x < -size) | (x >= size)]).size:

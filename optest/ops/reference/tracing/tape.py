@@ -50,6 +50,11 @@ class Tape(Graph):
         self.varying.add(tensor.key)
         return Value(self, tensor)
 
+    def turn_back_at(self, step: Step) -> None:
+        """Autograd holds a gradient in the dtype of what it is the gradient of."""
+        native = next(iter(step.outputs.values())).native
+        self.native = native if native in (self.dtype, DTYPES[self.dtype].working.name) else ""
+
     @property
     def _forced(self) -> str:
         """The native dtype, where the reference rounds to it more than the test's dtype asks."""

@@ -21,6 +21,7 @@ from optest.ops.reference.tracing.of_numpy import trace_numpy
 from optest.ops.reference.tracing.primitives import NUMBER, ROUNDED
 from optest.ops.reference.tracing.stand_ins import STAND_INS
 from optest.ops.reference.tracing.tape import Tape, Untraceable, kind_of
+from optest.ops.reference.tracing.whole_numbers import with_whole_numbers_marked
 from optest.ops.registry import op_of
 from optest.syntax.problems import InputError, error_in_code
 
@@ -117,7 +118,7 @@ def _finished(
     tape.steps = list(needed_for(outputs, tape.steps))
     for tensor in _rescaled_sums(tape.steps):
         tape.rename(tensor, replace(tensor, rescaled=True))
-    return Trace(tuple(tape.steps), inputs, outputs)
+    return Trace(tuple(with_whole_numbers_marked(tape.steps)), inputs, outputs)
 
 
 def _rescaled_sums(steps: Sequence[Step]) -> list[Tensor]:
