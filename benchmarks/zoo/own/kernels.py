@@ -412,7 +412,10 @@ RIGHT = {
     },
     "lora": {
         "scale_first": ("scale * ((x @ down) @ up)", "(scale * (x @ down)) @ up"),
-        "merged": ("x @ weight + scale * ((x @ down) @ up)", "x @ (weight + scale * down @ up)"),
+        "merged": (
+            "x @ weight + scale * ((x @ down) @ up)",
+            "x.float() @ (weight + scale * down.float() @ up.float())",
+        ),
     },
     "gated_projection": {
         "one_product": (
@@ -435,7 +438,7 @@ RIGHT = {
     "merge_states": {
         "by_sigmoid": (
             "(a * share_a[:, None] + b * share_b[:, None]) / (share_a + share_b)[:, None]",
-            "a * (log_a.float() - log_b).sigmoid()[:, None] + b * (log_b.float() - log_a).sigmoid()[:, None]",
+            "a * F.logsigmoid(log_a.float() - log_b).exp()[:, None] + b * F.logsigmoid(log_b.float() - log_a).exp()[:, None]",
         ),
     },
     "quantise_rows": {

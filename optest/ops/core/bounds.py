@@ -28,6 +28,8 @@ _PARTIAL_SUMS = 3
 """So many roundings of a result's size stand for its products, or for split-K's partial sums."""
 FAR_TAIL = 10
 """Standard deviations. Noise passes this in fewer than one of 10²¹ elements."""
+_SCALED_UNDERFLOW = 256
+"""Four deviations, for a scale down to 1/64."""
 
 
 @dataclass(frozen=True)
@@ -236,6 +238,9 @@ class Precision:
         is_cut = self.operand > 0 and max(a_top, b_top) > _TF32_WHOLE
         inexact = fractional | (a_top * b_top * self.unit > 1 or is_cut)
         inherited = inexact * ((self.unit + 2 * self.operand) * magnitude + count * self.tiny)
+        if self.rescaled and self.narrow:  # a factor that is scaled first may underflow
+            lengths = product(a * a, np.ones_like(b)) + product(np.ones_like(a), b * b)
+            inherited = inherited + _SCALED_UNDERFLOW * self.tiny * np.sqrt(lengths)
         terms = Terms(self, count, magnitude, out, np.abs(out), fractional, inherited)
         squares = product(a * a, b * b) if self.independent else None
         if squares is not None:

@@ -57,7 +57,11 @@ class Estimate:
     _bound: Any = None
 
     def alternatives(self) -> list[Array]:
-        found = (self.flushed, self.limit, self.overflowed, self.settled().other)
+        found = [self.flushed, self.limit, self.overflowed, self.settled().other]
+        if self.overflowed is not None and self.overflowed.dtype.kind == "f":
+            # Which terms overflow, and so whether inf or NaN comes of it, depends on their order.
+            spoilt = np.isfinite(self.value) & ~np.isfinite(self.overflowed)
+            found += (np.where(spoilt, each, self.value) for each in (np.inf, -np.inf, np.nan))
         return [values.reshape(-1) for values in found if values is not None]
 
     def settled(self) -> "Estimate":

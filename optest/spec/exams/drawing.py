@@ -78,18 +78,22 @@ class _Exam:
                 key = f"{examiner.case.op_label} {examiner.dtype} {examiner.backward}"
                 dice = Dice(f"{key} {sweep.name} {name}" + " again" * round_)
                 budget = (sweep.budget or each.budget).with_room_for(self.smallest)
-                realise = partial(self._realise, dice, budget)
+                realise = partial(
+                    self._realise, dice, budget, MODEST if round_ < _MOST_ROUNDS // 2 else budget
+                )
                 if strength:
                     yield from sweep.covering.grow(strength, each.long_sizes, dice, realise)
                 if name == level:
                     break
 
-    def _realise(self, dice: Dice, budget: Cost, row: Row) -> Test | None:
+    def _realise(self, dice: Dice, budget: Cost, modest: Cost, row: Row) -> Test | None:
         form: Form = row[FORM].value
         classes = {name: row[SIZE + name].value[form].values for name in form.kinds}
         for _ in range(_TRIES):
             try:
-                question, cost = self._made_modest(self._question(row, classes, dice), classes)
+                question, cost = self._made_modest(
+                    self._question(row, classes, dice), classes, modest
+                )
                 if not cost.within(budget):
                     return None
                 test = self.examiner.test(question)
@@ -125,9 +129,9 @@ class _Exam:
         return replace(question, layouts=layouts)
 
     def _made_modest(
-        self, question: Question, classes: dict[str, Sequence[int]]
+        self, question: Question, classes: dict[str, Sequence[int]], modest: Cost
     ) -> tuple[Question, Cost]:
-        while not (cost := self.examiner.cost(question)).within(MODEST):
+        while not (cost := self.examiner.cost(question)).within(modest):
             sizes = question.sizes
             if not (reducible := [name for name in sizes if sizes[name] > classes[name][0]]):
                 break

@@ -36,24 +36,33 @@ from optest.ops.reference.tracing.of_torch import name_of, tensors_in
 from optest.syntax.problems import InputError, Problem, error_in_code
 
 _Key = tuple[tuple[str, int], ...]
-_SMALL = 1 << 22
+_SMALL, _FILLED = 1 << 22, 1 << 16
 _UNIFORM = (torch.rand, torch.rand_like)
 
 
 class _Draws(TorchFunctionMode):  # type: ignore[misc]
-    """Notes what `get_inputs` draws. With `sigma`, its draws from [0, 1) are signed instead."""
+    """Notes what `get_inputs` draws. With `sigma`, its draws from [0, 1) are signed instead.
 
-    def __init__(self, sigma: float = 0) -> None:
+    With None, only their shapes are wanted, and a large one is left unfilled.
+    """
+
+    def __init__(self, sigma: float | None) -> None:
         super().__init__()
         self.sigma = sigma
         self.drawn: list[Any] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **kwargs or {})
-        if func in (*_UNIFORM, torch.randn, torch.randn_like):
-            self.drawn.append(result)
-            if self.sigma and func in _UNIFORM and result.ndim:
-                result.normal_(0, self.sigma)
+        kwargs = kwargs or {}
+        if func not in (*_UNIFORM, torch.randn, torch.randn_like):
+            return func(*args, **kwargs)
+        blank = func(*args, **{**kwargs, "device": "meta"}) if self.sigma is None else None
+        if blank is not None and blank.numel() > _FILLED:
+            result = torch.empty_strided(blank.shape, blank.stride(), dtype=blank.dtype)
+        else:
+            result = func(*args, **kwargs)
+        self.drawn.append(result)
+        if self.sigma and func in _UNIFORM and result.ndim:
+            result.normal_(0, self.sigma)
         return result
 
 
@@ -168,7 +177,7 @@ class ProblemReference(ModuleReference):
 
     def _find_arguments(self, key: _Key) -> dict[str, _Argument]:
         try:
-            with _Draws() as draws:
+            with _Draws(None) as draws:
                 given = seeded(self._run(key)["get_inputs"])
         except (Exception, SystemExit) as error:
             raise error_in_code(self.file, error) from None

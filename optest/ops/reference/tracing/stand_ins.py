@@ -1,10 +1,11 @@
-"""Forms that can be differentiated, for the catalogue's ops that have no gradient of their own."""
+"""Forms that can be differentiated, where the catalogue has no gradient that fits a trace."""
 
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from optest.model.programs import Step
+from optest.ops.catalogue.normalisation import records as normalisations
 from optest.ops.catalogue.reduction import records as reductions
 from optest.ops.core.record import Op
 from optest.ops.reference.graph import Value
@@ -12,6 +13,7 @@ from optest.ops.reference.tracing import moves
 from optest.ops.reference.tracing.formulas import Formula, count_over
 from optest.ops.reference.tracing.primitives import PEAK_SHARES, registered
 from optest.ops.reference.tracing.tape import Tape, tape_of
+from optest.ops.registry import op_of
 
 
 def _spread(dy: Value, step: Step) -> Value:
@@ -42,6 +44,17 @@ def _cumsum_back(step: Step, dy: Value, name: str, x: Value) -> Value:
     return moves.flip(tape_of(x).call("cumsum", moves.flip(dy, axis), axis=axis), axis)
 
 
+def _softmax_back(step: Step, dy: Value, name: str, x: Value) -> Any:
+    """Flash attention takes the row's sum from its output, so the errors of dy do not cancel."""
+    tape, y, axis = tape_of(x), Value(x.graph, step.outputs["y"]), step.attrs["axis"]
+    maker = tape.makers.get(dy.tensor.key)
+    while maker and maker.inputs and (maker.is_glue or op_of(maker).geometry.elementwise):
+        maker = tape.makers.get(next(iter(maker.inputs.values())).key)
+    if maker and maker.op.startswith("matmul"):
+        return y * (dy - tape.call("sum", y * dy, axis=axis, keepdims=True))
+    return tape.call("softmax_grad", y=y, dy=dy, axis=axis)
+
+
 def _with_pullback(op: Op, pullback: Formula) -> Formula:
     own = registered(replace(op, name=f"<{op.name}>", pullback=pullback))
     return lambda tape, x, **attrs: tape.one(own, x, **attrs)
@@ -68,6 +81,7 @@ STAND_INS: dict[str, Formula] = {
     "l2_norm": _with_pullback(reductions.l2_norm, _norm_back),
     "var": _with_pullback(reductions.var, _variance_back),
     "cumsum": _with_pullback(reductions.cumsum, _cumsum_back),
+    "softmax": _with_pullback(normalisations.softmax, _softmax_back),
     "batch_norm": _batch_norm,
     "transpose": lambda tape, x, axes: moves.permute(x, axes),
     "mse_loss": lambda tape, x, target, reduction: reduced_loss(tape, (x - target) ** 2, reduction),

@@ -100,7 +100,7 @@ class Tape(Graph):
         for name, tensor in tensors.items():
             if DTYPES[tensor.dtype].is_float:
                 is_held = self.library == "torch" and self.native.startswith(("float", "bfloat"))
-                native = self.native * (is_held and not step.is_glue)
+                native = self.native * (is_held and bool(form.error or not step.is_glue))
                 internal = tensor.internal and not is_stored
                 tensors[name] = replace(tensor, internal=internal, native=native)
         return tensors

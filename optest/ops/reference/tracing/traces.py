@@ -27,6 +27,8 @@ from optest.syntax.problems import InputError, error_in_code
 
 _GUARD = 1e-3
 """An attr below this is added or divided by, and so its rounding is never magnified."""
+_FOLDING = ("matmul", "linear", "conv2d", "<convolution>", "batch_norm", "sum", "mean")
+"""These are linear, so a kernel may fold them into the weights of the product before."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,9 @@ def _finished(
 
 
 def _rescaled_sums(steps: Sequence[Step]) -> list[Tensor]:
+    """Also the products with a factor that a number has scaled, which may scale another."""
     sums, exact, found = dict[int, Tensor](), set[int](), dict[int, Tensor]()
+    scaled = set[int]()
     for step in steps:
         op, (made, *_) = op_of(step), step.outputs.values()
         keys = [tensor.key for tensor in step.inputs.values()]
@@ -130,10 +134,18 @@ def _rescaled_sums(steps: Sequence[Step]) -> list[Tensor]:
             exact.add(made.key)
         elif op.arithmetic in ("product", "quotient") and exact.isdisjoint(keys):
             found |= {sums[key].key: sums[key] for key in keys if key in sums}
+            if any(not tensor.shape for tensor in step.inputs.values()):
+                scaled.add(made.key)
         elif op.error and not op.geometry.elementwise:
+            if step.op.startswith("matmul") and not scaled.isdisjoint(keys):
+                found |= {each.key: each for each in step.outputs.values()}
+            if step.op.removesuffix("_grad") in _FOLDING:
+                found |= {sums[key].key: sums[key] for key in keys if key in sums}
             sums[made.key] = made
         elif (op.carry or step.is_glue) and keys and keys[0] in sums:
             sums[made.key] = sums[keys[0]]
+        elif (op.carry or step.is_glue) and keys and keys[0] in scaled:
+            scaled.add(made.key)
     return list(found.values())
 
 
