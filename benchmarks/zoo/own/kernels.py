@@ -438,7 +438,7 @@ RIGHT = {
     "merge_states": {
         "by_sigmoid": (
             "(a * share_a[:, None] + b * share_b[:, None]) / (share_a + share_b)[:, None]",
-            "a * F.logsigmoid(log_a.float() - log_b).exp()[:, None] + b * F.logsigmoid(log_b.float() - log_a).exp()[:, None]",
+            "(lambda gap: a * F.logsigmoid(gap).exp() + b * F.logsigmoid(-gap).exp())((log_a.float() - log_b)[:, None])",
         ),
     },
     "quantise_rows": {
@@ -463,6 +463,11 @@ RIGHT = {
         ),
     },
     "causal_conv": {
+        # Without AVX-512, PyTorch adds a convolution's gradients up in the half type, which is wrong.
+        "as_written": (
+            "padded, weight[:, None], bias, groups=len(weight))",
+            "padded.float(), weight[:, None].float(), bias.float(), groups=len(weight)).to(x.dtype)",
+        ),
         "by_taps": (
             "F.conv1d(padded, weight[:, None], bias, groups=len(weight))",
             "sum((padded[..., t : t + x.shape[-1]].float() * weight[:, t, None] for t in range(4)), bias[:, None].float())",
