@@ -7,12 +7,14 @@ from functools import partial
 
 from optest.data.dtypes import DTYPES
 from optest.model.tests import Test
+from optest.ops.reference.graph import TOO_LONG
 from optest.spec.cases import Case
 from optest.spec.exams.covering import FORM, Dice, Row
 from optest.spec.exams.factors import ATTR, BEFORE, DATA, LAYOUT, LISTED, PART, SIZE, factors_of
 from optest.spec.exams.fitting import Conditions, Fitter, NoFit, with_attr
 from optest.spec.exams.forms import Form, forms_of, size_names
 from optest.spec.exams.levels import LEVELS, MODEST, Cost
+from optest.spec.exams.loops import LoopLimits
 from optest.spec.exams.questions import Examiner, Question, Unaskable, cost_of
 from optest.spec.exams.space import space_of, with_turns
 from optest.spec.exams.sweeps import ALIKE, LARGER, NAN, OTHER, sweeps_of
@@ -55,6 +57,7 @@ def as_input_error(case: Case, failure: NoFit) -> InputError:
 class _Exam:
     def __init__(self, examiner: Examiner, kernel: Conditions) -> None:
         self.examiner, case = examiner, examiner.case
+        self.loops = LoopLimits(examiner)
         self.given = list(given_sizes(case.leaf))
         space = space_of(examiner, mixes_dtypes=kernel.mixes_dtypes)
         attrs = [attr.name for step in case.chain for attr in step.op.all_attrs]
@@ -94,12 +97,9 @@ class _Exam:
                 question, cost = self._made_modest(
                     self._question(row, classes, dice), classes, modest
                 )
-                if not cost.within(budget):
-                    return None
-                test = self.examiner.test(question)
             except Unaskable:
                 return None
-            if not cost_of(test, cost).within(budget):
+            if (test := self._within(question, cost, budget)) is None:
                 return None
             if not self.fitter.unmet(question, test):
                 if BEFORE in row:
@@ -170,10 +170,19 @@ class _Exam:
 
     def _affordable(self, question: Question, budget: Cost) -> Test | None:
         try:
-            if not (cost := self.examiner.cost(question)).within(budget):
-                return None
-            test = self.examiner.test(question)
+            test = self._within(question, self.examiner.cost(question), budget)
         except Unaskable:
             return None
-        is_taken = cost_of(test, cost).within(budget) and not self.fitter.unmet(question, test)
-        return test if is_taken else None
+        return test if test and not self.fitter.unmet(question, test) else None
+
+    def _within(self, question: Question, cost: Cost, budget: Cost) -> Test | None:
+        if not cost.within(budget) or self.loops.rule_out(question, budget):
+            return None
+        try:
+            if cost_of(test := self.examiner.test(question), cost).within(budget):
+                return test
+        except Unaskable as refusal:
+            if TOO_LONG not in str(refusal):
+                return None
+        self.loops.learn_from(question, self.fits[question.form].examples[0], budget)
+        return None
