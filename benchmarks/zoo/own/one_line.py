@@ -31,6 +31,14 @@ from optest.syntax.problems import InputError
 
 _BY_GUARDS = ("memory", "state", "layout", "random", INDEX_WIDTH)
 """These kinds need a worker, whose guards are the same for every op."""
+_BY_AUTOGRAD = {
+    f"{name}_grad"
+    for name in (
+        *("abs", "prelu", "add", "mul", "div", "maximum", "minimum"),
+        *("layer_norm", "rms_norm", "matmul", "conv2d", "attention"),
+    )
+}
+"""PyTorch has no function for these."""
 _MARKS = (44, 52, 68, 76, 92, 116, 124)
 """Sizes by which a name can be found again in the shapes that follow from it."""
 _SOURCE = """\
@@ -122,7 +130,7 @@ def main(globs: Sequence[str]) -> None:
         each
         for each in exhibits().values()
         if each.kind not in (None, *_BY_GUARDS)
-        and each.op in KERNELS
+        and each.op in KERNELS.keys() - _BY_AUTOGRAD
         and any(fnmatchcase(each.name, glob) for glob in globs or "*")
     ]
     by_records, by_lines = set[str](), set[str]()
