@@ -482,5 +482,9 @@ RIGHT = {
             "logits.float().topk(2).values.softmax(-1)",
         )
     },
-    "scaled_embedding": {"library": ("table[tokens]", "F.embedding(tokens, table)")},
+    "scaled_embedding": {
+        # PyTorch adds a table's gradient up in the half type, where a thousand ones make 256.
+        "as_written": ("table[tokens]", "table.float()[tokens].to(table.dtype)"),
+        "library": ("table[tokens]", "F.embedding(tokens, table.float()).to(table.dtype)"),
+    },
 }
