@@ -1,5 +1,6 @@
 """Compares each catalogue op's exam with that of the same op as one line of PyTorch."""
 
+import itertools
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -85,15 +86,20 @@ def _case_keys(op: Op, template: Template, dtype: str) -> dict[str, Any]:
     }
 
 
-def _exam(keys: dict[str, Any], dtype: str) -> list[Test]:
-    return draw_exam(case_from(keys | {"exam": "standard"}), "", dtype, "standard", 0, Conditions())
+def exams(cases: Sequence[dict[str, Any]], dtype: str) -> Iterator[Test]:
+    """The quick ones first, which are part of the standard ones and take far less time to draw."""
+    for level, keys in itertools.product(("quick", "standard"), cases):
+        with suppress(InputError, NoFit):
+            yield from draw_exam(
+                case_from(keys | {"exam": level}), "", dtype, level, 0, Conditions()
+            )
 
 
-def own_exams(op: Op, file: Path, dtype: str) -> Iterator[Test]:
+def own_cases(op: Op, file: Path, dtype: str) -> Iterator[dict[str, Any]]:
     """One for each arrangement of shapes that the record has."""
     for template in op.templates(with_defaults(op.attrs, {})):
-        with suppress(InputError, NoFit, ValueError):
-            yield from _exam({"op": f"{file}:{op.name}", **_case_keys(op, template, dtype)}, dtype)
+        with suppress(ValueError):
+            yield {"op": f"{file}:{op.name}", **_case_keys(op, template, dtype)}
 
 
 def _is_red(kernel: Exhibit, test: Test, inputs: Sequence[Array]) -> bool:
@@ -138,9 +144,10 @@ def main(globs: Sequence[str]) -> None:
         for name, dtype in dict.fromkeys((each.op, each.dtypes[0]) for each in wrong):
             op = catalogue()[name]
             group = [each for each in wrong if (each.op, each.dtypes[0]) == (name, dtype)]
-            by_records |= caught_by(_exam({"op": name}, dtype), group)
+            by_records |= caught_by(exams([{"op": name}], dtype), group)
             group = [each for each in group if each.name in by_records]
-            by_lines |= caught_by(own_exams(op, reference_file(op, Path(folder)), dtype), group)
+            cases = list(own_cases(op, reference_file(op, Path(folder)), dtype))
+            by_lines |= caught_by(exams(cases, dtype), group)
             for each in (each for each in group if each.name not in by_lines):
                 print(f"missed {each.name} ({each.kind}, {dtype})", flush=True)
     print(f"of {len(wrong)} wrong kernels, the records' exams catch {len(by_records)}")
