@@ -54,6 +54,12 @@ OPS = {
         "return F.gelu(x) * y + 0.5 * x.relu() ** 2",
         "return F.gelu(x) * y + 0.5 * x.relu() * x.relu().detach()",
     ),
+    "compared": (
+        "shape: [999], data: nonfinite",
+        "return x > y",
+        "return y < x",
+        "return ~(x <= y)",
+    ),
     "many_turns": (
         "shape: [99, 999], dtype: bfloat16",
         TURN,

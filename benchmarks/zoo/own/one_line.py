@@ -43,6 +43,8 @@ _BY_AUTOGRAD = {
 _MARKS = (44, 52, 68, 76, 92, 116, 124)
 """Sizes by which a name can be found again in the shapes that follow from it."""
 _SOURCE = """\
+import torch
+
 from optest.backends.frameworks.torch.kernels import KERNELS
 
 ARRAYS = "torch"
@@ -50,8 +52,14 @@ LINE = getattr(KERNELS[{name!r}], "function", KERNELS[{name!r}])
 
 
 def {name}({parameters}):
-    return LINE({arguments})
+    return {line}
 """
+_SPELT_OUT = {
+    "quantize": "((x.float() / scale).round() + zero_point)"
+    ".clamp(torch.iinfo(to := getattr(torch, to)).min, torch.iinfo(to).max).to(to)",
+    "dequantize": "((x.float() - zero_point) * scale).to(getattr(torch, to))",
+}
+"""PyTorch has deprecated its quantised tensors, and a reference cannot hold one."""
 
 
 def reference_file(op: Op, folder: Path) -> Path:
@@ -59,7 +67,8 @@ def reference_file(op: Op, folder: Path) -> Path:
     parameters = ", ".join([*op.input_names, *["*"] * bool(attrs), *attrs])
     arguments = ", ".join([*op.input_names, *(f"{name}={name}" for name in attrs)])
     file = folder / f"one_{op.name}.py"
-    file.write_text(_SOURCE.format(name=op.name, parameters=parameters, arguments=arguments))
+    line = _SPELT_OUT.get(op.name, f"LINE({arguments})")
+    file.write_text(_SOURCE.format(name=op.name, parameters=parameters, line=line))
     return file
 
 

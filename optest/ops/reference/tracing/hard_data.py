@@ -15,6 +15,7 @@ from optest.data.domains import keep_within
 from optest.data.dtypes import DTYPES, Array
 from optest.data.streams import Draw
 from optest.model.programs import Step, Tensor
+from optest.ops.catalogue.binary.records import less
 from optest.ops.catalogue.normalisation.recipes import WEIGHTS
 from optest.ops.catalogue.reduction import recipes as reductions
 from optest.ops.core import row_recipes as rows
@@ -67,11 +68,15 @@ def data_for(trace: Trace, step: Step) -> dict[str, Recipes]:
         each for each in trace.steps if each.inputs and not (each.is_glue and op_of(each).carry)
     ]
     working = [each for each in working if each.op not in ("<rounded>", "<copy>")]
+    if [each.op for each in working] == ["<ranks>", "sort"]:  # one call, with its indices
+        working = working[1:]
     for name, tensor in trace.inputs.items():
         uses, domain = uses_of(tensor, trace.steps), domains.get(tensor.key, ANYTHING)
-        is_alone = len(working) == 1 and len(uses.first) == 1 and not working[0].is_glue
+        first = [use for use in uses.first if any(use.step is each for each in working)]
+        is_alone = len(working) == len(first) == 1
+        is_alone = is_alone and (not working[0].is_glue or working[0].op == "<compare>")
         is_main = name == step.main_input
-        if is_alone and (borrowed := _borrowed(uses.first[0], tensor)):
+        if is_alone and (borrowed := _borrowed(first[0], tensor)):
             found[name] = borrowed
         elif not DTYPES[tensor.dtype].is_float:
             found[name] = _whole_numbers(tensor, uses, domain, is_tests=tensor.dtype == step.dtype)
@@ -97,6 +102,8 @@ def _recipes_of(use: Use) -> Recipes:
         return reductions.logits()
     if name in ("sum", "mean") and not through.isdisjoint(("square", "pow")):
         return reductions.squared()
+    if name == "<compare>":
+        return input_named(less, use.name).data
     if name == "<cumprod>":
         return reductions.FACTORS
     return (
