@@ -25,7 +25,7 @@ _SHARE_TOLERANCE = 0.05
 
 @cache
 def _calls() -> dict[str, Test]:
-    return {test.op: test for test in load_cases(Path(__file__).with_name("plain.yaml"))}
+    return {test.op: test for test in load_cases(Path(__file__).with_name("plain_cases"))}
 
 
 def _inputs(test: Test, dtype: str, seed: int) -> list[Array]:

@@ -80,11 +80,13 @@ def check_against_finite_differences(test, step=1e-8):
         assert abs(numeric - terms.sum()) <= 1e-5 * np.linalg.norm(terms) + noise, test.id
 
 
-@pytest.mark.parametrize("name", GRADIENTS)
+WITH_PARTNER = {name.removesuffix("_grad") for name in GRADIENTS}
+WITH_BACKWARD_CASE = {test.op for test in shipped() if test.program.backward} & set(catalogue())
+
+
+@pytest.mark.parametrize("name", sorted(WITH_PARTNER | WITH_BACKWARD_CASE))
 def test_gradient_agrees_with_finite_differences(name):
-    for test in sample(
-        lambda t: t.op + "_grad" == name and t.program.backward and is_random(t), 5000
-    ):
+    for test in sample(lambda t: t.op == name and t.program.backward and is_random(t), 5000):
         check_against_finite_differences(test)
 
 
@@ -100,7 +102,12 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize(
-    "name", [n for n, op in catalogue().items() if set(op.derivative.values()) - {"0"}]
+    "name",
+    [
+        name
+        for name, op in catalogue().items()
+        if set(op.derivative.values()) - {"0"} and name not in WITH_BACKWARD_CASE - WITH_PARTNER
+    ],
 )
 def test_derivative_agrees_with_finite_differences(project, name):
     """Inside a composed op, where a formula comes before a `_grad` op."""

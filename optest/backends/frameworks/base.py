@@ -1,6 +1,8 @@
 """What the framework backends share: a whole program goes to the library as one function."""
 
+import importlib
 import os
+import pkgutil
 import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,6 +42,14 @@ class InSteps:
 
 
 Kernels = dict[str, Function | Composed | InSteps]
+
+
+def merged(package: str, table: str) -> dict[str, Any]:
+    """The tables of this name in all of a package's modules, as one."""
+    found: dict[str, Any] = {}
+    for entry in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        found |= getattr(importlib.import_module(f"{package}.{entry.name}"), table, {})
+    return found
 
 
 class FrameworkBackend(Backend):

@@ -86,9 +86,9 @@ class MindSporeBackend(FrameworkBackend):
         super().__init__(request)
         self.arrays = MindSporeArrays(request.device)
         self.mindspore = self.arrays.module
-        from optest.backends.frameworks.mindspore.kernels import KERNELS
+        from optest.backends.frameworks.mindspore.kernels import KERNELS, TAKES
 
-        self.kernels = KERNELS
+        self.kernels, self.takes = KERNELS, TAKES
         self.level = _JIT_LEVELS.get(request.mode or "")
         self.compiles = self.level is not None
         self.stuck = False

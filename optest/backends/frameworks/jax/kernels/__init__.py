@@ -1,11 +1,6 @@
 """The catalogue's ops in JAX. Each is called with the op's inputs, and its attrs by keyword."""
 
-from optest.backends.frameworks.jax.kernels import linear, movement, pointwise, rows
+from optest.backends.frameworks.base import merged
 
-KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
-TAKES = {
-    "argmax": ("all_axes",),
-    "argmin": ("all_axes",),
-    "concat": ("more_inputs",),
-    "pad": ("mode",),
-}
+KERNELS = merged(__name__, "KERNELS")
+TAKES = merged(__name__, "TAKES")

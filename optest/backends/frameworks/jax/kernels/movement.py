@@ -39,3 +39,4 @@ KERNELS: Kernels = {
     "sort": lambda x, **order: (jnp.sort(x, **order), jnp.argsort(x, **order)),
     "topk": _topk,
 }
+TAKES = {"concat": ("more_inputs",), "pad": ("mode",)}

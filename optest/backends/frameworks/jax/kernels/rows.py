@@ -85,3 +85,4 @@ KERNELS: Kernels = {
     "cross_entropy": Composed(_cross_entropy),
     "mse_loss": Composed(_mse_loss),
 }
+TAKES = {"argmax": ("all_axes",), "argmin": ("all_axes",)}

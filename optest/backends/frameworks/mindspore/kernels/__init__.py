@@ -4,6 +4,7 @@ The graph compiler parses this source. It cannot read a lambda inside the table,
 built-in exceptions, so a skip is raised as NotImplementedError.
 """
 
-from optest.backends.frameworks.mindspore.kernels import linear, movement, pointwise, rows
+from optest.backends.frameworks.base import merged
 
-KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
+KERNELS = merged(__name__, "KERNELS")
+TAKES = merged(__name__, "TAKES")

@@ -1,6 +1,6 @@
 """The catalogue's ops as ONNX nodes. Each takes `Value`s and attrs, and names its outputs."""
 
-from optest.backends.frameworks.onnxruntime.kernels import linear, movement, pointwise, rows
+from optest.backends.frameworks.base import merged
 
-KERNELS = pointwise.KERNELS | rows.KERNELS | linear.KERNELS | movement.KERNELS
-TAKES = {"concat": ("more_inputs",), "conv2d": ("bias",)}
+KERNELS = merged(__name__, "KERNELS")
+TAKES = merged(__name__, "TAKES")

@@ -52,3 +52,4 @@ KERNELS: Kernels = {
     ),
     "rope": _rope,
 }
+TAKES = {"conv2d": ("bias",)}

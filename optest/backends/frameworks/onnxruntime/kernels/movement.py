@@ -38,3 +38,4 @@ KERNELS: Kernels = {
     "sort": lambda x, axis, descending: _topk(x, x.shape[axis], axis, descending),
     "topk": _topk,
 }
+TAKES = {"concat": ("more_inputs",)}

@@ -44,3 +44,9 @@ KERNELS: Kernels = {
     "attention_grad": InSteps(autodiff(_attention)),
     "rope": Composed(_rope),
 }
+TAKES = {
+    "attention": ("mask",),
+    "attention_grad": ("mask",),
+    "conv2d": ("bias",),
+    "linear": ("no_bias",),
+}

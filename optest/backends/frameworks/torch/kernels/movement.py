@@ -22,3 +22,4 @@ KERNELS: Kernels = {
     "sort": lambda x, axis, descending: torch.sort(x, dim=axis, descending=descending),
     "topk": lambda x, k, axis: torch.topk(x, k, axis),
 }
+TAKES = {"concat": ("more_inputs",)}

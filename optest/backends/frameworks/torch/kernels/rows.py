@@ -86,3 +86,9 @@ KERNELS: Kernels = {
     "embedding_grad": autodiff(functional.embedding, slice(1, 2)),
     "mse_loss": InSteps(functional.mse_loss),
 }
+TAKES = {
+    "argmax": ("all_axes",),
+    "argmin": ("all_axes",),
+    "layer_norm": ("no_weight", "no_bias"),
+    "rms_norm": ("no_weight",),
+}
