@@ -157,7 +157,7 @@ def _computed(planned: Planned, source: Computed, earlier: Mapping[str, Array]) 
 def compute(source: Computed, inputs: Mapping[str, Array]) -> Array:
     with np.errstate(all="ignore"):
         result = expressions.evaluate(
-            expressions.parse(source.expression), inputs, OpFunctions(_call)
+            expressions.parse(source.expression, of_tensors=True), inputs, OpFunctions(_call)
         )
         if not isinstance(result, np.ndarray | np.generic | int | float):
             raise expressions.ExpressionError(f"'{source.expression}' does not give a tensor")

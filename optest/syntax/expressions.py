@@ -31,6 +31,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Not: operator.not_,
+    ast.Invert: lambda value: not value if isinstance(value, bool) else ~value,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -63,8 +64,9 @@ class ExpressionError(CaseError):
 
 
 @lru_cache(maxsize=1024)
-def parse(text: str) -> ast.expr:
-    return checked(syntax_tree(text, text), text)
+def parse(text: str, *, of_tensors: bool = False) -> ast.expr:
+    """Only an expression of tensors may have ~, which is no `not` for a number."""
+    return checked(syntax_tree(text, text), text, allowed=(ast.Invert,) * of_tensors)
 
 
 def syntax_tree(text: str, written: str) -> ast.expr:
@@ -80,9 +82,10 @@ def syntax_tree(text: str, written: str) -> ast.expr:
     return tree
 
 
-def checked(tree: ast.expr, written: str) -> ast.expr:
+def checked(tree: ast.expr, written: str, allowed: tuple[type[ast.AST], ...] = ()) -> ast.expr:
     for node in ast.walk(tree):
-        if not isinstance(node, _STRUCTURE) and type(node) not in _OPERATORS:
+        is_operator = type(node) in _OPERATORS and type(node) not in _REFUSED
+        if not (is_operator or isinstance(node, (*_STRUCTURE, *allowed))):
             what = _REFUSED.get(type(node), "a statement of Python")
             raise ExpressionError(f"in '{written}', an expression cannot have {what}")
         if isinstance(node, ast.Attribute) and node.attr not in ATTRIBUTES:
@@ -94,8 +97,8 @@ def checked(tree: ast.expr, written: str) -> ast.expr:
 
 
 def canonical(text: str) -> str:
-    """One spelling for expressions that differ only in spaces and brackets."""
-    return ast.unparse(parse(text))
+    """One spelling for expressions of tensors that differ only in spaces and brackets."""
+    return ast.unparse(parse(text, of_tensors=True))
 
 
 def evaluate(

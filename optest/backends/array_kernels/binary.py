@@ -78,3 +78,58 @@ def _held(xp: Namespace, limit: float, like: Tensor) -> Tensor:
 def clip(xp: Namespace, x: Tensor, *, min: float | None, max: float | None) -> Tensor:
     raised = x.copy() if min is None else maximum(xp, x, _held(xp, min, x))
     return raised if max is None else minimum(xp, raised, _held(xp, max, x))
+
+
+def not_equal(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return ~(x == y)
+
+
+def less_equal(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return (x < y) | (x == y)
+
+
+def greater_equal(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return (x > y) | (x == y)
+
+
+def fmod(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype.kind == "f":
+        return xp.copysign(remainder(xp, xp.abs(x), xp.abs(y)), x)
+    rest = xp.remainder(x, y)
+    return xp.where((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
+
+
+def hypot(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    long, short = maximum(xp, xp.abs(x), xp.abs(y)), minimum(xp, xp.abs(x), xp.abs(y))
+    ratio = xp.where(long == short, xp.ones_like(long), short / long)
+    return long * xp.sqrt(1 + ratio * ratio)
+
+
+def copysign(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return xp.where(xp.signbit(x) == xp.signbit(y), x, -x)
+
+
+def xlogy(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return x * xp.log(xp.where((x == 0) & (y == y), xp.ones_like(y), y))
+
+
+def squared_difference(xp: Namespace, x: Tensor, y: Tensor) -> Tensor:
+    return (y - x) * (y - x)
+
+
+def lerp(xp: Namespace, x: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    return x + weight * (y - x)
+
+
+def add_n(xp: Namespace, *terms: Tensor) -> Tensor:
+    return sum(reversed(terms[:-1]), terms[-1])
+
+
+def bias_add(xp: Namespace, x: Tensor, bias: Tensor, *, axis: int) -> Tensor:
+    return xp.moveaxis(xp.moveaxis(x, axis, -1) + bias, -1, axis)
+
+
+def masked_fill(xp: Namespace, x: Tensor, mask: Tensor, *, value: float) -> Tensor:
+    filled = x.copy()
+    filled[xp.broadcast_to(mask, x.shape)] = _held(xp, value, x)
+    return filled

@@ -37,3 +37,8 @@ def maximum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Ten
 
 def minimum_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
     return _route(xp, x <= y, x, y, dout)
+
+
+def bias_add_grad(xp: Namespace, dy: Tensor, *, axis: int) -> Tensor:
+    channels = dy.shape[axis]
+    return xp.moveaxis(dy, axis, 0).reshape(channels, dy.size // max(channels, 1)).sum(axis=1)

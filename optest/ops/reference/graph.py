@@ -66,7 +66,13 @@ class Value:
     __floordiv__, __mod__ = _operator("floor_divide"), _operator("remainder")
     __rpow__, __matmul__ = _operator("pow", swapped=True), _operator("matmul")
     __neg__, __lt__, __gt__ = _operator("neg"), _operator("less"), _operator("greater")
-    __eq__ = _operator("equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __le__, __ge__ = _operator("less_equal"), _operator("greater_equal")
+    __and__ = __rand__ = _operator("bitwise_and")
+    __or__ = __ror__ = _operator("bitwise_or")
+    __invert__ = _operator("bitwise_not")
+    __lshift__, __rlshift__ = _operator("left_shift"), _operator("left_shift", swapped=True)
+    __rshift__, __rrshift__ = _operator("right_shift"), _operator("right_shift", swapped=True)
 
     def __pow__(self, exponent: Any) -> Any:
         is_square = isinstance(exponent, int | float) and exponent == 2

@@ -28,7 +28,7 @@ def results_of(key: str) -> list[str]:
 
 def names_in(expression: str) -> list[str]:
     """The tensors and attrs that it mentions, from left to right."""
-    nodes = list(ast.walk(expressions.parse(expression)))
+    nodes = list(ast.walk(expressions.parse(expression, of_tensors=True)))
     callees = [node.func for node in nodes if isinstance(node, ast.Call)]
     names = [node for node in nodes if isinstance(node, ast.Name) and node not in callees]
     written = (node.id for node in sorted(names, key=lambda node: node.col_offset))
@@ -96,7 +96,7 @@ def build(
     known, ops = dict(names), OpFunctions(graph.apply, functions)
     for key, expression in nodes.items():
         try:
-            value = expressions.evaluate(expressions.parse(expression), known, ops)
+            value = expressions.evaluate(expressions.parse(expression, of_tensors=True), known, ops)
         except ExpressionError as error:
             if isinstance(error.__context__, ShapeError):
                 raise error.__context__ from None

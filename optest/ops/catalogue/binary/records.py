@@ -1,45 +1,25 @@
-"""Broadcasting ops of two inputs, with `where` and `clip`."""
+"""Arithmetic and comparisons of two inputs that broadcast."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
-from optest.model.programs import Attrs, Shape
 from optest.ops.catalogue.activation import gates
+from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op
 from optest.ops.catalogue.binary.quotients import either_side, is_power_of_two, quotient_error
 from optest.ops.catalogue.unary import recipes as samples
-from optest.ops.core import attrs
-from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Either, Precision, relative
 from optest.ops.core.conventions import LIMIT_AT_INFINITY, Choices, Convention
 from optest.ops.core.flops import one_for_each
-from optest.ops.core.geometry import Broadcasting, Shapes
-from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise, sprinkled
-from optest.ops.core.record import ANY_KIND, NUMBERS, Input, Op, Output
-from optest.ops.core.templates import SOME_ROWS, Template, templates
+from optest.ops.core.recipes import Site, ordinary, pointwise, sprinkled
+from optest.ops.core.record import ANY_KIND, NUMBERS, Op
 
-_FIRST, _SECOND = pointwise(), pointwise(second=True)
 _DIVISORS = pointwise(second=True, domain=samples.nonzero)
 _COUNTS = {"counts": samples.one_of(1, 2, 2, 4)}
 """With these, the sums in a gradient are exact in any order."""
-
-
-def _binary(
-    name: str,
-    reference: Callable[..., Any],
-    error: Callable[..., Any] | None,
-    x: Recipes = _FIRST,
-    y: Recipes = _SECOND,
-    *,
-    dtype: str | None = None,
-    **rest: Any,
-) -> Op:
-    operands, out = (Input("x", x), Input("y", y)), Output("out", dtype)
-    return Op(name, reference, error, operands, (out,), geometry=Broadcasting(), **rest)
 
 
 def _div_error(precision: Precision, out: Array, x: Array, y: Array) -> Array:
@@ -52,16 +32,17 @@ def _once_each(kind: str, to_x: str, to_y: str) -> dict[str, Any]:
     return {"arithmetic": kind, "flops": one_for_each("out"), "derivative": {"x": to_x, "y": to_y}}
 
 
-add = _binary(
+add = binary_op(
     "add",
     np.add,
     None,
-    {**_FIRST, **_COUNTS},
-    {**_SECOND, **_COUNTS},
+    {**FIRST, **_COUNTS},
+    {**SECOND, **_COUNTS},
     kinds=NUMBERS,
+    aliases=("tensor_add", "add_v2"),
     **_once_each("sum", "dout", "dout"),
 )
-sub = _binary(
+sub = binary_op(
     "sub",
     np.subtract,
     None,
@@ -69,7 +50,7 @@ sub = _binary(
     aliases=("subtract",),
     **_once_each("sum", "dout", "-dout"),
 )
-mul = _binary(
+mul = binary_op(
     "mul",
     np.multiply,
     None,
@@ -79,11 +60,11 @@ mul = _binary(
     aliases=("multiply",),
     **_once_each("product", "dout * y", "dout * x"),
 )
-div = _binary(
+div = binary_op(
     "div",
     np.divide,
     _div_error,
-    {**_FIRST, **_COUNTS},
+    {**FIRST, **_COUNTS},
     {**_DIVISORS, "counts": samples.one_of(1)},
     aliases=("divide", "true_divide", "real_div"),
     **_once_each("quotient", "dout / y", "-(dout * (out / y))"),
@@ -92,8 +73,8 @@ div = _binary(
 
 def _comparing(name: str, reference: np.ufunc, *aliases: str, dtype: str | None = None) -> Op:
     own = {"adjacent": samples.adjacent, **({} if dtype else _COUNTS)}
-    x, y = {**_FIRST, **own}, {**_SECOND, **own}
-    return _binary(name, reference, None, x, y, dtype=dtype, kinds=ANY_KIND, aliases=aliases)
+    x, y = {**FIRST, **own}, {**SECOND, **own}
+    return binary_op(name, reference, None, x, y, dtype=dtype, kinds=ANY_KIND, aliases=aliases)
 
 
 maximum = _comparing("maximum", np.maximum)
@@ -101,6 +82,11 @@ minimum = _comparing("minimum", np.minimum)
 equal = _comparing("equal", np.equal, "eq", dtype="bool")
 less = _comparing("less", np.less, "lt", dtype="bool")
 greater = _comparing("greater", np.greater, "gt", dtype="bool")
+not_equal = _comparing("not_equal", np.not_equal, "ne", dtype="bool")
+less_equal = _comparing("less_equal", np.less_equal, "le", "less_or_equal", dtype="bool")
+greater_equal = _comparing(
+    "greater_equal", np.greater_equal, "ge", "greater_or_equal", dtype="bool"
+)
 
 
 def _pow(x: Array, y: Array) -> Array:
@@ -138,7 +124,7 @@ def _whole_exponent(draw: Draw, site: Site) -> Array:
     return samples.whole(7, signed=site.dtype.is_float)(draw, site)
 
 
-pow_ = _binary(
+pow_ = binary_op(
     "pow",
     _pow,
     _pow_error,
@@ -148,7 +134,7 @@ pow_ = _binary(
         "edge": samples.bases,
         "whole": _signed_base,
     },
-    {**_SECOND, "random": _ordinary_exponent, "edge": samples.exponents, "whole": _whole_exponent},
+    {**SECOND, "random": _ordinary_exponent, "edge": samples.exponents, "whole": _whole_exponent},
     kinds=NUMBERS,
     aliases=("power",),
     derivative={
@@ -209,7 +195,7 @@ def _stepping(
     # With `whole`, quotients are whole, or have more digits than a 16-bit float holds.
     x = {**pointwise(sigma=10), "whole": samples.whole(4000)}
     y = {**_DIVISORS, "whole": samples.whole(9, zero=False)}
-    return _binary(name, reference, error, x, y, kinds=NUMBERS, **rest)
+    return binary_op(name, reference, error, x, y, kinds=NUMBERS, **rest)
 
 
 floor_divide = _stepping(
@@ -218,6 +204,7 @@ floor_divide = _stepping(
     _floor_divide_error,
     conventions=(BY_ZERO, INFINITE_DIVIDEND, INFINITE_DIVISOR),
     aliases=("floor_div",),
+    derivative={"x": "0", "y": "0"},
 )
 remainder = _stepping(
     "remainder",
@@ -225,6 +212,27 @@ remainder = _stepping(
     _remainder_error,
     conventions=(LIMIT_AT_INFINITY,),
     aliases=("mod", "floor_mod"),
+    derivative={"x": "dout", "y": "-dout * floor_divide(x, y)"},
+)
+
+
+def _fmod(x: Array, y: Array, *, follow: Choices) -> Array:
+    out = np.asarray(np.fmod(x, y))
+    return follow.patch(LIMIT_AT_INFINITY, np.isinf(y) & np.isfinite(x), out, formula=np.nan)
+
+
+def _fmod_error(precision: Precision, out: Array, x: Array, y: Array) -> Either:
+    of_sizes = _remainder_error(precision, np.abs(out), np.abs(x), np.abs(y))
+    return Either(of_sizes.error, of_sizes.other * np.copysign(1, x))
+
+
+fmod = _stepping(
+    "fmod",
+    _fmod,
+    _fmod_error,
+    conventions=(LIMIT_AT_INFINITY,),
+    aliases=("truncate_mod",),
+    derivative={"x": "dout", "y": "-dout * trunc(x / y)"},
 )
 
 
@@ -234,86 +242,18 @@ def _logaddexp_error(precision: Precision, out: Array, x: Array, y: Array) -> Ar
     return np.asarray(relative(3, library=8)(precision, np.abs(out) + 1) + np.nan_to_num(fit))
 
 
-atan2 = _binary("atan2", np.arctan2, relative(4, library=16), aliases=("arctan2",))
-logaddexp = _binary(
+atan2 = binary_op(
+    "atan2",
+    np.arctan2,
+    relative(4, library=16),
+    aliases=("arctan2",),
+    derivative={"x": "dout * y / (x**2 + y**2)", "y": "-dout * x / (x**2 + y**2)"},
+)
+logaddexp = binary_op(
     "logaddexp",
     np.logaddexp,
     _logaddexp_error,
     pointwise(sigma=3),
     pointwise(sigma=3, second=True),
     derivative={"x": "dout * exp(x - out)", "y": "dout * exp(y - out)"},
-)
-
-
-class Choosing(Broadcasting):
-    """`cond` broadcasts too."""
-
-    def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
-        triples: list[tuple[Shape, Shape, Shape]] = [
-            ((), (5, 7), (5, 7)),
-            ((9,), (9, 9), (9, 9)),
-            ((9, 1), (9, 9), (9,)),
-            ((5, 67), (), ()),
-            ((3, 1, 1), (4, 1), (5,)),
-        ]
-        return [*super().edges(attrs), *({"cond": c, "x": x, "y": y} for c, x, y in triples)]
-
-    def templates(self, attrs: Attrs) -> Sequence[Template]:
-        spread = ("cond= x=M,N y=M,N", "cond=N x=M,N y=M,N", "cond=M,1 x=M,N y=N", "cond=M,N x= y=")
-        return [*super().templates(attrs), *templates(*spread, M=SOME_ROWS)]
-
-
-where = Op(
-    "where",
-    np.where,
-    None,
-    (
-        Input("cond", {"random": lambda draw, site: draw.uniform() < 0.5}, "bool", "mask"),
-        Input("x"),
-        Input("y", _SECOND),
-    ),
-    (Output("out"),),
-    geometry=Choosing(),
-    kinds=ANY_KIND,
-    aliases=("select",),
-    derivative={"x": "where(cond, dout, 0)", "y": "where(cond, 0, dout)"},
-)
-
-
-def _limit(value: Any) -> float | None:
-    """An integer stays one, since a float would lose the last digits of an int64."""
-    if value is None or value in (math.inf, -math.inf):
-        return value  # type: ignore[no-any-return]
-    number = attrs.real(value)
-    return value if isinstance(value, int) and abs(value) < 1 << 64 else number
-
-
-def _clip(x: Array, *, min: float | None, max: float | None) -> Array:
-    for limit, keep in ((min, np.maximum), (max, np.minimum)):
-        if limit is not None:
-            x = keep(x, limit if x.dtype.kind == "f" else _nearest_integer(limit, x))
-    return x
-
-
-def _nearest_integer(limit: float, like: Array) -> int:
-    held = np.iinfo(like.dtype)
-    return int(min(max(limit, held.min), held.max))
-
-
-def _clip_error(precision: Precision, y: Array, x: Array, **limits: Any) -> Array:
-    # A limit comes rounded to the working type.
-    return np.where(y == x, 0, precision.work * np.abs(y))
-
-
-clip = Op(
-    "clip",
-    _clip,
-    _clip_error,
-    (Input("x", samples.around_attrs(("min", "max"))),),
-    attrs=(
-        Attr("min", _limit, None, examples=(None, 0, 1, -1, -0.5, -3), role="element", typical=-1),
-        Attr("max", _limit, None, examples=(None, 1, 6, 0, 0.5, -1), role="element", typical=1),
-    ),
-    kinds=NUMBERS,
-    aliases=("clamp", "clip_by_value"),
 )

@@ -97,7 +97,7 @@ def _log1p_error(precision: Precision, y: Array, x: Array) -> Array:
     return np.asarray(_LIBRARY(precision, y) + fit * np.abs(y))
 
 
-def _log_error(precision: Precision, y: Array, x: Array) -> Array:
+def log_error(precision: Precision, y: Array, x: Array) -> Array:
     # A GPU's own logarithm has an absolute error between 1/2 and 2.
     return np.asarray(_LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
 
@@ -163,9 +163,9 @@ rsqrt = _unary(
 )
 exp = _unary("exp", np.exp, _exp_error, _EXPONENTS, dx="dy * y")
 expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS, dx="dy * (y + 1)")
-log = _unary("log", np.log, _log_error, _POSITIVE, "ln", dx="dy / x")
+log = _unary("log", np.log, log_error, _POSITIVE, "ln", dx="dy / x")
 log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE, dx="dy / (1 + x)")
-log2 = _unary("log2", np.log2, _log_error, _POSITIVE, dx="dy / (x * 0.6931471805599453)")
+log2 = _unary("log2", np.log2, log_error, _POSITIVE, dx="dy / (x * 0.6931471805599453)")
 sin = _unary("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)", swing=_wave_swing)
 cos = _unary("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)", swing=_wave_swing)
 tan = _unary("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)", swing=_tan_swing)
