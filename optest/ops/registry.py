@@ -82,7 +82,8 @@ def gradient_op(name: str) -> Op | None:
     partner = name + "_grad"
     if name not in FIRST_RELEASE and name in added_ops():
         return added_ops().get(partner)
-    return _built_in(_folded(partner))
+    found = _built_in(_folded(partner))
+    return None if found is None or found.forward not in ("", name) else found
 
 
 def _folded(name: str) -> str:

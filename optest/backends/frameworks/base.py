@@ -7,6 +7,7 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,8 +87,11 @@ class FrameworkBackend(Backend):
         return self.arrays.is_spoilt()
 
     def function(self, step: Step) -> Function:
+        """It is told by a flag of each added output that the step has."""
         kernel = self.kernels[step.op]
-        return kernel.function if isinstance(kernel, Composed | InSteps) else kernel
+        function = kernel.function if isinstance(kernel, Composed | InSteps) else kernel
+        added = {name: True for name in step.outputs if name in step.features}
+        return partial(function, **added) if added else function
 
     def admit(self, program: Program) -> None:
         for step in program.forward:

@@ -118,6 +118,8 @@ class Op:
     conventions: tuple[Convention, ...] = ()
     wrt: tuple[str, ...] = ()
     """For `<op>_grad`: the forward inputs that its outputs are the gradients of."""
+    forward: str = ""
+    """The op whose gradient this is, where its name would suggest another."""
     accepts: Callable[..., Mapping[str, Array]] | None = None
     """For outputs with several right answers: `accepts(actual, expected, slack, *inputs, **attrs)`,
     with tuples of outputs, gives by output name the elements that are right, in place of comparing.
@@ -135,7 +137,8 @@ class Op:
     flops: Callable[[Step], int | None] | None = None
     """Only where the count is agreed: an `exp` has none."""
     derivative: Mapping[str, str] = field(default_factory=dict)
-    """By input, its gradient as an expression of inputs, outputs, attrs and upstream gradients."""
+    """By input, its gradient as an expression of inputs, outputs, attrs and upstream gradients.
+    Any other key names a value that they share. An input that is left out is null."""
     decomposition: Callable[..., Any] | None = None
     """`decomposition(graph, *inputs, **attrs)` over a graph's values. See `composed`."""
     partner: "Op | None" = None

@@ -10,7 +10,7 @@ from optest.ops.core.glue import ACCUMULATE, COPY, SPREAD, UNBROADCAST
 from optest.ops.core.record import Op
 from optest.ops.reference.graph import Graph, Value
 from optest.ops.reference.notation import build
-from optest.ops.registry import gradient_op, op_of
+from optest.ops.registry import gradient_op, op_of, record_of
 
 
 def pull_back(
@@ -91,9 +91,14 @@ def _by_rules(
     def inverse(axes: Sequence[int]) -> tuple[int, ...]:
         return tuple(sorted(range(len(axes)), key=lambda place: axes[place] % len(axes)))
 
-    known = {name: Value(graph, t) for name, t in {**step.outputs, **step.inputs}.items()}
+    record = record_of(step)
+    inputs = [operand.name for operand in (*record.inputs, *record.growth.inputs)]
+    known: dict[str, Any] = dict.fromkeys(inputs) | {a.name: a.default for a in record.growth.attrs}
+    known |= {name: Value(graph, t) for name, t in {**step.outputs, **step.inputs}.items()}
     known |= {**step.attrs, **{"d" + name: gradient for name, gradient in upstream.items()}}
     functions: dict[str, Any] = {"spread": spread, "inverse": inverse}
+    shared = {name: formula for name, formula in op.derivative.items() if name not in inputs}
+    known = build(graph, shared, known, functions)
     return [
         (step.inputs[name], build(graph, {"=": op.derivative[name]}, known, functions)["="])
         for name in names
