@@ -156,6 +156,7 @@ cases:
       - op: paged_attention
       - op: merge_attention_states
       - op: store_kv
+      - op: merge_attention_states_grad
       - op: geglu
       - op: softcap
       - op: l2_normalize
@@ -168,3 +169,13 @@ cases:
       - op: l2_normalize_grad
       - op: embedding_grad
       - op: linear_cross_entropy_grad
+  - tags: [exam, recurrent]
+    cases:
+      - op: causal_conv1d
+      - op: selective_scan
+      - op: gated_linear_attention
+      - op: gated_delta_rule
+      - op: causal_conv1d_grad
+      - op: selective_scan_grad
+      - op: gated_linear_attention_grad
+      - op: gated_delta_rule_grad

@@ -108,6 +108,19 @@ def merge_attention_states(
     return out_a * (a / total)[..., None] + out_b * (b / total)[..., None], peak + xp.log(a + b)
 
 
+def merge_attention_states_grad(xp: Namespace, *inputs: Tensor) -> tuple[Tensor, ...]:
+    out_a, lse_a, out_b, lse_b, dout, dlse = inputs
+    merged, ones = (
+        merge_attention_states(xp, out_a, lse_a, out_b, lse_b)[0],
+        xp.ones((*dlse.shape, 1), dout.dtype),
+    )
+    gradients: tuple[Tensor, ...] = ()
+    for out, own, other in ((out_a, lse_a, lse_b), (out_b, lse_b, lse_a)):
+        share = merge_attention_states(xp, ones, own, 0 * ones, other)[0]
+        gradients += share * dout, share[..., 0] * (dlse + (dout * (out - merged)).sum(-1))
+    return gradients
+
+
 def store_kv(
     xp: Namespace, k: Tensor, v: Tensor, k_cache: Tensor, v_cache: Tensor, slots: Tensor
 ) -> tuple[Tensor, ...]:

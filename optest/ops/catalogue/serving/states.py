@@ -1,6 +1,8 @@
 """What is kept between calls of attention: partial results, and the cache."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from optest.ops.core.bounds import Precision
 from optest.ops.core.conventions import Choices
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, common_shape
 from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise, sprinkled
-from optest.ops.core.record import ANY_KIND, DomainError, Input, Op, Output
+from optest.ops.core.record import ANY_KIND, DomainError, Input, Op, Output, gradient_of
 from optest.ops.core.templates import COUNT, ROWS, WIDTH, Template, templates
 
 
@@ -99,6 +101,56 @@ merge_attention_states = Op(
     conventions=(NO_KEYS,),
     aliases=("merge_attn_states", "merge_state"),
     masks=True,
+)
+
+
+class MergingBack(Merging):
+    def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
+        return {**super().derive(main, given, attrs), "dlse": main[:-1]}
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        if (shapes["dout"], shapes["dlse"]) != (outputs := super().infer(shapes, attrs)):
+            raise ValueError("dout must have the shape of out_a, and dlse that of lse_a")
+        return outputs * 2
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        split = super().split(shapes, attrs)
+        return split and replace(split, outputs=split.outputs * 2)
+
+
+def _merge_grad(*inputs: Array) -> tuple[Array, ...]:
+    out_a, lse_a, out_b, lse_b, dout, dlse = inputs
+    a, b, _ = _shares(lse_a, lse_b)
+    shift = (a * b * dout * (out_a - out_b)).sum(-1)
+    return a * dout, a[..., 0] * dlse + shift, b * dout, b[..., 0] * dlse - shift
+
+
+def _merge_grad_error(precision: Precision, _: Any, *inputs: Array) -> tuple[Array, ...]:
+    """A kernel may take each part's distance from the merged output, which cancels."""
+    out_a, lse_a, out_b, lse_b, dout, dlse = inputs
+    a, b = _shares(lse_a, lse_b)[:2]
+    ones, zeros = np.ones_like(a), np.zeros_like(a)
+    of_merged = _merge_error(precision, _, out_a, lse_a, out_b, lse_b)[0]
+    errors: list[Array] = []
+    for share, own, parts in ((a, out_a, (ones, zeros)), (b, out_b, (zeros, ones))):
+        of_share = _merge_error(precision, _, parts[0], lse_a, parts[1], lse_b)[0]
+        terms = np.abs(dout) * (np.abs(own) + np.abs(a * out_a + b * out_b))
+        of_terms = precision.sum(terms, (terms.ndim - 1,), roundings=2).bound()[..., 0]
+        of_terms += (np.abs(dout) * of_merged).sum(-1)
+        size = terms.sum(-1) + np.abs(dlse)
+        of_sum = of_share[..., 0] * size + share[..., 0] * of_terms
+        errors += of_share * np.abs(dout), of_sum
+    return tuple(errors)
+
+
+merge_attention_states_grad = replace(
+    gradient_of(merge_attention_states, "out_a lse_a out_b lse_b", _merge_grad, _merge_grad_error),
+    inputs=(
+        *merge_attention_states.inputs,
+        *(Input("dout", _PARTS, role="upstream"), Input("dlse", _PARTS, "float32", "upstream")),
+    ),
+    outputs=tuple(Output("d" + each.name, each.dtype) for each in merge_attention_states.inputs),
+    geometry=MergingBack(),
 )
 
 
