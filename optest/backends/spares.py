@@ -22,12 +22,12 @@ def with_spares(step: Step, named: Collection[str]) -> Step:
     """With all the op's usual outputs, and the added ones that the kernel names."""
     if step.user is not None or not (step.unwanted or named):
         return step
-    from optest.ops.core.forms import form_of
+    from optest.ops.core.forms import form_of, outputs_of
     from optest.ops.registry import record_of
 
     op = record_of(step)
     added = [name for name in op.added_outputs if name in named or name in step.outputs]
-    names = (*(output.name for output in op.outputs), *added)
+    names = (*outputs_of(op, step.attrs), *added)
     if names == tuple(step.outputs):
         return step
     form = form_of(op, tuple(step.inputs), names)

@@ -116,7 +116,7 @@ def _describe(terminal: Terminal, op: Op) -> None:
         "shapes in exams": "; ".join(dict.fromkeys(t.text or "0-d" for t in _templates(op))),
         "gradient": f"{op.name}_grad"
         if gradient_op(op.name)
-        else "derived" * bool(op.derivative or (op.decomposition and not op.wrt)),
+        else "derived" * bool(op.derivative or op.pullback or (op.decomposition and not op.wrt)),
         **{f"feature {name}": meaning for name, meaning in features_of(op).items()},
         "backends": ", ".join(_backends_with(op)),
         **{f"conventions for {c.question}": ", ".join(c.choices) for c in op.conventions},

@@ -77,6 +77,8 @@ class Examiner:
             comparison = replace(comparison, wrong=wrong, error=error, allowed=np.zeros(wrong.size))
         if self.observer:
             self.observer(index, region, comparison)
+        if whole:  # the op's own check allows no error of its own, though later steps must
+            estimate = Estimate(estimate.value, slack=estimate.slack)
         strong, found = self.strong[index] or not zeros_pass(estimate, dtype, tolerance), None
         may_drift = estimate.may_scatter and tolerance.kind == "auto" and dtype.is_float
         if may_drift and actual.size and not (whole or self.observer):

@@ -92,9 +92,9 @@ class TensorMaker:
     def _site(self, planned: Planned, shapes: Mapping[str, Shape]) -> Site:
         if planned.name not in self.takers:
             return Site(planned.shape, DTYPES[planned.dtype], {}, shapes)
-        step = self.takers[planned.name][0]
-        own = {name: tensor.shape for name, tensor in step.inputs.items()}
-        return Site(planned.shape, DTYPES[planned.dtype], step.attrs, {**shapes, **own})
+        step, name = self.takers[planned.name]
+        own = {each: tensor.shape for each, tensor in step.inputs.items()}
+        return Site(planned.shape, DTYPES[planned.dtype], step.attrs, {**shapes, **own}, name=name)
 
     def _draw(self, planned: Planned, site: Site, values: Array) -> None:
         make = self._block_maker(planned, site)
@@ -172,7 +172,7 @@ def _call(op: Op, operands: Mapping[str, Any], attrs: Attrs) -> Sequence[Array]:
     omitted = [
         operand.name for operand in op.inputs if operand.optional and operand.name not in arrays
     ]
-    form = form_of(op, inputs_of(op, list(arrays), omitted), outputs_of(op, omitted))
+    form = form_of(op, inputs_of(op, list(arrays), omitted), outputs_of(op, attrs, omitted))
     shapes = form.geometry.infer({name: arrays[name].shape for name in form.input_names}, attrs)
     if math.prod(shapes[0]) > 1 << 31:
         raise ValueError("the result is too large")

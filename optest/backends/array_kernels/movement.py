@@ -1,4 +1,6 @@
+import itertools
 import math
+from typing import Any
 
 from optest.backends.array_kernels import Namespace, Tensor
 
@@ -36,21 +38,6 @@ def tril(xp: Namespace, x: Tensor, *, k: int) -> Tensor:
     return xp.where(diagonal <= k, x, xp.zeros((), x.dtype))
 
 
-def take(xp: Namespace, x: Tensor, index: Tensor, *, axis: int) -> Tensor:
-    return x[(*[slice(None)] * (axis % x.ndim), index, ...)]
-
-
-def scatter_add(xp: Namespace, x: Tensor, index: Tensor, src: Tensor, *, axis: int) -> Tensor:
-    offsets = xp.zeros(index.shape, xp.int64)
-    for at, along in enumerate(xp.indices(index.shape)):
-        offsets += (index if at == axis % x.ndim else along) * math.prod(x.shape[at + 1 :])
-    # CuPy's atomic adds take no narrow integers, and wrapping gives the same low bits.
-    added = xp.zeros(x.size, x.dtype if x.dtype.kind == "f" else xp.uint64)
-    used = src[tuple(map(slice, index.shape))]
-    xp.add.at(added, offsets.ravel(), used.ravel().astype(added.dtype))
-    return x + added.reshape(x.shape).astype(x.dtype)
-
-
 def sort(xp: Namespace, x: Tensor, *, axis: int, descending: bool) -> tuple[Tensor, Tensor]:
     values, indices = xp.sort(x, axis), xp.argsort(x, axis)
     return (xp.flip(values, axis), xp.flip(indices, axis)) if descending else (values, indices)
@@ -59,3 +46,81 @@ def sort(xp: Namespace, x: Tensor, *, axis: int, descending: bool) -> tuple[Tens
 def topk(xp: Namespace, x: Tensor, *, k: int, axis: int) -> tuple[Tensor, ...]:
     ranked = sort(xp, x, axis=axis, descending=True)
     return tuple(part.swapaxes(0, axis)[:k].swapaxes(0, axis) for part in ranked)
+
+
+def reshape(xp: Namespace, x: Tensor, *, shape: tuple[int, ...]) -> Tensor:
+    return x.flatten().reshape(shape)
+
+
+def broadcast_to(xp: Namespace, x: Tensor, *, shape: tuple[int, ...]) -> Tensor:
+    sizes = [x.shape[at] if size == -1 else size for at, size in enumerate(shape, -len(shape))]
+    y = xp.empty(sizes, x.dtype)
+    y[...] = x
+    return y
+
+
+def tile(xp: Namespace, x: Tensor, *, reps: tuple[int, ...]) -> Tensor:
+    return xp.tile(x, reps)
+
+
+def space_to_depth(xp: Namespace, x: Tensor, *, block: int, mode: str) -> Tensor:
+    phases = [x[:, :, row::block, column::block] for row in range(block) for column in range(block)]
+    y = xp.stack(phases, 1 if mode == "DCR" else 2)
+    return y.reshape(len(x), x.shape[1] * block * block, *y.shape[3:])
+
+
+def _listed(axis: int | tuple[int, ...]) -> tuple[int, ...]:
+    return axis if isinstance(axis, tuple) else (axis,)
+
+
+def flip(xp: Namespace, x: Tensor, *, axis: int | tuple[int, ...] | None) -> Tensor:
+    for each in range(x.ndim) if axis is None else _listed(axis):
+        x = x.take(x.shape[each] - 1 - xp.arange(x.shape[each]), each)
+    return x.copy()
+
+
+def roll(xp: Namespace, x: Tensor, *, shift: Any, axis: int | tuple[int, ...] | None) -> Tensor:
+    if axis is None:
+        return roll(xp, x.ravel(), shift=shift, axis=0).reshape(x.shape)
+    for each, by in zip(_listed(axis), itertools.cycle(_listed(shift))):
+        size = x.shape[each]
+        x = x.take((xp.arange(size) - by) % max(size, 1), each)
+    return x
+
+
+def triu(xp: Namespace, x: Tensor, *, k: int) -> Tensor:
+    return tril(xp, x.swapaxes(-1, -2), k=-k).swapaxes(-1, -2)
+
+
+def diagonal(xp: Namespace, x: Tensor, *, offset: int, axis1: int, axis2: int) -> Tensor:
+    return x.diagonal(offset, axis1, axis2).copy()
+
+
+def _kept(xp: Namespace, x: Tensor, begin: Any, end: Any, strides: Any, axes: Any) -> Any:
+    """Each sliced axis, with the places that it keeps."""
+    for at, axis in enumerate(range(len(begin)) if axes is None else axes):
+        yield axis, xp.arange(x.shape[axis])[begin[at] : end[at] : strides[at] if strides else 1]
+
+
+def slice_(xp: Namespace, x: Tensor, **cuts: Any) -> Tensor:
+    for axis, places in _kept(xp, x, **cuts):
+        x = x.take(places, axis)
+    return x.copy()
+
+
+def slice_grad(xp: Namespace, x: Tensor, dy: Tensor, **cuts: Any) -> Tensor:
+    for axis, places in _kept(xp, x, **cuts):
+        rows = dy.swapaxes(0, axis)
+        grown = xp.zeros((x.shape[axis], *rows.shape[1:]), dy.dtype)
+        grown[places] = rows
+        dy = grown.swapaxes(0, axis)
+    return dy.copy()
+
+
+def split(xp: Namespace, x: Tensor, *, axis: int, sizes: Any, parts: int) -> tuple[Tensor, ...]:
+    sizes = sizes or [math.ceil(x.shape[axis] / parts)] * parts
+    return tuple(part.copy() for part in xp.split(x, [*itertools.accumulate(sizes[:-1])], axis))
+
+
+def stack(xp: Namespace, *parts: Tensor, axis: int) -> Tensor:
+    return concat(xp, *(xp.expand_dims(part, axis) for part in parts), axis=axis)

@@ -32,8 +32,10 @@ def inputs_of(op: Op, named: Sequence[str], omitted: Sequence[str] = ()) -> Name
     return (*usual, *further_inputs(op, named), *added)
 
 
-def outputs_of(op: Op, omitted: Sequence[str] = ()) -> Names:
+def outputs_of(op: Op, attrs: Attrs, omitted: Sequence[str] = ()) -> Names:
     """The usual ones, less the gradient of an input that is left out."""
+    if count := (first := op.outputs[0]).count:
+        return (first.name, *(f"{first.name}{n}" for n in range(2, count(attrs) + 1)))
     of = op.wrt or [""] * len(op.outputs)
     return tuple(out.name for out, name in zip(op.outputs, of, strict=True) if name not in omitted)
 
@@ -42,6 +44,8 @@ def outputs_of(op: Op, omitted: Sequence[str] = ()) -> Names:
 def form_of(op: Op, inputs: Names, outputs: Names) -> Op:
     if inputs == op.input_names and outputs == tuple(output.name for output in op.outputs):
         return op
+    if op.outputs[0].count:
+        op = replace(op, outputs=tuple(replace(op.outputs[0], name=name) for name in outputs))
     if not op.added_outputs.keys().isdisjoint(outputs):
         return _with_added_outputs(op, inputs, outputs)
     places = [[output.name for output in op.outputs].index(name) for name in outputs]

@@ -8,17 +8,19 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.attrs import Attr, anything
-from optest.ops.core.bounds import Precision, Terms, sum_to
+from optest.ops.core.bounds import Either, Precision, Terms, sum_to
 from optest.ops.core.geometry import (
     Broadcasting,
     Elementwise,
     Geometry,
     Reducing,
+    Rowwise,
     Shapes,
     Split,
     normalise_axes,
 )
-from optest.ops.core.record import ANY_KIND, Input, Op
+from optest.ops.core.record import ANY_KIND, Input, Op, Output
+from optest.ops.core.ties import Equals, is_same
 
 
 class _Scalar(Elementwise):
@@ -65,6 +67,18 @@ def _accumulate_error(precision: Precision, total: Array, x: Array, y: Array) ->
     return np.asarray(3 * precision.unit * (np.abs(x) + np.abs(y)))
 
 
+def _among_equals_error(precision: Precision, y: Array, x: Array, keys: Array, axis: int) -> Array:
+    runs = Equals(keys, axis)
+    return np.asarray(np.fmax(runs.largest(x) - x, x + runs.largest(-x)))
+
+
+def _in_any_order(
+    actual: Any, expected: Any, slack: Any, x: Array, keys: Array, axis: int
+) -> dict[str, Array]:
+    runs = Equals(keys, axis)
+    return {"y": is_same(actual[0], runs.matched(actual[0], x), runs.largest(slack[0]))}
+
+
 _X, _LIKE = Input("x"), Input("like", role="shape")
 CONSTANT = Op(
     "<constant>",
@@ -104,4 +118,33 @@ ACCUMULATE = Op(
     arithmetic="sum",
 )
 """Adds the gradients of a tensor that is used twice."""
+POSITIONS = Op(
+    "<positions>",
+    lambda like: np.arange(like.size).reshape(like.shape),
+    None,
+    (_LIKE,),
+    (Output("y", "int64"),),
+    geometry=_Alike(),
+    kinds=ANY_KIND,
+)
+"""Numbers the elements, so that moving the numbers shows where each output came from."""
+AMONG_EQUALS = Op(
+    "<among_equals>",
+    lambda x, keys, axis: x,
+    _among_equals_error,
+    (_X, Input("keys", role="shape")),
+    attrs=(Attr("axis", anything),),
+    geometry=Rowwise(),
+    accepts=_in_any_order,
+    carry=lambda errors, inputs, axis: errors[0],
+)
+"""A gradient whose elements may change places where their keys are equal."""
+OR_ZERO = Op(
+    "<or_zero>",
+    lambda x, doubted: x,
+    lambda precision, y, x, doubted: Either(0.0, np.where(doubted, 0, x)),
+    (_X, Input("doubted", dtype="bool", role="mask")),
+)
+"""A gradient that is 0 for a kernel which passed over a doubted element."""
 GLUE = {op.name: op for op in (CONSTANT, COPY, SPREAD, UNBROADCAST, ACCUMULATE)}
+GLUE |= {op.name: op for op in (POSITIONS, AMONG_EQUALS, OR_ZERO)}

@@ -33,6 +33,8 @@ class Site:
     """Of all the inputs."""
     turn: int = 0
     """The pattern with which the first row starts, where rows take turns."""
+    name: str = ""
+    """As its op calls it."""
 
     @property
     def size(self) -> int:

@@ -53,6 +53,8 @@ class Output:
     optional: bool = False
     overwrites: str = ""
     """The input that the op mutates into this output."""
+    count: Callable[[Attrs], int] | None = None
+    """For an op's only output: how many there are, named as `y2` and `y3` follow `y`."""
 
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
         if self.dtype == "working":
@@ -151,7 +153,8 @@ class Op:
     carry: Callable[..., Array] | None = None
     """For an op that only moves elements: `carry(errors, inputs, **attrs)` moves their errors."""
     pullback: Callable[..., Any] | None = None
-    """`pullback(step, upstream, name, **inputs)` gives that input's gradient, in a graph."""
+    """`pullback(step, upstream, name, **inputs)` gives that input's gradient, in a graph.
+    `upstream` is a tuple where the output has a `count`."""
     tracer: "Tracer | None" = None
 
     @cached_property
@@ -177,6 +180,7 @@ class Op:
         inputs += [f"[{operand.name}]" for operand in self.growth.inputs]
         attrs = "; " * bool(self.all_attrs) + ", ".join(map(str, self.all_attrs))
         outputs = [f"[{o.name}]" if o.optional else o.name for o in self.outputs]
+        outputs[-1] += "..." * bool(self.outputs[-1].count)
         outputs += [f"[{name}]" for name in self.added_outputs]
         return f"{', '.join(inputs)}{attrs} -> {', '.join(outputs)}"
 
@@ -194,7 +198,9 @@ class Op:
             template
             for template in self.geometry.templates(attrs)
             if all(
-                a.accepts(template.attrs[a.name]) for a in self.attrs if a.name in template.attrs
+                attr.accepts(template.attrs[attr.name])
+                for attr in self.attrs
+                if attr.name in template.attrs and attr.name not in template.sized_attrs
             )
         ]
 

@@ -71,6 +71,13 @@ _BY_LETTER = {"B": BATCH, "G": COUNT, "M": ROWS, "C": WIDTH, "D": WIDTH}
 
 
 @dataclass(frozen=True)
+class Sized:
+    """A template's attr that follows from its sizes: an expression, as `(M, 2 * N)`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Template:
     """One arrangement of an op's shapes. Inputs that it leaves out follow from the others."""
 
@@ -87,11 +94,20 @@ class Template:
     def shapes(self) -> dict[str, tuple[str, ...]]:
         return split_shapes(self.text)
 
+    @cached_property
+    def sized_attrs(self) -> dict[str, str]:
+        return {name: each.text for name, each in self.attrs.items() if isinstance(each, Sized)}
+
+    def attrs_for(self, sizes: Mapping[str, int]) -> dict[str, Any]:
+        found = {n: evaluate(parse(text), sizes, {}) for n, text in self.sized_attrs.items()}
+        return {**self.attrs, **found}
+
     def kind_of(self, name: str) -> SizeKind:
         return self.kinds.get(name) or _BY_LETTER.get(name, LENGTH)
 
     def size_names(self, attrs: Collection[str]) -> list[str]:
-        names = re.findall(r"[A-Za-z_]\w*", ",".join(itertools.chain(*self.shapes.values())))
+        texts = itertools.chain(*self.shapes.values(), self.sized_attrs.values())
+        names = re.findall(r"[A-Za-z_]\w*", ",".join(texts))
         return [name for name in dict.fromkeys(names) if name not in attrs]
 
     def shapes_for(self, main: str, sizes: Mapping[str, int], attrs: Attrs) -> dict[str, Shape]:

@@ -63,7 +63,7 @@ def _through(
     op, found = op_of(step), partner_of(step)
     if op.pullback:
         inputs = {name: Value(graph, tensor) for name, tensor in step.inputs.items()}
-        (gradient,) = upstream.values()
+        gradient = _upstream_of(graph, step, upstream)
         parts = ((step.inputs[n], op.pullback(step, gradient, n, **inputs)) for n in names)
         return [(tensor, part) for tensor, part in parts if part is not None]
     if found and not (graph.internal and (op.derivative or found[0].decomposition)):
@@ -80,6 +80,15 @@ def _through(
     return [
         (t, gradient) for t, gradient in zip(wrt, gradients, strict=True) if gradient is not None
     ]
+
+
+def _upstream_of(graph: Graph, step: Step, upstream: Mapping[str, Value]) -> Any:
+    """As a `pullback` takes it."""
+    if op_of(step).outputs[0].count:
+        outputs = step.outputs.items()
+        return tuple(upstream[n] if n in upstream else zeros_like(graph, t) for n, t in outputs)
+    (gradient,) = upstream.values()
+    return gradient
 
 
 def _by_rules(

@@ -188,9 +188,7 @@ class _Walk:
         outputs = _run(op, step, inputs, self.follow)
         estimates = [Estimate(output) for output in outputs]
         if (check := op.accepts) and tuple(step.outputs.values()) == tuple(self.outputs):
-            estimates[-1].accepts = lambda actual: check(
-                actual, tuple(outputs), tuple(e.slack for e in estimates), *inputs, **step.attrs
-            )
+            estimates[-1].accepts = partial(_accepted, check, step, estimates, inputs)
         if precision is not None and op.error is not None:
             model = ErrorModel(op, step, inputs, outputs, precision)
             for index, estimate in enumerate(estimates):
@@ -226,6 +224,19 @@ class _Walk:
         for estimate, (limit, _) in zip(estimates, changes, strict=True):
             estimate.slack = limit
         return [(e, typical) for e, (_, typical) in zip(estimates, changes, strict=True)]
+
+
+def _accepted(
+    check: Callable[..., Mapping[str, Array]],
+    step: Step,
+    estimates: Sequence[Estimate],
+    inputs: Sequence[Array],
+    actual: tuple[Array | None, ...],
+) -> Mapping[str, Array]:
+    """By the program's names for the outputs, which in a graph are not the op's."""
+    expected, slack = zip(*((each.value, each.slack) for each in estimates), strict=True)
+    right = check(actual, expected, slack, *inputs, **step.attrs)
+    return {tensor.name: right[name] for name, tensor in step.outputs.items() if name in right}
 
 
 def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> None:

@@ -132,7 +132,7 @@ class Graph:
         if missing := [i.name for i in op.inputs if i.name in omitted and not i.optional]:
             raise ValueError(f"{op.name} needs its input {missing[0]}")
         names = inputs_of(op, [name for name, v in operands.items() if v is not None], omitted)
-        form = form_of(op, names, tuple(outputs) or outputs_of(op, omitted))
+        form = form_of(op, names, tuple(outputs) or outputs_of(op, attrs, omitted))
         following = (operands[operand.name] for operand in form.inputs if operand.dtype is None)
         dtype = dtype or next(
             (v.tensor.dtype for v in following if isinstance(v, Value)), self.dtype
@@ -157,7 +157,7 @@ class Graph:
         if op.tracer and user:
             step = self._fitted(op.tracer, step)
             op, user = record_of(step), step.user
-            form = form_of(op, names, tuple(outputs) or outputs_of(op, omitted))
+            form = form_of(op, names, tuple(outputs) or outputs_of(op, attrs, omitted))
         made = self._outputs(form, step, shapes)
         unwanted = tuple(output.name for output in op.outputs if output.name not in made)
         step = Step(op.name, inputs, made, attrs, dtype, user, order=order, unwanted=unwanted)

@@ -25,6 +25,11 @@ class Form:
     def all_sizes(self, drawn: Sizes) -> dict[str, int]:
         return {**drawn, **{name: drawn[other] for name, other in self.same.items()}}
 
+    def attrs_for(self, drawn: Sizes) -> Mapping[str, Any]:
+        if self.template and self.attrs:
+            return self.template.attrs_for(self.all_sizes(drawn))
+        return self.attrs
+
 
 def size_names(case: Case) -> set[str]:
     return {name for form in forms_of(case) for name in (*form.kinds, *form.same)}

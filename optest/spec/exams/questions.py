@@ -92,7 +92,7 @@ class Examiner:
 
     def _swept(self, question: Question) -> list[dict[str, Any]]:
         swept = []
-        drawn = {**question.form.attrs, **question.attrs}
+        drawn = {**question.form.attrs_for(question.sizes), **question.attrs}
         if self.case.chain[0].op.geometry.follows_attrs:
             drawn |= question.form.all_sizes(question.sizes)
         for step, listed in zip(self.case.chain, self.case.attrs[question.listed], strict=True):
@@ -112,6 +112,7 @@ class Examiner:
         sizes = form.all_sizes(question.sizes)
         is_named = form.template is None and bool(sizes)
         is_sized = is_named or self.case.chain[0].op.geometry.follows_attrs
+        is_sized = is_sized or bool(form.template and form.template.sized_attrs)
         key = (form, repr(question.attrs), question.listed, parts, is_sized and (*sizes.values(),))
         if (planner := self._planners.get(key)) is None:
             case = self._with_parts(self._with_sizes(sizes) if is_named else self.case, parts)

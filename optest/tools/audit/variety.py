@@ -46,11 +46,13 @@ def _shape_kinds(shapes: Sequence[Shape]) -> set[str]:
 
 def _examples(op: Op, template: Template, attrs: Attrs) -> Iterator[Shape]:
     """Shapes that the op takes, with each size in each of its classes in turn."""
-    attrs, names = {**attrs, **template.attrs}, template.size_names(attrs)
+    names = template.size_names(attrs)
     plain = {name: template.kind_of(name)[0].values[0] for name in names}
     for name in names:
         for each in template.kind_of(name):
-            given = template.shapes_for(op.main_input, plain | {name: each.values[-1]}, attrs)
+            sizes = plain | {name: each.values[-1]}
+            attrs = {**attrs, **template.attrs_for(sizes)}
+            given = template.shapes_for(op.main_input, sizes, attrs)
             with suppress(ValueError):
                 shapes = complete_shapes(op, attrs, given)
                 op.geometry.infer(shapes, attrs)

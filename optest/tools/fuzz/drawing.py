@@ -58,10 +58,11 @@ class Space:
             attrs = self._attrs(dtype, random)
             template = random.choice(op.templates(with_defaults(op.attrs, attrs)))
             # A template's own attrs suit its shapes, but others may be legal too.
+            is_suited, sizes = random.random() < 0.7, self._sizes(template, random)
             attrs = with_defaults(
-                op.attrs, attrs | dict(template.attrs if random.random() < 0.7 else {})
+                op.attrs, attrs | (template.attrs_for(sizes) if is_suited else {})
             )
-            shapes, own_seed = self._shapes(template, attrs, random), random.randrange(1000)
+            shapes, own_seed = self._shapes(template, sizes, attrs), random.randrange(1000)
             draft = Draft(
                 op, dtype.name, attrs, shapes, data, layout, backward, own_seed
             ).completed()
@@ -89,9 +90,12 @@ class Space:
                 drawn[attr.name] = random.choice(options)
         return drawn
 
-    def _shapes(self, template: Template, attrs: Attrs, random: Random) -> Shapes:
-        sizes = {n: self.size_of(template.kind_of(n), random) for n in template.size_names(attrs)}
-        sizes |= {name: sizes[other] for name, other in template.same.items()}
+    def _sizes(self, template: Template, random: Random) -> dict[str, int]:
+        names = template.size_names([attr.name for attr in self.op.attrs])
+        sizes = {name: self.size_of(template.kind_of(name), random) for name in names}
+        return sizes | {name: sizes[other] for name, other in template.same.items()}
+
+    def _shapes(self, template: Template, sizes: dict[str, int], attrs: Attrs) -> Shapes:
         shapes = template.shapes_for(self.op.main_input, sizes, attrs)
         return {name: shape for name, shape in shapes.items() if name in self.op.input_names}
 

@@ -263,7 +263,6 @@ JOIN = registered(
     replace(
         concat,
         name="<join>",
-        carry=lambda errors, inputs, *, axis: np.concatenate(errors, axis),
         pullback=_join_back,
         flops=lambda step: 0,
     )
