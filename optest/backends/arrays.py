@@ -179,7 +179,8 @@ class TorchArrays(NumpyArrays):
         return {"torch": str(self.module.__version__), "device": device}
 
     def holds(self, dtype: DType) -> bool:
-        return hasattr(self.module, dtype.name)
+        """PyTorch names int4, but has no kernel that so much as copies it."""
+        return hasattr(self.module, dtype.name) and not dtype.is_nibble
 
     def from_host(self, array: Array) -> Any:
         torch, dtype = self.module, getattr(self.module, array.dtype.name)
@@ -193,6 +194,8 @@ class TorchArrays(NumpyArrays):
         if not isinstance(array, self.module.Tensor):
             return np.asarray(array)
         tensor, dtype = array.detach().cpu(), DTYPES.get(str(array.dtype).removeprefix("torch."))
+        if str(array.dtype).endswith("_x2"):  # two to a byte
+            return np.asarray(tensor.view(self.module.uint8).numpy())
         if dtype is None or dtype.in_numpy:
             return np.asarray(tensor.numpy(force=True))
         bits = getattr(self.module, f"int{8 * dtype.itemsize}")

@@ -23,6 +23,20 @@ class DType:
     fraction_bits: int = 0
     smallest_normal: float = 0.0
     has_infinity: bool = True
+    has_nan: bool = True
+    has_negative_zero: bool = True
+    is_nibble: bool = False
+    """It has four bits, which optest keeps in the low half of a byte."""
+
+    @property
+    def width(self) -> int:
+        """In bits."""
+        return 4 if self.is_nibble else 8 * self.itemsize
+
+    @property
+    def is_exponent_only(self) -> bool:
+        """It holds powers of two, and neither zero nor a sign."""
+        return self.lowest > 0
 
     @cached_property
     def is_float(self) -> bool:
@@ -30,13 +44,13 @@ class DType:
 
     @cached_property
     def is_narrow(self) -> bool:
-        """A float of 16 or 8 bits."""
+        """A float of 16 bits or fewer."""
         return self.is_float and self.itemsize < 4
 
     @cached_property
     def in_numpy(self) -> bool:
         """False for the types that come from ml_dtypes."""
-        return not self.name.startswith(("bfloat", "float8"))
+        return not (self.is_nibble or self.name.startswith(("bfloat", "float8")))
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -73,7 +87,7 @@ class DType:
 
     @cached_property
     def overflow(self) -> float:
-        """Magnitudes past this round to infinity (NaN in a type that has none)."""
+        """Magnitudes past this round to infinity (else to NaN, else to the largest value)."""
         return self.highest + math.ldexp(self.unit_roundoff, math.frexp(self.highest)[1] - 1)
 
     def holds(self, value: bool | int | float) -> bool:
@@ -81,7 +95,9 @@ class DType:
         if not self.is_float:
             return self.lowest <= value <= self.highest and value == int(value)
         if isinstance(value, float) and not math.isfinite(value):
-            return self.has_infinity or math.isnan(value)
+            return self.has_nan if math.isnan(value) else self.has_infinity
+        if self.is_exponent_only and value <= 0:
+            return False
         return abs(value) <= self.highest or abs(value) < min(self.overflow, 1e300)
 
 
@@ -91,6 +107,23 @@ def _float(name: str, itemsize: int, fraction_bits: int) -> DType:
     return DType(name, "float", itemsize, -highest, highest, fraction_bits, 2.0 ** (1 - bias))
 
 
+def _finite(name: str, highest: float, fraction_bits: int, bias: int, **traits: bool) -> DType:
+    """A float of one byte that has no infinity."""
+    smallest = 2.0 ** (1 - bias)
+    return DType(name, "float", 1, -highest, highest, fraction_bits, smallest, False, **traits)
+
+
+_ADDED = (
+    _finite("float8_e4m3fnuz", 240.0, 3, 8, has_negative_zero=False),
+    _finite("float8_e5m2fnuz", 57344.0, 2, 16, has_negative_zero=False),
+    DType("float8_e8m0fnu", "float", 1, 2.0**-127, 2.0**127, 0, 2.0**-127, has_infinity=False),
+    _finite("float4_e2m1fn", 6.0, 1, 1, has_nan=False, is_nibble=True),
+    DType("int4", "int", 1, -8, 7, is_nibble=True),
+    DType("uint4", "uint", 1, 0, 15, is_nibble=True),
+)
+ADDED_DTYPES = tuple(dtype.name for dtype in _ADDED)
+"""Those that the first release lacked."""
+
 DTYPES: dict[str, DType] = {
     dtype.name: dtype
     for dtype in (
@@ -98,7 +131,7 @@ DTYPES: dict[str, DType] = {
         _float("float32", 4, 23),
         _float("float16", 2, 10),
         _float("bfloat16", 2, 7),
-        DType("float8_e4m3fn", "float", 1, -448.0, 448.0, 3, 2.0**-6, has_infinity=False),
+        _finite("float8_e4m3fn", 448.0, 3, 7),
         _float("float8_e5m2", 1, 2),
         *(
             DType(f"int{n}", "int", n // 8, -(1 << n - 1), (1 << n - 1) - 1)
@@ -106,16 +139,21 @@ DTYPES: dict[str, DType] = {
         ),
         *(DType(f"uint{n}", "uint", n // 8, 0, (1 << n) - 1) for n in (8, 16, 32, 64)),
         DType("bool", "bool", 1, 0, 1),
+        *_ADDED,
     )
 }
 
 DTYPE_SPELLINGS = {
     **{f"{prefix}{n}": f"float{n}" for prefix in ("fp", "f") for n in (16, 32, 64)},
-    **{f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)},
+    **{f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (4, 8, 16, 32, 64)},
     **{f"{kind}{n}_t": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)},
     **{f"{prefix}e4m3": "float8_e4m3fn" for prefix in ("", "fp8_", "float8_")},
     **{f"{prefix}e4m3fn": "float8_e4m3fn" for prefix in ("", "fp8_")},
     **{f"{prefix}e5m2": "float8_e5m2" for prefix in ("", "fp8_")},
+    **{f"{p}{n}": f"float8_{n}" for p in ("", "fp8_") for n in ("e4m3fnuz", "e5m2fnuz")},
+    **{f"{prefix}e8m0": "float8_e8m0fnu" for prefix in ("", "u", "fp8_", "float8_")},
+    **{f"{prefix}e2m1": "float4_e2m1fn" for prefix in ("", "fp4_", "float4_")},
+    "fp4": "float4_e2m1fn",
     "half": "float16",
     "bf16": "bfloat16",
     "single": "float32",

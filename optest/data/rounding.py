@@ -53,14 +53,25 @@ def spacing(magnitudes: Array, dtype: DType) -> Array:
 
 
 def narrow(values: Array, dtype: DType) -> Array:
-    """Round to the dtype. Floats overflow to infinity, and integers wrap."""
+    """Round to the dtype. Floats overflow as `DType.overflow` says, and integers wrap."""
     values = np.asarray(values)
     with np.errstate(all="ignore"):
         by_cast = dtype.itemsize >= 4 or (dtype.in_numpy and values.size <= _CAST_IS_QUICKER)
+        if dtype.is_nibble and not dtype.is_float:
+            return np.asarray(values.astype(np.int64) & 0xF, np.uint8).view(dtype.numpy)
         if by_cast or not dtype.is_float:
             return values.astype(dtype.numpy, copy=False)
         flat = values.astype(np.float64, copy=False).reshape(-1)
-        return _narrow_float(flat, dtype).reshape(values.shape)
+        to_bits = _nearest_power if dtype.is_exponent_only else _narrow_float
+        return to_bits(flat, dtype).reshape(values.shape)
+
+
+def _nearest_power(values: Array, dtype: DType) -> Array:
+    """A tie goes up and zero to the least power, as in PyTorch. A negative value is NaN."""
+    fractions, exponents = np.frexp(np.maximum(values, dtype.lowest))
+    biased = exponents + (fractions >= 0.75) + 126
+    fits = (values >= 0) & (values < dtype.overflow)
+    return np.where(fits, biased, 0xFF).astype(np.uint8).view(dtype.numpy)
 
 
 def _shifter(values: Array, dtype: DType, factor: float) -> Array:
@@ -76,7 +87,8 @@ def _narrow_float(values: Array, dtype: DType) -> Array:
     magnitudes, dropped = np.abs(values), 52 - dtype.fraction_bits
     fits = None
     if not magnitudes.max(initial=0) < dtype.overflow:
-        fits = magnitudes < dtype.overflow if dtype.has_infinity else magnitudes <= dtype.overflow
+        is_even = dtype.highest / spacing(np.array(dtype.highest), dtype) % 2 == 0
+        fits = magnitudes <= dtype.overflow if is_even else magnitudes < dtype.overflow
     shifter = _shifter(values, dtype, 1)
     magnitudes += shifter
     packed = magnitudes.view(np.uint64).astype(dtype.bits)
@@ -85,7 +97,8 @@ def _narrow_float(values: Array, dtype: DType) -> Array:
     packed += exponent.astype(dtype.bits)
     lowest = np.float64(dtype.smallest_normal * 2.0**dropped).view(np.uint64) >> np.uint64(dropped)
     packed -= lowest.astype(dtype.bits)
-    packed |= np.signbit(values) * dtype.bits.type(1 << 8 * dtype.itemsize - 1)
+    signs = np.signbit(values) if dtype.has_negative_zero else np.signbit(values) & (packed != 0)
+    packed |= signs * dtype.bits.type(1 << dtype.width - 1)
     result: Array = packed.view(dtype.numpy)
     if fits is not None:
         result[~fits] = (values[~fits] * np.inf).astype(np.float32).astype(dtype.numpy)
@@ -99,6 +112,7 @@ def rounded(values: Array, dtype: DType) -> Array:
     quicker = values.size > _CAST_IS_QUICKER or (values.ndim and not dtype.in_numpy)
     if (
         dtype.is_narrow
+        and not dtype.is_exponent_only
         and values.dtype == np.float64
         and quicker
         and dtype.lowest <= values.min(initial=0) <= values.max(initial=0) <= dtype.highest

@@ -4,10 +4,11 @@ from optest.data.dtypes import DTYPES
 
 def _saturating(xp: Namespace, x: Tensor, to: str) -> Tensor:
     """Casting a float that does not fit is undefined, so none is cast."""
-    ends = xp.iinfo(to)
-    over, under = x >= float(ends.max + 1), x <= float(ends.min)
-    y = xp.where(over | under | (x != x), xp.zeros_like(x), x).astype(to)
-    return xp.where(over, xp.full_like(y, ends.max), xp.where(under, xp.full_like(y, ends.min), y))
+    low, high = DTYPES[to].lowest, DTYPES[to].highest
+    over, under = x >= float(high + 1), x <= float(low)
+    y = xp.where(over | under | (x != x), xp.zeros_like(x), x)
+    y = y.astype("int8" if DTYPES[to].is_nibble else to)
+    return xp.where(over, xp.full_like(y, high), xp.where(under, xp.full_like(y, low), y))
 
 
 def cast(xp: Namespace, x: Tensor, *, to: str) -> Tensor:

@@ -86,7 +86,8 @@ def _not_meant_for(entry: Entry, step: Step) -> str | None:
     op = record_of(step)
     if op.name not in FIRST_RELEASE and (misfit := _misfit(entry, op)):
         return f"{misfit}; so it is taken for your own {op.name}"
-    if step.features and (features := unasked(op, step, entry.takes, asked_names(entry))):
+    takes = (*entry.takes, *(entry.dtypes or ()))  # an added dtype is a feature of its own name
+    if step.features and (features := unasked(op, step, takes, asked_names(entry))):
         fix = "if it does, list that under `takes`"
         return str(Problem(entry.file, entry.line, str(not_asked_for(features)), fix))
     return None

@@ -22,7 +22,7 @@ _MOST_AXES = 64
 _C_NAMES = ("int", "long", "float", "double", "half")
 CASTS = {
     **{name: name for name in DTYPES},
-    **{f"{name}_t": name for name, dtype in DTYPES.items() if dtype.kind in ("int", "uint")},
+    **{f"{name}_t": name for name, dtype in DTYPES.items() if "int" in name and dtype.in_numpy},
     **{name: dtype.name for name in _C_NAMES if (dtype := find_dtype(name))},
     "size_t": "uint64",
     "ssize_t": "int64",

@@ -28,7 +28,7 @@ def _shared_range(site: Site) -> tuple[float, float]:
     source, target = site.dtype, _target(site)
     low, high = max(source.lowest, target.lowest), min(source.highest, target.highest)
     if not source.is_float:
-        return int(low), int(high)
+        return math.ceil(low), int(high)
     dropped = max(math.frexp(high)[1] - source.fraction_bits - 1, 0) + (float(high) > high)
     top = high if target.is_float and high == source.highest else int(high) >> dropped << dropped
     return float(max(low, -top) if target.is_float else low), float(top)
@@ -39,13 +39,13 @@ def _in_range(recipe: Recipe) -> Recipe:
         values, (low, high) = recipe(draw, site), _shared_range(site)
         if site.dtype.kind == "bool":
             return values
-        values = np.abs(values) if low == 0 else values
+        values = np.abs(values) if low >= 0 else values
         return np.asarray(np.clip(values.astype(site.dtype.wide), low, high))
 
     return clipped
 
 
-def _nudged(draw: Draw, values: Array, dtype: DType) -> Array:
+def nudged(draw: Draw, values: Array, dtype: DType) -> Array:
     """As they are, or one place up or down."""
     return np.asarray(values + spacing(np.abs(values), dtype) * draw.pick((0, 0, -1, 1)))
 
@@ -63,7 +63,7 @@ def _hard_floats(draw: Draw, site: Site) -> Array:
     else:
         sizes = sprinkled(draw, any_magnitude(draw, 1, top), ordinary(draw, site, 2), 0.4)
         points = np.rint(sizes) + draw.pick((0, 0.5, 0.75))
-    points = np.where(points == 0, 0, _nudged(draw, points, source))
+    points = np.where(points == 0, 0, nudged(draw, points, source))
     values = sprinkled(draw, points, sizes, 0.2)
     return sprinkled(draw, values, draw.pick((top, -top, 0.0, -0.0)), 0.05)
 
@@ -74,7 +74,7 @@ def _any_integers(draw: Draw, site: Site) -> Array:
     values = draw.integers(int(dtype.lowest), int(dtype.highest) + 1).astype(dtype.wide)
     if dtype.kind == "bool":
         return values
-    return np.asarray(values >> draw.integers(0, 8 * dtype.itemsize).astype(dtype.wide))
+    return np.asarray(values >> draw.integers(0, dtype.width).astype(dtype.wide))
 
 
 def _hard_integers(draw: Draw, site: Site) -> Array:
@@ -137,7 +137,7 @@ def _levels(draw: Draw, site: Site, reach: float) -> Array:
 def _near_steps(draw: Draw, site: Site) -> Array:
     """Ties and their neighbours, both ends of the range, and values far beyond it."""
     ties = (np.floor(_levels(draw, site, 1.05)) + 0.5) * site.attrs["scale"]
-    values = _nudged(draw, ties, site.dtype)
+    values = nudged(draw, ties, site.dtype)
     beyond = any_magnitude(draw, 1, min(site.dtype.highest, 1e12))
     return sprinkled(draw, sprinkled(draw, values, beyond, 0.15), draw.pick((0.0, -0.0)), 0.03)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import DTYPES, Array, DType, find_dtype
-from optest.data.rounding import rounded
+from optest.data.dtypes import ADDED_DTYPES, DTYPES, Array, DType, find_dtype
+from optest.data.rounding import binade, rounded
 from optest.model.programs import Step
 from optest.ops.catalogue.binary.quotients import either_side, is_power_of_two, quotient_error
 from optest.ops.catalogue.cast import recipes as cast_samples
@@ -16,7 +16,7 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Either, Precision
 from optest.ops.core.conventions import Choices, Convention
-from optest.ops.core.record import ANY_KIND, NUMBERS, Input, Op, Output
+from optest.ops.core.record import ANY_KIND, NUMBERS, Feature, Growth, Input, Op, Output
 
 INTEGER_OVERFLOW = Convention(
     "a value past an integer type's range", ("wrap", "saturate", "wrap_int64", "saturate_int32")
@@ -28,11 +28,25 @@ NAN_TO_INTEGER = Convention("NaN as an integer", ("nan_to_zero", "nan_to_lowest"
 NAN_QUANTIZED = Convention("NaN, quantized", ("nan_to_zero_point", *NAN_TO_INTEGER.choices))
 ODD_ZERO_POINT = Convention("a tie with an odd zero point", ("round_first", "add_first"))
 DOUBLE_ROUNDING = Convention("rounding to a narrow float", ("direct", "through_float32"))
+TO_A_POWER = Convention("rounding to a power of two", ("nearest_power", "power_up", "power_down"))
+NOT_POSITIVE = Convention(
+    "zero or less as a power of two", ("drop_sign", "negative_to_nan", "zero_to_nan")
+)
 
+_DRAWN = tuple(name for name in DTYPES if name not in ADDED_DTYPES)
 _Y = (Output("y", itemgetter("to")),)
 
 
-def _dtype_attr(fits: Callable[[DType], bool], wanted: str) -> attrs.Converter:
+def _uses(dtype: str, step: Step) -> bool:
+    return any(tensor.dtype == dtype for tensor in step.tensors)
+
+
+_GROWTH = Growth(
+    values=tuple(Feature(name, f"x or y is {name}", partial(_uses, name)) for name in ADDED_DTYPES)
+)
+
+
+def dtype_attr(fits: Callable[[DType], bool], wanted: str) -> attrs.Converter:
     def convert(value: Any) -> str:
         dtype = find_dtype(value) if isinstance(value, str) else None
         if dtype is None or not fits(dtype):
@@ -50,10 +64,27 @@ def _roundable(x: Array) -> Array:
     return np.where(np.abs(x * 1.0) < 2.0**53, x, sticky).astype(np.float64)
 
 
+def _to_power_of_two(x: Array, to: DType, follow: Choices) -> Array:
+    size = np.maximum(np.abs(x), to.lowest)
+    below = np.where(np.isfinite(size), binade(size, to), size)
+    above = np.where(below < size, 2 * below, below)
+    y = np.where(size < 1.5 * below, below, above)
+    y = follow.patch(TO_A_POWER, below < size, y, power_up=above, power_down=below)
+    past, top = y > to.highest, np.where(np.isinf(x), np.nan, to.highest)
+    y = np.where(past, np.nan, y)
+    y = follow.patch(FLOAT_OVERFLOW, past, y, saturate_finite=top, saturate_all=to.highest)
+    negative_to_nan = np.where(x < 0, np.nan, y)
+    return follow.patch(
+        NOT_POSITIVE, x <= 0, y, negative_to_nan=negative_to_nan, zero_to_nan=np.nan
+    )
+
+
 def _to_float(x: Array, to: DType, follow: Choices) -> Array:
     if to.name == "float64":
         return x.astype(np.float64)
     x = _roundable(x)
+    if to.is_exponent_only:
+        return _to_power_of_two(x, to, follow)
     y = rounded(x, to)
     if to.is_narrow:
         twice = rounded(rounded(x, DTYPES["float32"]), to)
@@ -100,19 +131,25 @@ def _cast(x: Array, *, to: str, follow: Choices) -> Array:
 def _has_conventions_for(step: Step, data: str) -> bool:
     """x86 lacks these conversions, and each compiler's stand-in overflows in its own way."""
     is_made_up = DTYPES[step.dtype].is_float and step.attrs["to"] in ("uint32", "uint64")
+    if data == "nonfinite" and not DTYPES[step.attrs["to"]].has_nan:
+        return False
     return not (is_made_up and data in ("overflow", "nonfinite", "extreme"))
 
 
-_ANY_DTYPE = _dtype_attr(lambda dtype: True, "a dtype, such as float16 or int32")
+_ANY_DTYPE = dtype_attr(lambda dtype: True, "a dtype, such as float16 or int32")
 cast = Op(
     "cast",
     _cast,
     None,
     (Input("x", cast_samples.CAST),),
     _Y,
-    (Attr("to", _ANY_DTYPE, examples=tuple(DTYPES), typical="int32"),),
+    (Attr("to", _ANY_DTYPE, examples=_DRAWN, typical="int32"),),
     kinds=ANY_KIND,
-    conventions=(INTEGER_OVERFLOW, FLOAT_OVERFLOW, NAN_TO_INTEGER, DOUBLE_ROUNDING),
+    conventions=(
+        *(INTEGER_OVERFLOW, FLOAT_OVERFLOW, NAN_TO_INTEGER),
+        *(DOUBLE_ROUNDING, TO_A_POWER, NOT_POSITIVE),
+    ),
+    growth=_GROWTH,
     aliases=("astype", "convert_element_type"),
     derivative={"x": "dy"},
     is_worth_drawing=_has_conventions_for,
@@ -176,7 +213,8 @@ def _zero_point(value: Any) -> int:
 
 
 def _is_quantized(dtype: DType) -> bool:
-    return dtype.kind != "bool" and dtype.itemsize <= (1 if dtype.is_float else 4)
+    is_short = dtype.itemsize <= (1 if dtype.is_float else 4)
+    return is_short and dtype.kind != "bool" and not dtype.is_exponent_only
 
 
 def _holds_zero_point(step: Step, data: str) -> bool:
@@ -189,17 +227,20 @@ _AFFINE = (
     Attr("scale", _scale, examples=(1, 0.5, 0.1, 0.037, 2), typical=0.1),
     Attr("zero_point", _zero_point, 0, examples=(0, 1, 3, -3, 100)),
 )
-_QUANTIZED = _dtype_attr(_is_quantized, "an integer dtype of at most 32 bits, or a float8")
-_FLOAT = _dtype_attr(lambda dtype: dtype.is_float, "a float dtype")
+_QUANTIZED = dtype_attr(
+    _is_quantized, "an integer dtype of at most 32 bits, or a float8 or float4 with a sign"
+)
+FLOAT_DTYPE = dtype_attr(lambda dtype: dtype.is_float, "a float dtype")
 quantize = Op(
     "quantize",
     _quantize,
     _quantize_error,
     (Input("x", cast_samples.QUANTIZE),),
     _Y,
-    (*_AFFINE, Attr("to", _QUANTIZED, "int8", examples=tuple(DTYPES))),
+    (*_AFFINE, Attr("to", _QUANTIZED, "int8", examples=_DRAWN)),
     conventions=(ODD_ZERO_POINT, NAN_QUANTIZED),
     aliases=("quantize_linear", "quantize_per_tensor"),
+    growth=_GROWTH,
     is_worth_drawing=_holds_zero_point,
 )
 dequantize = Op(
@@ -208,9 +249,10 @@ dequantize = Op(
     _dequantize_error,
     (Input("x", cast_samples.DEQUANTIZE),),
     _Y,
-    (*_AFFINE, Attr("to", _FLOAT, "float32", examples=tuple(DTYPES))),
+    (*_AFFINE, Attr("to", FLOAT_DTYPE, "float32", examples=_DRAWN)),
     kinds=NUMBERS,
     aliases=("dequantize_linear",),
+    growth=_GROWTH,
     usual_dtypes=("int8", "uint8", "float8_e4m3fn"),
     is_worth_drawing=_holds_zero_point,
 )

@@ -86,7 +86,7 @@ def in_libraries(entry: Entry) -> list[Function]:
 
 
 def c_type(dtype: str, language: str) -> str:
-    if DTYPES[dtype].kind in ("int", "uint"):
+    if DTYPES[dtype].kind in ("int", "uint") and not DTYPES[dtype].is_nibble:
         return f"__{dtype.upper()}_TYPE__"
     boolean = "_Bool" if language == "c" else "bool"
     return {"float64": "double", "float32": "float", "bool": boolean}.get(dtype, f"optest_{dtype}")

@@ -21,6 +21,8 @@ _WRAPPERS = {
     **dict.fromkeys(("__nv_bfloat16", "__nv_bfloat162"), "bfloat16"),
     "__nv_fp8_e4m3": "float8_e4m3fn",
     "__nv_fp8_e5m2": "float8_e5m2",
+    "__nv_fp8_e8m0": "float8_e8m0fnu",
+    "__nv_fp4_e2m1": "float4_e2m1fn",
 }
 """CUDA's narrow floats, whose bits alone would not tell them apart."""
 _Leaf = tuple[int, CType, Argument]
@@ -35,7 +37,7 @@ def natural_type(argument: Argument, *, inline: bool = False) -> CType:
     """The type that an argument has where no prototype says otherwise."""
     if isinstance(argument, Number) and not argument.by_address:
         dtype = DTYPES[argument.dtype]
-        kind = "uint" if dtype.name.startswith("float8") else dtype.kind
+        kind = "uint" if dtype.itemsize == 1 and not dtype.in_numpy else dtype.kind
         scalar = CType(kind, dtype.itemsize, dtype.name, "__bf16" * (dtype.name == "bfloat16"))
         if not isinstance(argument.value, tuple):
             return scalar

@@ -36,3 +36,11 @@ typedef struct { unsigned short bits; } optest_float16;
 
 typedef struct { unsigned char bits; } optest_float8_e4m3fn;
 typedef struct { unsigned char bits; } optest_float8_e5m2;
+typedef struct { unsigned char bits; } optest_float8_e4m3fnuz;
+typedef struct { unsigned char bits; } optest_float8_e5m2fnuz;
+typedef struct { unsigned char bits; } optest_float8_e8m0fnu;
+
+/* In the low four bits. */
+typedef struct { unsigned char bits; } optest_float4_e2m1fn;
+typedef struct { unsigned char bits; } optest_int4;
+typedef struct { unsigned char bits; } optest_uint4;

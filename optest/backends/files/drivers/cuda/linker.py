@@ -12,6 +12,7 @@ from optest.backends.files.drivers.c.marshalling import Marshaller
 from optest.backends.files.drivers.c.toolchain import Toolchain
 from optest.backends.files.format.entries import Entry, kernel_error
 from optest.backends.files.plan.calls import Launch, Plan
+from optest.data.dtypes import ADDED_DTYPES
 
 _HOST_CODE = Path(__file__).with_name("launch.cuh")
 _NARROW = {
@@ -25,6 +26,8 @@ _INTEGERS = {"8": "char", "16": "short", "32": "int", "64": "long"}
 
 def cuda_type(dtype: str) -> str:
     """Integers are those of <stdint.h>, which NVRTC lacks."""
+    if dtype in ADDED_DTYPES:  # as bits, since only some toolkits have types for them
+        return "unsigned char"
     sign, is_integer, bits = dtype.partition("int")
     if is_integer:
         return f"{'unsigned' if sign else 'signed'} {_INTEGERS[bits]}"
