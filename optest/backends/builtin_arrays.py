@@ -16,7 +16,7 @@ from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.function_kernel import FunctionKernel
 from optest.backends.spares import with_spares, without_spares
 from optest.backends.stepwise import StepwiseBackend
-from optest.data.dtypes import DTYPES
+from optest.data.dtypes import DTYPES, DType
 from optest.model.programs import Program, Step
 
 
@@ -29,6 +29,12 @@ def array_kernels_by_op() -> dict[str, Callable[..., Any]]:
             if inspect.isfunction(member) and not name.startswith("_"):
                 found[name.removesuffix("_")] = member
     return found
+
+
+def _working_type(dtype: DType) -> np.dtype[Any]:
+    if dtype.is_float:
+        return dtype.working.numpy
+    return np.dtype(f"{dtype.kind}8") if dtype.is_nibble else dtype.numpy
 
 
 class ArrayBackend(StepwiseBackend):
@@ -59,7 +65,7 @@ class ArrayBackend(StepwiseBackend):
         xp, whole = self.arrays.module, with_spares(step, ())
         wanted = [DTYPES[tensor.dtype].numpy for tensor in whole.outputs.values()]
         given = [DTYPES[tensor.dtype] for tensor in step.inputs.values()]
-        working = [(dtype.working if dtype.is_float else dtype).numpy for dtype in given]
+        working = list(map(_working_type, given))
         added = {name: True for name in step.outputs if name in step.features}
 
         def in_working_precision(*inputs: Any, **attrs: Any) -> tuple[Any, ...]:

@@ -134,6 +134,8 @@ def generate(source: Generated, draw: Draw, size: int, dtype: DType) -> Array:
 
 def to_dtype(values: Array, dtype: DType) -> Array:
     """Round drawn numbers to the dtype. A finite draw past its range stops at the limit."""
+    if dtype.is_exponent_only:
+        values = np.abs(values)
     if values.dtype.kind != "f" or not values.size:
         return narrow(values, dtype)
     if not dtype.is_float:
@@ -200,6 +202,8 @@ def _extremes(name: str, given: Mapping[str, Any], size: int, dtype: DType) -> l
     else:
         excluded = name == "randint" or (name == "uniform" and not dtype.is_float)
         ends = [given["low"], max(given["low"], given["high"] - excluded)]
+    if dtype.is_exponent_only:  # a draw near 0 is its least value
+        return [abs(end) for end in ends if end]
     return ends if dtype.is_float else [math.ceil(end) for end in ends]
 
 

@@ -228,7 +228,9 @@ def _reachable(actual: Array, exact: Array, room: Array, bound: Any, dtype: DTyp
     overflows = np.abs(exact) + bound >= dtype.overflow
     if dtype.has_infinity:
         right |= overflows & np.isinf(actual) & (np.sign(actual) == np.sign(exact))
-    else:
+    elif dtype.has_nan:
         right |= overflows & np.isnan(actual)
+    else:  # it saturates, and has no right value for NaN
+        right |= overflows & (actual == np.copysign(dtype.highest, exact)) | np.isnan(exact)
     right |= (actual == 0) & (np.abs(exact) - bound < dtype.working.smallest_normal)
     return np.asarray(right)

@@ -48,7 +48,8 @@ CASE_KEYS = {
     "tags": Key("For `--tag`, and pytest's markers", one_or_more(TEXT)),
     "dtypes": Key(
         "float64, float32, float16, bfloat16, float8_e4m3fn, float8_e5m2, int8 to int64, "
-        "uint8 to uint64, bool. Index and mask inputs keep their own dtype",
+        "uint8 to uint64, bool, and [those for quantised ops](#quantised-dtypes)."
+        " Index and mask inputs keep their own dtype",
         one_or_more(ref("dtype")),
         "the main input's own `dtype`, else float32",
         ("dtype",),

@@ -135,6 +135,7 @@ class TensorMaker:
             is_normal
             and not planned.range
             and dtype.is_narrow
+            and not dtype.is_exponent_only
             and site.size >= WORTHWHILE
             and not self.legacy
         ):

@@ -28,7 +28,7 @@ def tensor_file(role: str, name: str) -> str:
 
 
 def save_tensor(path: Path, array: Array) -> None:
-    """bfloat16 and fp8 go in as float32, which holds them exactly and which any NumPy can read."""
+    """Types that NumPy lacks go in as float32, which holds them exactly."""
     dtype = dtype_of(array)
     with replacing(path) as file:
         np.save(file, as_float32(array, dtype) if dtype and not dtype.in_numpy else array)

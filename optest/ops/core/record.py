@@ -30,8 +30,8 @@ class Input:
     name: str
     data: Recipes = field(default_factory=pointwise)
     """By the name that a case's `data` gives. A name that is missing here means `random`."""
-    dtype: str | Callable[[Attrs], str] | None = None
-    """Where it does not follow the test's."""
+    dtype: str | Callable[[Attrs], str | None] | None = None
+    """Where it does not follow the test's. A function may give None for the test's."""
     role: Literal["value", "index", "mask", "upstream", "shape", "parameter", "buffer"] = "value"
     optional: bool = False
     neutral: float | None = None
@@ -43,7 +43,7 @@ class Input:
     """False where a stride of 0 would make its values invalid, as it would rising offsets."""
 
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
-        return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
+        return (self.dtype(attrs) if callable(self.dtype) else self.dtype) or dtype
 
 
 @dataclass(frozen=True)

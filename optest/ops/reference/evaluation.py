@@ -252,7 +252,10 @@ def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) 
     if declared is None or not floats:
         return None
     # A narrow input does not make a narrow kernel.
-    stored_in = next((dtype for dtype in floats if dtype.itemsize > 1), None)
+    wider = [dtype for dtype in floats if dtype.itemsize > 1]
+    if DTYPES[step.dtype].itemsize == 1:  # nor do its float32 scales make it a wide one
+        wider.sort(key=lambda dtype: dtype.fraction_bits)
+    stored_in = next(iter(wider), None)
     precision = precision_of(floats[0], declared, stored_in, independent)
     is_rescaled = any(tensor.rescaled for tensor in step.outputs.values())
     return replace(precision, rescaled=True) if is_rescaled else precision

@@ -64,7 +64,7 @@ class MindSporeArrays(NumpyArrays):
         return {"mindspore": self.module.__version__, "device": self.target}
 
     def holds(self, dtype: DType) -> bool:
-        return not dtype.name.startswith("float8")
+        return dtype.in_numpy or dtype.name == "bfloat16"
 
     # bfloat16 crosses as float32, which loses nothing: MindSpore's own bridge needs NumPy 1.
     def from_host(self, array: Array) -> Any:

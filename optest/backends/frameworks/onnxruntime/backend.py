@@ -11,7 +11,7 @@ from optest.backends.arrays import NumpyArrays, require
 from optest.backends.contract import Kernel, Request, Skip
 from optest.backends.frameworks.base import FrameworkBackend, Function, seed_of
 from optest.backends.stepwise import glue_output
-from optest.data.dtypes import DTYPES, Array
+from optest.data.dtypes import DTYPES, Array, DType
 from optest.model.programs import Program
 from optest.syntax.problems import usage_error
 
@@ -61,6 +61,10 @@ class OnnxRuntimeArrays(NumpyArrays):
         if result is None and name.startswith(("CUDA", "Tensorrt", "NvTensorRT")):
             index = int(options.get("device_id", 0))
             self.module.OrtValue.ortvalue_from_numpy(np.ones(1, np.float32), "cuda", index).numpy()
+
+    def holds(self, dtype: DType) -> bool:
+        """Its 4-bit tensors are packed, and its bridge to NumPy does not make them."""
+        return not dtype.is_nibble
 
     # Tensors cross as bits, since the runtime's bridge to NumPy lacks bfloat16 and fp8.
     def from_host(self, array: Array) -> Any:
