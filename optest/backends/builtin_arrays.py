@@ -66,7 +66,9 @@ class ArrayBackend(StepwiseBackend):
         wanted = [DTYPES[tensor.dtype].numpy for tensor in whole.outputs.values()]
         given = [DTYPES[tensor.dtype] for tensor in step.inputs.values()]
         working = list(map(_working_type, given))
-        added = {name: True for name in step.outputs if name in step.features}
+        added: dict[str, Any] = {name: True for name in step.outputs if name in step.features}
+        if "held_in" in kernel.__code__.co_varnames:
+            added["held_in"] = DTYPES[step.dtype]
 
         def in_working_precision(*inputs: Any, **attrs: Any) -> tuple[Any, ...]:
             with np.errstate(all="ignore"):

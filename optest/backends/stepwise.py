@@ -45,6 +45,8 @@ class StepwiseBackend(Backend):
         try:
             return self._by_steps(self.as_run(program), layout)
         except RuledOut:
+            if kernel := self._by_later_partners(program, layout):
+                return kernel
             if (step := self._forward_step(program)) is None:
                 raise
             with _concerning(step):
@@ -52,6 +54,20 @@ class StepwiseBackend(Backend):
             if kernel is None:
                 raise
             return kernel
+
+    def _by_later_partners(self, program: Program, layout: str) -> Kernel | None:
+        """Where the backend has `sqrt_grad`, say, and not the ops of the formula for it."""
+        from optest.ops.reference.autodiff import later_partner
+        from optest.ops.reference.wiring import through_later_partners
+
+        partners = filter(None, map(later_partner, program.forward if program.backward else ()))
+        if not any(self.has_kernel(partner.name) for partner in partners):
+            return None
+        kernel = self._by_steps(through_later_partners(program), layout)
+        # The bound is the formula's, and this kernel may group the factors otherwise.
+        precision = join_precisions([kernel.declaration.precision, "storage"])
+        kernel.declaration = replace(kernel.declaration, precision=precision)
+        return kernel
 
     def _forward_step(self, program: Program) -> Step | None:
         """The one kernel to differentiate, where the backend has none for its gradient."""

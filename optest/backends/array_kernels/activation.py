@@ -72,3 +72,34 @@ def _slopes(x: Tensor, w: Tensor) -> Tensor:
 
 def prelu(xp: Namespace, x: Tensor, w: Tensor) -> Tensor:
     return xp.where(x < 0, _slopes(x, w) * x, x)
+
+
+def selu(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.where(x < 0, 1.7580993408473766 * xp.expm1(x), 1.0507009873554805 * x)
+
+
+def celu(xp: Namespace, x: Tensor, *, alpha: float) -> Tensor:
+    return relu(xp, x) + alpha * xp.expm1(xp.minimum(x, 0) * (1 / alpha))
+
+
+def hardtanh(xp: Namespace, x: Tensor, *, min_val: float, max_val: float) -> Tensor:
+    capped = xp.where(x > max_val, xp.full_like(x, max_val), x)
+    return xp.where(x < min_val, xp.full_like(x, min_val), capped)
+
+
+def softshrink(xp: Namespace, x: Tensor, *, lambd: float) -> Tensor:
+    return xp.copysign(relu(xp, xp.abs(x) - lambd), x)
+
+
+def threshold(xp: Namespace, x: Tensor, *, threshold: float, value: float) -> Tensor:
+    return xp.where((x > threshold) | (x != x), x, xp.full_like(x, value))
+
+
+def _halves(xp: Namespace, x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    first = xp.arange(x.shape[axis] // 2)
+    return xp.take(x, first, axis), xp.take(x, first + first.size, axis)
+
+
+def glu(xp: Namespace, x: Tensor, *, axis: int) -> Tensor:
+    values, logits = _halves(xp, x, axis)
+    return values * sigmoid(xp, logits)

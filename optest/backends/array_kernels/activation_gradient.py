@@ -76,3 +76,9 @@ def softsign_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
 
 def swiglu_grad(xp: Namespace, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
     return silu_grad(xp, x, dout * y), dout * activation.silu(xp, x)
+
+
+def glu_grad(xp: Namespace, x: Tensor, dy: Tensor, *, axis: int) -> Tensor:
+    values, logits = activation._halves(xp, x, axis)
+    gate = activation.sigmoid(xp, logits)
+    return xp.concatenate([gate * dy, sigmoid_grad(xp, gate, dy) * values], axis)

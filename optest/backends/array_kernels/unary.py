@@ -1,6 +1,7 @@
 import math
 
 from optest.backends.array_kernels import Namespace, Tensor
+from optest.data.dtypes import DType
 
 
 def abs_(xp: Namespace, x: Tensor) -> Tensor:
@@ -84,14 +85,18 @@ def cosh(xp: Namespace, x: Tensor) -> Tensor:
     return root / 2 * root + 0.5 / root / root
 
 
-def erf(xp: Namespace, x: Tensor) -> Tensor:
-    """The midpoint rule, with step 1/2, on an integral for erfc. Its poles give the tanh."""
-    x = xp.clip(x, -10, 10)
+def _erfc_integral(xp: Namespace, x: Tensor) -> Tensor:
+    """The midpoint rule, with step 1/2, on an integral for erfc, less what its poles add."""
     squared, total = x * x, xp.zeros_like(x)
     for index in reversed(range(13 if x.dtype == xp.float64 else 9)):
         node = (index / 2 + 0.25) ** 2
         total += math.exp(-node) / (squared + node)
-    return xp.tanh(2 * math.pi * x) - x / math.pi * xp.exp(-squared) * total
+    return x / math.pi * xp.exp(-squared) * total
+
+
+def erf(xp: Namespace, x: Tensor) -> Tensor:
+    x = xp.clip(x, -10, 10)
+    return xp.tanh(2 * math.pi * x) - _erfc_integral(xp, x)
 
 
 def floor(xp: Namespace, x: Tensor) -> Tensor:
@@ -110,5 +115,29 @@ def trunc(xp: Namespace, x: Tensor) -> Tensor:
     return xp.copysign(xp.floor(xp.abs(x)), x)
 
 
-def abs_grad(xp: Namespace, x: Tensor, dy: Tensor) -> Tensor:
-    return xp.where(x > 0, dy, xp.where(x < 0, -dy, xp.zeros_like(dy)))
+def isnan(xp: Namespace, x: Tensor) -> Tensor:
+    return x != x
+
+
+def isinf(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.abs(x) == math.inf
+
+
+def isfinite(xp: Namespace, x: Tensor) -> Tensor:
+    return xp.abs(x) < math.inf
+
+
+def nan_to_num(
+    xp: Namespace,
+    x: Tensor,
+    *,
+    nan: float,
+    posinf: float | None,
+    neginf: float | None,
+    held_in: DType,
+) -> Tensor:
+    y = x.copy()
+    y[x != x] = nan
+    y[x == math.inf] = held_in.highest if posinf is None else posinf
+    y[x == -math.inf] = held_in.lowest if neginf is None else neginf
+    return y

@@ -118,6 +118,18 @@ def real(value: Any) -> float:
     return float(value)
 
 
+def not_negative(value: Any) -> float:
+    if real(value) < 0:
+        raise ValueError("must not be negative")
+    return float(value)
+
+
+def positive(value: Any) -> float:
+    if real(value) <= 0:
+        raise ValueError("must be more than 0")
+    return float(value)
+
+
 def integer(value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 != 0:
         raise ValueError("must be a whole number")
@@ -160,9 +172,4 @@ def axis_attr(default: int) -> Attr:
 
 
 def eps_attr(default: float) -> Attr:
-    def not_negative(value: Any) -> float:
-        if real(value) < 0:
-            raise ValueError("must not be negative")
-        return float(value)
-
     return Attr("eps", not_negative, default, {"epsilon": not_negative}, (1e-5, 1e-6, 1e-3, 0.1))

@@ -8,6 +8,7 @@ from optest.data.dtypes import DTYPES
 from optest.model.programs import Step, Tensor, UserOp
 from optest.ops.core.glue import ACCUMULATE, COPY, SPREAD, UNBROADCAST
 from optest.ops.core.record import Op
+from optest.ops.first_release import FIRST_RELEASE
 from optest.ops.reference.graph import Graph, Value
 from optest.ops.reference.notation import build
 from optest.ops.registry import gradient_op, op_of, record_of
@@ -18,8 +19,13 @@ def pull_back(
     steps: Sequence[Step],
     seeds: Sequence[tuple[Tensor, Value]],
     wrt: Sequence[Tensor],
+    *,
+    by_later: bool = False,
 ) -> list[Value | None]:
-    """The gradient of each of `wrt`, from those of some outputs. Raises ValueError."""
+    """The gradient of each of `wrt`, from those of some outputs. Raises ValueError.
+
+    `by_later` is for a backend that has the kernels of `later_partner`.
+    """
     gradients: dict[int, Value] = {}
 
     def add(tensor: Tensor, gradient: Value) -> None:
@@ -38,7 +44,7 @@ def pull_back(
         names = [name for name, tensor in step.inputs.items() if tensor.key in active]
         if upstream and names:
             graph.turn_back_at(step)
-            for tensor, gradient in _through(graph, step, upstream, names):
+            for tensor, gradient in _through(graph, step, upstream, names, by_later):
                 add(tensor, _fitted(graph, gradient, tensor))
     return [gradients.get(tensor.key) for tensor in wrt]
 
@@ -57,10 +63,10 @@ def _fitted(graph: Graph, gradient: Value, tensor: Tensor) -> Value:
 
 
 def _through(
-    graph: Graph, step: Step, upstream: Mapping[str, Value], names: Sequence[str]
+    graph: Graph, step: Step, upstream: Mapping[str, Value], names: Sequence[str], by_later: bool
 ) -> list[tuple[Tensor, Value]]:
     """Between kernels a `_grad` op comes first. Inside one, what gives the tighter bound does."""
-    op, found = op_of(step), partner_of(step)
+    op, found = op_of(step), None if later_partner(step) and not by_later else partner_of(step)
     if op.pullback:
         inputs = {name: Value(graph, tensor) for name, tensor in step.inputs.items()}
         gradient = _upstream_of(graph, step, upstream)
@@ -156,6 +162,16 @@ def _by_partner(
 
 def _float_inputs(step: Step) -> list[str]:
     return [name for name, tensor in step.inputs.items() if DTYPES[tensor.dtype].is_float]
+
+
+def later_partner(step: Step) -> Op | None:
+    """A `_grad` op that came after its released op, which kernels already run by its formula.
+
+    A user's kernel of that name may be older than the record, so the formula keeps its place.
+    """
+    if step.user or step.op not in FIRST_RELEASE or step.op + "_grad" in FIRST_RELEASE:
+        return None
+    return gradient_op(step.op) if op_of(step).derivative else None
 
 
 def partner_of(step: Step) -> tuple[Op, UserOp | None] | None:

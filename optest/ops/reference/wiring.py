@@ -158,6 +158,18 @@ def backward_program(program: Program, *, is_graph: bool = False) -> Program:
     return Program(inputs, given, program.forward, steps, tuple(outputs), tuple(results), fused)
 
 
+def through_later_partners(program: Program) -> Program:
+    """The same backward program, with each `later_partner` in place of its op's formula."""
+    tensors = (t for step in (*program.forward, *program.backward) for t in step.tensors)
+    graph = Graph(program.forward[0].dtype, itertools.count(1 + max(t.key for t in tensors)))
+    upstream = (Value(graph, tensor) for tensor in program.inputs[len(program.operands) :])
+    seeds = list(zip(program.results, upstream, strict=True))
+    found = pull_back(graph, program.forward, seeds, program.wrt, by_later=True)
+    outputs = program.outputs[-len(program.wrt) :]
+    graph.deliver([value for value in found if value is not None], outputs)
+    return replace(program, backward=needed_for(outputs, graph.steps))
+
+
 def as_backward(program: Program) -> Program | None:
     """The test of a derived `_grad` op, as the backward test of its forward op."""
     step = program.forward[0]

@@ -1,6 +1,6 @@
-"""erf and erfc in float64, to a few roundings of the result even far out in the tail.
+"""erf, erfc and erfinv in float64, to a few roundings of the result even far out in the tail.
 
-Each is a short Taylor series about the nearest knot of a table.
+The first two are a short Taylor series about the nearest knot of a table.
 """
 
 import math
@@ -14,6 +14,8 @@ _KNOTS_PER_UNIT = 256
 _LAST_KNOT = 28
 """erfc underflows before this."""
 _TERMS = 10
+_GUESS = 0.147
+"""The constant in Winitzki's approximation of erf."""
 
 
 @cache
@@ -53,3 +55,17 @@ def erfc(x: Array) -> Array:
     index, rise = _from_nearest_knot(x)
     tail = _tables()[1].take(index) - rise
     return np.where(x < 0, 2 - tail, tail)
+
+
+def erfinv(x: Array) -> Array:
+    """Halley's method, from a first guess that is right to a few parts in a thousand."""
+    size = np.abs(x)
+    logarithm = np.log1p(-size) + np.log1p(size)
+    middle = 2 / (math.pi * _GUESS) + logarithm / 2
+    tail = np.sqrt(np.sqrt(middle * middle - logarithm / _GUESS) - middle)
+    y = np.where(size < 0.01, size * math.sqrt(math.pi) / 2, tail)
+    for _ in range(3):
+        miss = np.where(size < 0.5, erf(y) - size, (1 - size) - erfc(y))
+        step = miss * math.sqrt(math.pi) / 2 * np.exp(y * y)
+        y = y - step / (1 + y * step)
+    return np.asarray(np.copysign(np.where(size == 1, np.inf, y), x))

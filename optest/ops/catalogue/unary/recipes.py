@@ -90,12 +90,13 @@ def factors(*, second: bool = False) -> Recipes:
     return {**recipes, "edge": edge}
 
 
-def around_attrs(names: Sequence[str]) -> Recipes:
-    """With kinks at the values of these attrs."""
+def around_attrs(names: Sequence[str], *, mirrored: bool = False) -> Recipes:
+    """With kinks at the values of these attrs, and if `mirrored` at their negatives too."""
 
     def named(data: str) -> Recipe:
         def recipe(draw: Draw, site: Site) -> Array:
             kinks = [site.attrs[name] for name in names if site.attrs[name] is not None]
+            kinks += [-kink for kink in kinks if mirrored]
             return pointwise(kinks=kinks, sigma=2)[data](draw, site)
 
         return recipe

@@ -17,12 +17,12 @@ from optest.ops.core.record import NUMBERS, Input, Op
 Model = Callable[[Precision, Array, Array], Array]
 
 # Four units in the last place, and two roundings for forms such as log2(x)·ln 2.
-_LIBRARY = relative(2, library=8)
+LIBRARY = relative(2, library=8)
 # Twice that for functions that are built from others, such as sin/cos.
-_COMPOSED = relative(4, library=16)
+COMPOSED = relative(4, library=16)
 
 
-def _unary(
+def unary_op(
     name: str,
     reference: Callable[[Array], Any],
     error: Model | None,
@@ -40,7 +40,7 @@ def _unary(
 
 
 def _wave_error(precision: Precision, y: Array, x: Array) -> Array:
-    return np.asarray(_LIBRARY(precision, y) + _hardware_wave_error(precision, x))
+    return np.asarray(LIBRARY(precision, y) + _hardware_wave_error(precision, x))
 
 
 def _hardware_wave_error(precision: Precision, x: Array) -> Array:
@@ -59,25 +59,25 @@ def _tan_swing(x: Array, error: Array) -> Array:
 
 def _tan_error(precision: Precision, y: Array, x: Array) -> Array:
     if not precision.fast_math:
-        return _COMPOSED(precision, y)
+        return COMPOSED(precision, y)
     # The quotient of those two, whose cosine can be lost altogether.
     each = _hardware_wave_error(precision, x)
     cosine = np.maximum(np.abs(np.cos(x)) - each, precision.work**2)
-    return np.asarray(_COMPOSED(precision, y) + each * (1 + np.abs(y)) / cosine)
+    return np.asarray(COMPOSED(precision, y) + each * (1 + np.abs(y)) / cosine)
 
 
 def _erf_error(precision: Precision, y: Array, x: Array) -> Array:
     # The usual short fit is a difference from 1, and itself off by a few roundings.
-    return np.asarray(_LIBRARY(precision, y) + 5 * precision.unit + 5 * precision.work)
+    return np.asarray(LIBRARY(precision, y) + 5 * precision.unit + 5 * precision.work)
 
 
 def _growth_error(precision: Precision, y: Array, x: Array) -> Array:
     # exp2(x·log2 e) rounds the constant and the product, and exp magnifies both by |x|. That is why
     # even kernels that keep 16-bit intermediates form the product in the working type.
-    return np.asarray(_LIBRARY(precision, y) + 2 * precision.work * np.abs(x) * np.abs(y))
+    return np.asarray(LIBRARY(precision, y) + 2 * precision.work * np.abs(x) * np.abs(y))
 
 
-def _exp_error(precision: Precision, y: Array, x: Array) -> Array:
+def exp_error(precision: Precision, y: Array, x: Array) -> Array:
     return np.asarray(_growth_error(precision, y, x) + gates.EXP_FIT * precision.work * y)
 
 
@@ -94,19 +94,19 @@ def _expm1_error(precision: Precision, y: Array, x: Array) -> Array:
 def _log1p_error(precision: Precision, y: Array, x: Array) -> Array:
     # XLA ships a rational fit for |x| < √2 − 1, which near −0.41 is 120 ulp off in float64.
     fit = 256 * precision.work * (np.abs(x) < 0.42) if precision.dtype.name == "float64" else 0
-    return np.asarray(_LIBRARY(precision, y) + fit * np.abs(y))
+    return np.asarray(LIBRARY(precision, y) + fit * np.abs(y))
 
 
 def log_error(precision: Precision, y: Array, x: Array) -> Array:
     # A GPU's own logarithm has an absolute error between 1/2 and 2.
-    return np.asarray(_LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
+    return np.asarray(LIBRARY(precision, y) + 6 * precision.work * (np.abs(y) <= 1))
 
 
 def _asin_error(precision: Precision, y: Array, x: Array) -> Array:
     # The forms built on atan take the root of 1 − x², which cancels near 1.
     gap = np.maximum(1 - np.abs(x), precision.tiny)
     cancelling = np.minimum(precision.unit * x * x, gap * gap) * np.abs(x) / np.sqrt(gap)
-    return np.asarray(_COMPOSED(precision, y) + cancelling)
+    return np.asarray(COMPOSED(precision, y) + cancelling)
 
 
 def _acos_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -118,11 +118,11 @@ def _within_one(values: Array) -> Array:
     return np.where(np.abs(values) > 1, 1 / samples.nonzero(values), values)
 
 
-_POSITIVE = pointwise(kinks=(1,), sigma=4, domain=samples.positive)
+POSITIVE = pointwise(kinks=(1,), sigma=4, domain=samples.positive)
 _ABOVE_MINUS_ONE = samples.enriched(
     pointwise(domain=lambda x: np.where(x < -0.9, -x, x)), edge=samples.near_minus_one
 )
-_WITHIN_ONE = samples.enriched(
+WITHIN_ONE = samples.enriched(
     pointwise(kinks=(1, -1, 0), domain=_within_one),
     edge=lambda draw, site: samples.near_minus_one(draw, site) * draw.pick((-1, 1)),
 )
@@ -133,10 +133,10 @@ _FRACTIONS = samples.enriched(
     pointwise(kinks=(-2.5, 0.5, -1, 1.5, -0.5, 2.5, 1, 0), sigma=4), edge=samples.near_whole
 )
 
-abs_ = _unary("abs", np.abs, None, None, "absolute", "fabs", kinds=NUMBERS)
-neg = _unary("neg", np.negative, None, None, "negative", kinds=NUMBERS, dx="-dy")
-sign = _unary("sign", np.sign, None, kinds=NUMBERS, dx="0")
-square = _unary(
+abs_ = unary_op("abs", np.abs, None, None, "absolute", "fabs", kinds=NUMBERS)
+neg = unary_op("neg", np.negative, None, None, "negative", kinds=NUMBERS, dx="-dy")
+sign = unary_op("sign", np.sign, None, kinds=NUMBERS, dx="0")
+square = unary_op(
     "square",
     np.square,
     None,
@@ -147,7 +147,7 @@ square = _unary(
     flops=one_for_each("y"),
 )
 # Hardware gives these three to about two units in the last place.
-reciprocal = _unary(
+reciprocal = unary_op(
     "reciprocal",
     np.reciprocal,
     relative(0, library=4),
@@ -155,40 +155,40 @@ reciprocal = _unary(
     "inv",
     dx="-dy * y * y",
 )
-sqrt = _unary(
+sqrt = unary_op(
     "sqrt", np.sqrt, relative(1, library=4), pointwise(sigma=4, domain=np.abs), dx="dy / (2 * y)"
 )
-rsqrt = _unary(
-    "rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), _POSITIVE, dx="-0.5 * dy * (y / x)"
+rsqrt = unary_op(
+    "rsqrt", lambda x: 1 / np.sqrt(x), relative(1, library=5), POSITIVE, dx="-0.5 * dy * (y / x)"
 )
-exp = _unary("exp", np.exp, _exp_error, _EXPONENTS, dx="dy * y")
-expm1 = _unary("expm1", np.expm1, _expm1_error, _EXPONENTS, dx="dy * (y + 1)")
-log = _unary("log", np.log, log_error, _POSITIVE, "ln", dx="dy / x")
-log1p = _unary("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE, dx="dy / (1 + x)")
-log2 = _unary("log2", np.log2, log_error, _POSITIVE, dx="dy / (x * 0.6931471805599453)")
-sin = _unary("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)", swing=_wave_swing)
-cos = _unary("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)", swing=_wave_swing)
-tan = _unary("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)", swing=_tan_swing)
-asin = _unary("asin", np.arcsin, _asin_error, _WITHIN_ONE, "arcsin", dx="dy * rsqrt(1 - x**2)")
-acos = _unary("acos", np.arccos, _acos_error, _WITHIN_ONE, "arccos", dx="-dy * rsqrt(1 - x**2)")
-atan = _unary(
+exp = unary_op("exp", np.exp, exp_error, _EXPONENTS, dx="dy * y")
+expm1 = unary_op("expm1", np.expm1, _expm1_error, _EXPONENTS, dx="dy * (y + 1)")
+log = unary_op("log", np.log, log_error, POSITIVE, "ln", dx="dy / x")
+log1p = unary_op("log1p", np.log1p, _log1p_error, _ABOVE_MINUS_ONE, dx="dy / (1 + x)")
+log2 = unary_op("log2", np.log2, log_error, POSITIVE, dx="dy / (x * 0.6931471805599453)")
+sin = unary_op("sin", np.sin, _wave_error, _ANGLES, dx="dy * cos(x)", swing=_wave_swing)
+cos = unary_op("cos", np.cos, _wave_error, _ANGLES, dx="-dy * sin(x)", swing=_wave_swing)
+tan = unary_op("tan", np.tan, _tan_error, _ANGLES, dx="dy * (1 + y**2)", swing=_tan_swing)
+asin = unary_op("asin", np.arcsin, _asin_error, WITHIN_ONE, "arcsin", dx="dy * rsqrt(1 - x**2)")
+acos = unary_op("acos", np.arccos, _acos_error, WITHIN_ONE, "arccos", dx="-dy * rsqrt(1 - x**2)")
+atan = unary_op(
     "atan",
     np.arctan,
-    _COMPOSED,
+    COMPOSED,
     pointwise(kinks=(0, 1, -1), sigma=3),
     "arctan",
     dx="dy / (1 + x**2)",
 )
-sinh = _unary("sinh", np.sinh, _sinh_error, _EXPONENTS, dx="dy * cosh(x)")
-cosh = _unary("cosh", np.cosh, _growth_error, _EXPONENTS, dx="dy * sinh(x)")
-erf = _unary(
+sinh = unary_op("sinh", np.sinh, _sinh_error, _EXPONENTS, dx="dy * cosh(x)")
+cosh = unary_op("cosh", np.cosh, _growth_error, _EXPONENTS, dx="dy * sinh(x)")
+erf = unary_op(
     "erf",
     error_function.erf,
     _erf_error,
     pointwise(sigma=1.5),
     dx="dy * 1.1283791670955126 * exp(-(x**2))",
 )
-floor = _unary("floor", np.floor, None, _FRACTIONS, dx="0")
-ceil = _unary("ceil", np.ceil, None, _FRACTIONS, dx="0")
-round_ = _unary("round", np.rint, None, _FRACTIONS, "rint", dx="0")
-trunc = _unary("trunc", np.trunc, None, _FRACTIONS, "fix", dx="0")
+floor = unary_op("floor", np.floor, None, _FRACTIONS, dx="0")
+ceil = unary_op("ceil", np.ceil, None, _FRACTIONS, dx="0")
+round_ = unary_op("round", np.rint, None, _FRACTIONS, "rint", dx="0")
+trunc = unary_op("trunc", np.trunc, None, _FRACTIONS, "fix", dx="0")
