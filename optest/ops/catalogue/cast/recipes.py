@@ -60,6 +60,7 @@ def _hard_floats(draw: Draw, site: Site) -> Array:
         sizes = sprinkled(draw, sizes, ordinary(draw, site), 0.3)
         held = rounded(np.clip(sizes, -top, top), target)
         points = held - np.sign(held) * spacing(np.abs(held), target) / 2
+        points = 0.75 * rounded(np.abs(sizes), target) if target.is_exponent_only else points
     else:
         sizes = sprinkled(draw, any_magnitude(draw, 1, top), ordinary(draw, site, 2), 0.4)
         points = np.rint(sizes) + draw.pick((0, 0.5, 0.75))

@@ -68,7 +68,8 @@ def _to_power_of_two(x: Array, to: DType, follow: Choices) -> Array:
     size = np.maximum(np.abs(x), to.lowest)
     below = np.where(np.isfinite(size), binade(size, to), size)
     above = np.where(below < size, 2 * below, below)
-    y = np.where(size < 1.5 * below, below, above)
+    # PyTorch and ml_dtypes take a float32 subnormal that is above the least power up.
+    y = np.where((size < 1.5 * below) & (below > to.lowest), below, above)
     y = follow.patch(TO_A_POWER, below < size, y, power_up=above, power_down=below)
     past, top = y > to.highest, np.where(np.isinf(x), np.nan, to.highest)
     y = np.where(past, np.nan, y)

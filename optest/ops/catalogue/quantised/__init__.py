@@ -1,0 +1,1 @@
+"""Ops on narrow values that share scales: for each tensor, row, group or block."""
