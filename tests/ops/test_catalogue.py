@@ -84,7 +84,11 @@ WITH_PARTNER = {name.removesuffix("_grad") for name in GRADIENTS}
 WITH_BACKWARD_CASE = {test.op for test in shipped() if test.program.backward} & set(catalogue())
 
 
-@pytest.mark.parametrize("name", sorted(WITH_PARTNER | WITH_BACKWARD_CASE))
+STRAIGHT_THROUGH = {"fake_quantize"}
+"""Their gradients are by definition not their slopes, so only PyTorch can check them."""
+
+
+@pytest.mark.parametrize("name", sorted((WITH_PARTNER | WITH_BACKWARD_CASE) - STRAIGHT_THROUGH))
 def test_gradient_agrees_with_finite_differences(name):
     for test in sample(lambda t: t.op == name and t.program.backward and is_random(t), 5000):
         check_against_finite_differences(test)
