@@ -47,25 +47,32 @@ def without_spares(kernel: Kernel, step: Step, whole: Step) -> Kernel:
     return kernel if len(whole.outputs) == len(step.outputs) else _Sparing(kernel, whole)
 
 
-class _Sparing(Kernel):
-    def __init__(self, kernel: Kernel, whole: Step) -> None:
-        self.kernel = kernel
-        self.tensors = list(whole.outputs.values())
-        self.declaration, self.clock = kernel.declaration, kernel.clock
+class Wrapping(Kernel):
+    """Another kernel, with other places for its outputs."""
 
-    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
-        given = iter(outputs)
-        every = [poisoned(t, run) if t.key < 0 else next(given) for t in self.tensors]
-        self.kernel.bind(inputs, every, run)
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.declaration, self.clock = kernel.declaration, kernel.clock
 
     def launch(self) -> None:
         self.kernel.launch()
-
-    def collect(self) -> Sequence[Array | None]:
-        return [a for t, a in zip(self.tensors, self.kernel.collect(), strict=True) if t.key >= 0]
 
     def findings(self) -> list[Finding]:
         return self.kernel.findings()
 
     def timed(self, count: int) -> float:
         return self.kernel.timed(count)
+
+
+class _Sparing(Wrapping):
+    def __init__(self, kernel: Kernel, whole: Step) -> None:
+        super().__init__(kernel)
+        self.tensors = list(whole.outputs.values())
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], run: int) -> None:
+        given = iter(outputs)
+        every = [poisoned(t, run) if t.key < 0 else next(given) for t in self.tensors]
+        self.kernel.bind(inputs, every, run)
+
+    def collect(self) -> Sequence[Array | None]:
+        return [a for t, a in zip(self.tensors, self.kernel.collect(), strict=True) if t.key >= 0]

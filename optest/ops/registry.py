@@ -115,6 +115,11 @@ def never_broadcast(program: Program) -> set[int]:
     return keys
 
 
+def counted_outputs(step: Step) -> list[str]:
+    """Those whose length the data decide."""
+    return [] if step.user else [out.name for out in op_of(step).outputs if out.is_counted]
+
+
 def is_worth_drawing(program: Program, data: str) -> bool:
     return all(record_of(step).is_worth_drawing(step, data) for step in program.forward)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -69,18 +70,27 @@ class Planner:
         """The plans made so far would be others with other data or another layout."""
 
     def plans(
-        self, entry: Mapping[str, Shape], node: Node, data: str, layout: str
+        self,
+        entry: Mapping[str, Shape],
+        node: Node,
+        data: str,
+        layout: str,
+        later: Mapping[str, str] | None = None,
     ) -> Iterator[PlannedProgram]:
-        """The forward plan, then the backward one if the case asks for it. Raises ShapeError."""
+        """The forward plan, then the backward one if the case asks for it. Raises ShapeError.
+
+        `later` are the layouts that `with_layouts` will give, since one can change the values.
+        """
+        build = partial(self._forward, node=node, data=data, layout=layout, later=later or {})
         try:
             shapes = self._shapes(entry, node)
             inputs = [
                 self._planned(each.name, shapes[each.name], each.dtype_for(self.dtype, self.attrs))
                 for each in self.op.inputs
             ]
-            programs = [self._forward(inputs, node, data, layout)]
+            programs = [build(inputs)]
             if fixed := self._not_broadcast(programs[0], inputs, layout):
-                inputs, programs = fixed, [self._forward(fixed, node, data, layout)]
+                inputs, programs = fixed, [build(fixed)]
         except NodeError as error:
             graph = self.case.chain[0].node
             place = graph.values.get(error.node, graph) if isinstance(graph, MapNode) else graph
@@ -181,7 +191,14 @@ class Planner:
             inputs, key=lambda p: (self._is_computed(p.name), written.get(p.name, len(written)))
         )
 
-    def _forward(self, inputs: Sequence[Planned], node: Node, data: str, layout: str) -> Program:
+    def _forward(
+        self,
+        inputs: Sequence[Planned],
+        node: Node,
+        data: str,
+        layout: str,
+        later: Mapping[str, str],
+    ) -> Program:
         def find_operands(earlier: Sequence[Step], step: Step) -> list[Array]:
             if self.case.exam and step.user and step.user.untraced.startswith(TOO_LONG):
                 raise ShapeError(f"{step.op} has {TOO_LONG} at these sizes")
@@ -190,7 +207,8 @@ class Planner:
                 raise error_at(node, "these tensors would not fit in memory")
             self.varies = True
             maker = TensorMaker([*earlier, step], self.seed, self.case.legacy_rng, layout)
-            made = maker.make(with_data(self._in_drawing_order(inputs), data), {})
+            laid_out = [replace(p, layout=later.get(p.name, p.layout)) for p in inputs]
+            made = maker.make(with_data(self._in_drawing_order(laid_out), data), {})
             values = {key: widen(made[planned.name]) for key, planned in enumerate(inputs)}
             run_steps(earlier, values, Choices())
             return [values[tensor.key] for tensor in step.inputs.values()]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from optest.data.dtypes import DTYPES
 from optest.model.programs import Attrs, Shape
 from optest.model.tests import Generated, NamedData, Planned, Test
+from optest.ops.registry import counted_outputs
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Before:
 
 def as_earlier(test: Test, fill: float | None) -> Test:
     """With other drawn values, or with `fill` in each float input that is drawn."""
+    if any(map(counted_outputs, test.program.forward)):  # other values would need other shapes
+        return replace(test, expected=())
 
     def refilled(planned: Planned) -> Planned:
         is_drawn = isinstance(planned.source, Generated | NamedData)

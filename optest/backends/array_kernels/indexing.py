@@ -70,3 +70,34 @@ def scatter_nd(xp: Namespace, x: Tensor, index: Tensor, new: Tensor, *, reductio
 
 def index_put(xp: Namespace, x: Tensor, new: Tensor, *indices: Tensor, accumulate: bool) -> Tensor:
     return _written(xp, x, _offsets_of(xp, x, indices), new, accumulate)
+
+
+def masked_select(xp: Namespace, x: Tensor, mask: Tensor) -> Tensor:
+    values, kept = (each.ravel() for each in xp.broadcast_arrays(x, mask))
+    return values.take(xp.flatnonzero(kept))
+
+
+def nonzero(xp: Namespace, x: Tensor) -> Tensor:
+    places = xp.indices(x.shape, xp.int64).reshape(x.ndim, x.size).T
+    return places[x.ravel() != 0]
+
+
+def unique(xp: Namespace, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    order = xp.argsort(x.ravel())
+    ranked, is_first = x.ravel()[order], xp.ones(x.size, bool)
+    is_first[1:] = ranked[1:] != ranked[:-1]
+    inverse = xp.empty(x.size, xp.int64)
+    inverse[order] = is_first.cumsum() - 1
+    starts = xp.concatenate([xp.flatnonzero(is_first), xp.asarray([x.size])])
+    return ranked[is_first], inverse.reshape(x.shape), starts[1:] - starts[:-1]
+
+
+def searchsorted(xp: Namespace, x: Tensor, values: Tensor, *, right: bool) -> Tensor:
+    """A bisection of all the rows at once."""
+    length, low = x.shape[-1], xp.zeros(values.shape, xp.int64)
+    for step in (1 << bits for bits in reversed(range(length.bit_length()))):
+        places = xp.minimum(low + step, length) - 1
+        met = x[places] if x.ndim == 1 else xp.take_along_axis(x, places, -1)
+        is_past = (met <= values) | (values != values) if right else (met == met) & ~(met >= values)
+        low = xp.where(is_past, places + 1, low)
+    return low

@@ -124,3 +124,14 @@ def split(xp: Namespace, x: Tensor, *, axis: int, sizes: Any, parts: int) -> tup
 
 def stack(xp: Namespace, *parts: Tensor, axis: int) -> Tensor:
     return concat(xp, *(xp.expand_dims(part, axis) for part in parts), axis=axis)
+
+
+def argsort(xp: Namespace, x: Tensor, *, axis: int, descending: bool, stable: bool) -> Tensor:
+    if not (stable and descending):
+        order = xp.argsort(x, axis, kind="stable")
+        return xp.flip(order, axis) if descending else order
+    if x.dtype.kind != "f":
+        return xp.argsort(~x, axis, kind="stable")
+    order = xp.argsort(-x, axis, kind="stable")
+    is_number = xp.take_along_axis(x == x, order, axis)
+    return xp.take_along_axis(order, xp.argsort(is_number, axis, kind="stable"), axis)

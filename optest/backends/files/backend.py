@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from optest.backends.contract import Kernel, Request, Skip
+from optest.backends.counting import cut_to_count
 from optest.backends.files.format.entries import Entry, Text, Tuning
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.format.reading import read_backend_file
@@ -96,7 +97,8 @@ class FileBackend(StepwiseBackend):
 
     def prepare_step(self, step: Step, layout: str) -> Kernel:
         plan = self.plan(step, layout)
-        return without_spares(self._kernel(plan), step, plan.step)
+        kernel, whole = cut_to_count(self._kernel(plan), plan.step)
+        return without_spares(kernel, step, whole)
 
     def _kernel(self, plan: Plan) -> Kernel:
         kernel = self.drivers[plan.entry.type].kernel(plan)
@@ -110,6 +112,8 @@ class FileBackend(StepwiseBackend):
         from optest.backends.autograd import Differentiable, ThroughAutograd
 
         kernel = self._kernel(plan := self.plan(step, layout))
+        if cut_to_count(kernel, plan.step)[0] is not kernel:
+            return None
         if isinstance(kernel, Differentiable) and kernel.arrays.name == "torch":
             return ThroughAutograd(kernel, plan.step, program)
         return None

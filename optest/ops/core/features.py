@@ -8,6 +8,9 @@ from optest.model.programs import Step
 from optest.ops.core.record import Op
 
 MORE_INPUTS = "more_inputs"
+MORE_OUTPUTS = "more_outputs"
+COUNT = "count"
+"""An output that a kernel may add, to say how much of each counted output it has filled."""
 MIXED_DTYPES = "mixed_dtypes"
 """Any kernel may declare it. A case that writes an input's dtype runs without it."""
 
@@ -21,6 +24,8 @@ def features_of(op: Op) -> dict[str, str]:
     found = {without(i.name): f"{i.name} is left out" for i in op.inputs if i.optional}
     if (last := op.inputs[-1]).variadic:
         found[MORE_INPUTS] = f"{last.name}2 and more follow {last.name}"
+    if (first := op.outputs[0]).count:
+        found[MORE_OUTPUTS] = f"{first.name}3 and more follow {first.name}2"
     found |= {operand.name: "an added input" for operand in op.growth.inputs}
     found |= {attr.name: "an added attr" for attr in op.growth.attrs}
     found |= dict.fromkeys(op.added_outputs, "an added output")
@@ -29,9 +34,16 @@ def features_of(op: Op) -> dict[str, str]:
 
 def further_inputs(op: Op, names: Iterable[str]) -> list[str]:
     """Those of the names that follow a variadic input, in their order."""
-    if not (op.inputs and op.inputs[-1].variadic):
-        return []
-    stem = op.inputs[-1].name
+    return _numbered(op.inputs[-1].name, names) if op.inputs and op.inputs[-1].variadic else []
+
+
+def further_outputs(op: Op, names: Iterable[str]) -> list[str]:
+    """Those of the names that follow an output with a `count`, of which there are two or more."""
+    stem = op.outputs[0].name
+    return _numbered(stem, [stem + "2", *names]) if op.outputs[0].count else []
+
+
+def _numbered(stem: str, names: Iterable[str]) -> list[str]:
     found = {name for name in names if re.fullmatch(rf"{stem}([2-9]|[1-9][0-9]+)", name)}
     return sorted(found, key=lambda name: int(name.removeprefix(stem)))
 
@@ -39,6 +51,7 @@ def further_inputs(op: Op, names: Iterable[str]) -> list[str]:
 def features_used(op: Op, step: Step) -> tuple[str, ...]:
     used = [without(operand.name) for operand in op.inputs if operand.name not in step.inputs]
     used += [MORE_INPUTS] * bool(further_inputs(op, step.inputs))
+    used += [MORE_OUTPUTS] * (len(further_outputs(op, step.outputs)) > 1)
     used += [operand.name for operand in op.growth.inputs if operand.name in step.inputs]
     used += [attr.name for attr in op.growth.attrs if attr.name in step.attrs]
     used += [name for name in op.added_outputs if name in step.outputs]
@@ -51,6 +64,8 @@ def unasked(op: Op, step: Step, takes: Collection[str], names: Collection[str]) 
     asked = {*takes, *((added | op.added_outputs.keys()) & set(names))}
     if set(further_inputs(op, step.inputs)) <= set(names):
         asked.add(MORE_INPUTS)
+    if set(further_outputs(op, step.outputs)) <= set(names):
+        asked.add(MORE_OUTPUTS)
     return [feature for feature in step.features if feature not in asked]
 
 
@@ -59,5 +74,5 @@ def unused_parts(op: Op, step: Step, names: Iterable[str]) -> dict[str, Any]:
     names = [name for name in names if name not in {*step.inputs, *step.outputs, *step.attrs}]
     values: dict[str, Any] = {attr.name: attr.default for attr in op.growth.attrs}
     values |= dict.fromkeys(operand.name for operand in (*op.inputs, *op.growth.inputs))
-    values |= dict.fromkeys(further_inputs(op, names))
+    values |= dict.fromkeys([*further_inputs(op, names), *further_outputs(op, names)])
     return {name: values[name] for name in names if name in values}

@@ -55,6 +55,8 @@ class Output:
     """The input that the op mutates into this output."""
     count: Callable[[Attrs], int] | None = None
     """For an op's only output: how many there are, named as `y2` and `y3` follow `y`."""
+    is_counted: bool = False
+    """The data decide the size of its first axis, and the geometry gives the most that can be."""
 
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
         if self.dtype == "working":

@@ -188,9 +188,19 @@ class Graph:
         if form.tracer and (tracer := tracer_of(step)):
             return tracer.shapes(step)
         if isinstance(form.geometry, DependsOnData) and self.find_operands:
-            operands = self.find_operands(self.steps, step)
-            with np.errstate(all="ignore"):
-                return [each.shape for each in form.compute(operands, step.attrs, Choices())]
+            return self._shapes_by_running(form, step)
+        shapes = self._shapes_by_rule(form, step)
+        is_counted = any(output.is_counted for output in form.outputs) and not self.lenient
+        return self._shapes_by_running(form, step) if is_counted else shapes
+
+    def _shapes_by_running(self, form: Op, step: Step) -> Sequence[Shape]:
+        if not self.find_operands:
+            raise ShapeError(f"{form.name} cannot stand in an op, as the data decide its shapes")
+        operands = self.find_operands(self.steps, step)
+        with np.errstate(all="ignore"):
+            return [each.shape for each in form.compute(operands, step.attrs, Choices())]
+
+    def _shapes_by_rule(self, form: Op, step: Step) -> Sequence[Shape]:
         try:
             return form.geometry.infer({n: t.shape for n, t in step.inputs.items()}, step.attrs)
         except ValueError as error:

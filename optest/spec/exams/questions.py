@@ -165,7 +165,7 @@ class Examiner:
         try:
             planner, entry = self._prepared(question)
             node = planner.case.node_of("shapes", "shape", "inputs")
-            plan = list(planner.plans(entry, node, question.data, "contiguous"))[-1]
+            *_, plan = planner.plans(entry, node, question.data, "contiguous", question.layouts)
         except (ShapeError, InputError) as error:
             raise Unaskable(error) from None
         if not is_worth_drawing(plan.program, NamedData(question.data).recipe):

@@ -1,20 +1,20 @@
 """One input for an op, in a form that is easy to draw and to make smaller."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
 from optest.golden.expected import expected_outputs
-from optest.model.programs import Attrs, Program, Tensor
+from optest.model.programs import Attrs, Program, Step, Tensor
 from optest.model.tests import NamedData, Planned, Source, Test, Values
 from optest.ops.core.geometry import Shapes
 from optest.ops.core.record import DomainError, Op
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link, backward_program, forward_program
 from optest.spec.ids import attrs_label, shapes_label
-from optest.spec.tensors import make_inputs
+from optest.spec.tensors import TensorMaker, make_inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,14 @@ class Draft:
             )
             for key, operand in enumerate(self.op.inputs)
         ]
-        forward = forward_program([Link(self.op, self.attrs)], inputs, self.dtype, None)
+        finder = self._operands if any(out.is_counted for out in self.op.outputs) else None
+        forward = forward_program([Link(self.op, self.attrs)], inputs, self.dtype, finder)
         return backward_program(forward) if self.backward else forward
+
+    def _operands(self, earlier: Sequence[Step], step: Step) -> list[Array]:
+        plans = [Planned(t.name, t.shape, t.dtype, self.source_of(t)) for t in step.inputs.values()]
+        made = TensorMaker([step], self.seed, False, self.layout).make(plans, {})
+        return list(map(widen, made.values()))
 
     def planned(self, timeout: float) -> Test:
         program = self.program()

@@ -16,6 +16,7 @@ from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import bind_functions
 from optest.backends.files.plan.values import ARITHMETIC, call_functions
 from optest.model.programs import Step
+from optest.ops.core.features import COUNT, further_outputs
 from optest.ops.core.forms import inputs_of
 from optest.ops.core.record import Op
 from optest.syntax.expressions import ATTRIBUTES
@@ -49,9 +50,10 @@ def signature_of(op: Op | Step, entry: Entry) -> Signature:
         return Signature(tuple(inputs), tuple(op.outputs), optional, tuple(op.attrs), overwrites)
     asked = asked_names(entry)
     added = tuple(name for name in op.added_outputs if name in asked)
+    added += (COUNT,) * (COUNT in asked and any(output.is_counted for output in op.outputs))
     return Signature(
         inputs_of(op, list(asked)),
-        (*(output.name for output in op.outputs), *added),
+        (*(output.name for output in op.outputs), *further_outputs(op, asked), *added),
         (*(output.name for output in op.outputs if output.optional), *added),
         tuple(attr.name for attr in op.all_attrs if attr in op.attrs or attr.name in asked),
         {output.name: output.overwrites for output in op.outputs if output.overwrites},

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from optest.backends.contract import KernelError, RuledOut, Skip, not_asked_for
+from optest.backends.counting import with_room
 from optest.backends.files.format.entries import BackendFile, Entry, Tuning
 from optest.backends.files.format.fitting import asked_names, check_fit, signature_of
 from optest.backends.files.plan.calls import Constants, Outline, Plan
@@ -35,7 +36,7 @@ def find_plan(
             continue
         reasons = unmet
         try:
-            outline = Outline(entry, with_spares(step, asked_names(entry)), layout, tuning)
+            outline = Outline(entry, _as_called(step, entry), layout, tuning)
             _check_condition(outline)
             reasons = others  # this entry is the one meant for the test, so its reason says more
             _check_layout(entry, step, layout)
@@ -50,6 +51,11 @@ def find_plan(
     lacking = f"{step.dtype} kernel" if entries else "kernel"
     on_purpose = all(entry.dtypes for entry in entries)
     raise (RuledOut if on_purpose else Skip)(f"{file.path} has no {lacking} for {step.op}")
+
+
+def _as_called(step: Step, entry: Entry) -> Step:
+    names = asked_names(entry)
+    return with_room(with_spares(step, names), names)
 
 
 def entries_for(file: BackendFile, op: str, *, is_own: bool) -> list[Entry]:
@@ -132,7 +138,7 @@ def obstacles(entry: Entry, step: Step, layout: str) -> list[str]:
         if _not_meant_for(entry, step):
             return [f"does not take {' or '.join(step.features) or 'these inputs'}"]
         step = with_distinct_names(step)
-        outline = Outline(entry, with_spares(step, asked_names(entry)), layout, {})
+        outline = Outline(entry, _as_called(step, entry), layout, {})
         found += _unmet_conditions(outline)
         _check_layout(entry, step, layout)
         if not found:

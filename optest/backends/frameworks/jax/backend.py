@@ -11,6 +11,7 @@ from optest.backends.frameworks.base import (
     shows_forward,
 )
 from optest.model.programs import Program
+from optest.ops.registry import counted_outputs
 
 _PROGRAMS_BETWEEN_CLEARS = 300
 """Each executable holds memory mappings, and Linux lets a process have only so many."""
@@ -44,7 +45,8 @@ class JaxBackend(FrameworkBackend):
         if self.built % _PROGRAMS_BETWEEN_CLEARS == 0:
             self.jax.clear_caches()
         function = self._backward(program) if program.backward else self.forward(program)
-        return self.jax.jit(function) if self.jitted else function
+        is_static = not any(map(counted_outputs, program.forward))  # as `jit` needs its shapes
+        return self.jax.jit(function) if self.jitted and is_static else function
 
     def _backward(self, program: Program) -> Function:
         forward, wrt, seen = self.forward(program), differentiated(program), shows_forward(program)

@@ -65,7 +65,12 @@ def positions(like: Value) -> Value:
 
 def summed_back(dy: Value, x: Value, move: Callable[[Value], Value]) -> Value:
     """The gradient of `x`, where `move` copies its elements, each any number of times."""
-    sources, terms = reshaped(move(positions(x)), [dy.size]), reshaped(dy, [dy.size])
+    return summed_from(dy, x, move(positions(x)))
+
+
+def summed_from(dy: Value, x: Value, sources: Value) -> Value:
+    """`sources` are the flat positions in `x` from which the output's elements came."""
+    sources, terms = reshaped(sources, [dy.size]), reshaped(dy, [dy.size])
     return reshaped(call("scatter_add", zeros(reshaped(x, [x.size])), sources, terms), x.shape)
 
 

@@ -13,8 +13,11 @@ from optest.ops.catalogue.movement.indices import key_along
 from optest.ops.core import attrs
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr
+from optest.ops.core.bounds import Precision
+from optest.ops.core.geometry import Rowwise
 from optest.ops.core.recipes import NONFINITE, Recipes, Site, pointwise, sprinkled
 from optest.ops.core.record import ANY_KIND, NUMBERS, Input, Op, Output
+from optest.ops.core.ties import Equals
 from optest.ops.reference.estimates import distance
 from optest.ops.reference.graph import Value
 
@@ -124,4 +127,41 @@ topk = Op(
     NUMBERS,
     accepts=_true_indices,
     pullback=_ranking_back,
+)
+
+
+def _argsort(x: Array, *, axis: int, descending: bool, stable: bool) -> Array:
+    return _sort(x, axis=axis, descending=descending)[1]
+
+
+def _argsort_error(
+    precision: Precision, y: Array, x: Array, *, axis: int, descending: bool, stable: bool
+) -> Any:
+    """For the steps that follow: an index may be that of any of its equals."""
+    if stable:
+        return 0.0
+    runs = Equals(np.take_along_axis(x, y, axis), axis)
+    return np.maximum(runs.largest(y) - y, y + runs.largest(-y)) * 1.0
+
+
+def _true_order(
+    actual: Any, expected: Any, slack: Any, x: Array, *, axis: int, stable: bool, **_: Any
+) -> dict[str, Array]:
+    if stable:
+        return {}
+    values = (np.take_along_axis(x, expected[0], axis),)
+    right = _true_indices((None, actual[0]), values, (0.0,), x, axis=axis)["indices"]
+    return {"y": right | (np.abs(actual[0] * 1.0 - expected[0]) <= slack[0])}
+
+
+argsort = Op(
+    "argsort",
+    _argsort,
+    _argsort_error,
+    sort.inputs,
+    (Output("y", "int64"),),
+    (*sort.attrs, Attr("stable", attrs.flag, False)),
+    Rowwise(),
+    ANY_KIND,
+    accepts=_true_order,
 )

@@ -37,7 +37,8 @@ class Placing(shapes.ScatterShapes):
         return dict.fromkeys(("index", "src"), given.get("index", given.get("src", most)))
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return [*along_axes({"x=M,N": 1, "x=N,M": -2}), *super().templates(attrs)]
+        alike = {"x=M,N": -1, "x=N,M": 0, "x=B,N+K,M index=B,K,M": 1, "x=N index=N": 0}
+        return along_axes(alike | {"x=M+1,N+1 index=M,N src=M+2,N+3": 1})
 
 
 def _apart_along_axis(draw: Draw, site: Site) -> Array:
@@ -101,8 +102,9 @@ class PlacingTuples(shapes.Tuples):
         return (shapes["x"],)
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        plain = (each.text for each in super().templates(attrs) if not each.attrs["batch_dims"])
-        return templates("x=N,M", *plain)
+        return templates(
+            "x=N,M", "x=G,M,N", "x=M,N index=N,2", "x=4,M,N index=B,M,2", "x=G,3,N index=3"
+        )
 
 
 def _tuples_apart(draw: Draw, site: Site) -> Array:
@@ -177,8 +179,8 @@ class Putting(Geometry):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         return templates(
-            *("x=N,M", "x=M,N index=K", "x=N index=B,K values=", "x=M,N index=G,2 values=N"),
-            *("x=M,N index=K index2=K", "x=M,N,G index=3,1 index2=K values=K,1"),
+            *("x=N,M", "x=M,N", "x=4*N index=B,N values=", "x=M+8,N index=G,2 values=N"),
+            *("x=M,N index=N index2=N", "x=M+2,N,G index=3,1 index2=N values=N,1"),
         )
 
 

@@ -29,7 +29,7 @@ from optest.ops.core.geometry import (
     common_shape,
     normalise_axes,
 )
-from optest.ops.core.record import ANY_KIND, Feature, Growth, Input, Op, Output, gradient_of
+from optest.ops.core.record import ANY_KIND, Input, Op, Output, gradient_of
 from optest.ops.core.templates import ANY_RANK, Sized, Template, along_axes
 from optest.ops.reference.composition import from_decomposition
 from optest.ops.reference.graph import Graph, Value
@@ -184,9 +184,6 @@ split = from_decomposition(
     geometry=Splitting(),
     kinds=ANY_KIND,
     aliases=("split_v", "split_with_sizes"),
-    growth=Growth(
-        values=(Feature("more_outputs", "y3 and more follow y2", lambda s: len(s.outputs) > 2),)
-    ),
     pullback=lambda step, parts, name, x: call("concat", *parts, axis=step.attrs["axis"]),
 )
 
