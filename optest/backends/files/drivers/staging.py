@@ -89,6 +89,9 @@ class Staging:
     def _fill(self, buffer: Buffer, array: Array, ready: Array | None) -> None:
         if buffer.holds is None:
             fill_poison(array, DTYPES[buffer.dtype], self._run)
+            if buffer.gives and buffer.gives.is_encoded:  # so that each part has its own poison
+                with np.errstate(all="ignore"):
+                    array[...] = buffer.gives.pack(self._outputs)
         elif ready is not None:
             span(array)[...] = span(ready)
         else:

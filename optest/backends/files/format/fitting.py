@@ -13,7 +13,7 @@ from optest.backends.files.format.calls import (
 )
 from optest.backends.files.format.entries import Call, Entry, Expression, Text
 from optest.backends.files.format.kinds import KINDS
-from optest.backends.files.plan.arrangements import bind_functions
+from optest.backends.files.plan.packing import WORDS, bind_functions
 from optest.backends.files.plan.values import ARITHMETIC, call_functions
 from optest.model.programs import Step
 from optest.ops.core.features import COUNT, further_outputs
@@ -200,7 +200,8 @@ class _Fit:
 
     def _binds(self) -> None:
         for name, expression in self.entry.bind.items():
-            self._expressions([expression], [*self.sources, *self.scalars], bind_functions("bool"))
+            known = [*self.sources, *self.scalars, *WORDS]
+            self._expressions([expression], known, bind_functions("bool"))
             used = names_in(expression.tree, measured=False)
             sources = {source for each in used for source in self.sources.get(each, ())}
             if sources & set(self.signature.inputs) and sources & set(self.signature.outputs):

@@ -67,7 +67,10 @@ ENTRY_KEYS = {
     "zero": Key("Buffers that the kernel adds into", _TEXTS),
     "inplace": Key("Outputs that overwrite an input", by_name(TEXT)),
     "clobbers": Key("Inputs that it may leave changed", _TEXTS),
-    "bind": Key("Buffers that are made of the op's tensors", by_name(_TEXTS)),
+    "bind": Key(
+        "Buffers that are made of the op's tensors, such as [packed](#packed-operands) ones",
+        by_name(_TEXTS),
+    ),
     "format": Key("The order of axes, for all tensors or by tensor", either(TEXT, by_name(TEXT))),
     "align": Key("The alignment that it needs, in bytes; see [Guards](#guards)", COUNT),
     "overread": Key("Bytes that it may read past an input's end", COUNT, "0"),

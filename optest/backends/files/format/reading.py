@@ -17,6 +17,7 @@ from optest.backends.files.format.fitting import check_fit, signature_of
 from optest.backends.files.format.keys import COMMON_KEYS, ENTRY_KEYS, KEY_SPELLINGS, LAUNCH_KEYS
 from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import format_axes
+from optest.backends.files.plan.packing import CHANNEL_BLOCKS
 from optest.backends.files.plan.values import OWN_DTYPE, call_functions
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_precision, read_tolerances
@@ -298,8 +299,8 @@ def _scratch(node: Node, what: str) -> Scratch:
 def _format(node: Node, what: str) -> dict[Any, str]:
     def one(value: Node, what: str) -> str:
         spelling = read_text(value, what).lower().replace("channels_last", "nhwc")
-        if format_axes(spelling) is None:
-            fix = "reorder the letters of nchw, oihw, ncw, ncdhw or bhsd, or use `bind`"
+        if format_axes(spelling) is None and spelling != CHANNEL_BLOCKS:
+            fix = "write nc1hwc0, reorder nchw, oihw, ncw, ncdhw or bhsd, or use `bind`"
             raise error_at(value, f"unknown format '{spelling}'", fix)
         return spelling
 

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from optest.backends.files.plan.values import ARITHMETIC, Measured, Sizes, dtype_names
 from optest.data.dtypes import DTYPES, Array
+from optest.data.rounding import widen
 from optest.model.programs import Shape
 
 _AXIS_NAMES = ("nchw", "oihw", "kcrs", "ncw", "ncl", "ncdhw", "bhsd", "bhld")
@@ -28,6 +29,12 @@ class Arrangement(Measured):
     """It is its one source, as it is."""
     repeats: bool = False
     """It holds elements more than once, so that it cannot be an output."""
+    is_encoded: bool = False
+    """Its elements hold the bits of its sources', and not their values."""
+    has_structs: bool = False
+    """Its bytes are those of an array of structs."""
+    torch_dtype: str = ""
+    """What PyTorch is to see it as, where optest has no such dtype."""
 
 
 def as_it_is(name: str, shape: Shape, dtype: str) -> Arrangement:
@@ -44,13 +51,13 @@ def format_axes(spelling: str) -> tuple[int, ...] | None:
     return None
 
 
-def _tensor(value: Any) -> Arrangement:
+def as_tensor(value: Any) -> Arrangement:
     if not isinstance(value, Arrangement):
         raise TypeError(f"{value} is not a tensor")
     return value
 
 
-def _through(
+def through(
     inner: Arrangement,
     shape: Sequence[int],
     there: Callable[[Array], Array],
@@ -72,36 +79,46 @@ def _listed(items: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def transpose(tensor: Any, *order: Any, axes: tuple[int, ...] = ()) -> Arrangement:
     """With no axes, swaps the last two."""
-    count = _tensor(tensor).ndim
+    count = as_tensor(tensor).ndim
     swapped = (*range(count - 2), *reversed(range(count)[-2:]))
     axes = normalize_axis_tuple(axes or _listed(order) or swapped, count)
     if len(axes) != count:
         raise ValueError(f"the tensor has {count} axes, not {len(axes)}")
     inverse = [axes.index(axis) for axis in range(count)]
     shape = [tensor.shape[axis] for axis in axes]
-    return _through(tensor, shape, lambda a: a.transpose(axes), lambda a: a.transpose(inverse))
+    return through(tensor, shape, lambda a: a.transpose(axes), lambda a: a.transpose(inverse))
 
 
-def _reshape(tensor: Any, *sizes: Any, shape: tuple[int, ...] = ()) -> Arrangement:
-    shape = np.broadcast_to(0, _tensor(tensor).shape).reshape(shape or _listed(sizes)).shape
-    return _through(tensor, shape, lambda a: a.reshape(shape), lambda a: a.reshape(tensor.shape))
+def reshape(tensor: Any, *sizes: Any, shape: tuple[int, ...] = ()) -> Arrangement:
+    shape = np.broadcast_to(0, as_tensor(tensor).shape).reshape(shape or _listed(sizes)).shape
+    return through(tensor, shape, lambda a: a.reshape(shape), lambda a: a.reshape(tensor.shape))
 
 
 def _broadcast_to(tensor: Any, shape: tuple[int, ...]) -> Arrangement:
-    shape = np.broadcast_to(np.broadcast_to(0, _tensor(tensor).shape), shape).shape
-    spread = _through(tensor, shape, lambda a: np.broadcast_to(a, shape), lambda a: a)
+    shape = np.broadcast_to(np.broadcast_to(0, as_tensor(tensor).shape), shape).shape
+    spread = through(tensor, shape, lambda a: np.broadcast_to(a, shape), lambda a: a)
     return replace(spread, repeats=True)
 
 
 def _cast(dtype: str, tensor: Any) -> Arrangement:
-    if _tensor(tensor).dtype == dtype:
-        return _tensor(tensor)
-    converted = _through(tensor, tensor.shape, lambda a: a.astype(DTYPES[dtype].numpy), lambda a: a)
-    return replace(converted, dtype=dtype)
+    if as_tensor(tensor).dtype == dtype:
+        return as_tensor(tensor)
+    own, wanted = DTYPES[tensor.dtype], DTYPES[dtype]
+
+    def convert(array: Array) -> Array:
+        """ml_dtypes has no cast between some of its types."""
+        return (array if own.in_numpy or wanted.in_numpy else widen(array)).astype(wanted.numpy)
+
+    def back(array: Array) -> Array:
+        if tensor.is_encoded:  # what lies under it reads the bits
+            return array.astype(own.numpy)
+        return array if own.in_numpy or wanted.in_numpy else widen(array)
+
+    return replace(through(tensor, tensor.shape, convert, back), dtype=dtype, torch_dtype="")
 
 
 def _concat(*tensors: Any, axis: int = 0) -> Arrangement:
-    parts = [_tensor(tensor) for tensor in _listed(tensors)]
+    parts = [as_tensor(tensor) for tensor in _listed(tensors)]
     axis = normalize_axis_index(axis, parts[0].ndim)
     before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
     if any(part.shape != (*before, part.shape[axis], *after) for part in parts):
@@ -122,22 +139,24 @@ def _concat(*tensors: Any, axis: int = 0) -> Arrangement:
         lambda arrays: np.concatenate([part.pack(arrays) for part in parts], axis),
         unpack,
         repeats=any(part.repeats for part in parts) or len(set(sources)) < len(sources),
+        is_encoded=any(part.is_encoded for part in parts),
+        torch_dtype=parts[0].torch_dtype,
     )
 
 
 def _stack(*tensors: Any, axis: int = 0) -> Arrangement:
-    parts = [_tensor(tensor) for tensor in _listed(tensors)]
+    parts = [as_tensor(tensor) for tensor in _listed(tensors)]
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    return _concat(*(_reshape(p, (*p.shape[:axis], 1, *p.shape[axis:])) for p in parts), axis=axis)
+    return _concat(*(reshape(p, (*p.shape[:axis], 1, *p.shape[axis:])) for p in parts), axis=axis)
 
 
-def bind_functions(own: str) -> dict[str, Callable[..., Any]]:
+def arranging_functions(own: str) -> dict[str, Callable[..., Any]]:
     return {
         **ARITHMETIC,
         **{name: partial(_cast, dtype) for name, dtype in dtype_names(own).items()},
         "concat": _concat,
         "stack": _stack,
         "transpose": transpose,
-        "reshape": _reshape,
+        "reshape": reshape,
         "broadcast_to": _broadcast_to,
     }

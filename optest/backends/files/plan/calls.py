@@ -30,9 +30,15 @@ from optest.backends.files.format.kinds import KINDS
 from optest.backends.files.plan.arrangements import (
     Arrangement,
     as_it_is,
-    bind_functions,
     format_axes,
     transpose,
+)
+from optest.backends.files.plan.hints import hints_for
+from optest.backends.files.plan.packing import (
+    CHANNEL_BLOCKS,
+    WORDS,
+    bind_functions,
+    in_channel_blocks,
 )
 from optest.backends.files.plan.values import (
     Lookup,
@@ -47,7 +53,7 @@ from optest.data.dtypes import DTYPES
 from optest.data.layouts import Placement, place
 from optest.model.programs import Shape, Step
 from optest.ops.core.features import unused_parts
-from optest.ops.registry import op_of, record_of
+from optest.ops.registry import record_of
 from optest.syntax.problems import InputError
 
 
@@ -117,7 +123,10 @@ class Outline:
         self.tensors: dict[str, Arrangement] = {}
         for name, tensor in tensors.items():
             plain, order = as_it_is(name, tensor.shape, tensor.dtype), orders[name]
-            self.tensors[name] = plain if order == sorted(order) else transpose(plain, *order)
+            if len(order) > plain.ndim:
+                self.tensors[name] = in_channel_blocks(plain)
+            else:
+                self.tensors[name] = plain if order == sorted(order) else transpose(plain, *order)
         self.attrs = dict(step.attrs)
         self.absent = dict.fromkeys(name for name in step.order or () if name not in step.inputs)
         """What the names of the op's parts stand for, where the test does not use them."""
@@ -127,15 +136,17 @@ class Outline:
             self.attrs["axis"] = _from_the_end(axis, orders[main])
 
     def _order(self, name: str, rank: int, main: str) -> list[int]:
-        spelling = self.entry.format.get(name) or self.entry.format.get(None)
-        if spelling and len(spelling) == rank:
-            return list(format_axes(spelling) or ())
-        if spelling and (name == main or name in self.entry.format):
-            raise Skip(f"is for {name} with {len(spelling)} axes ({spelling})")
+        """For each axis that the kernel sees, the op's axis along which it runs."""
+        if spelling := self.entry.format.get(name) or self.entry.format.get(None):
+            order = (0, 1, 2, 3, 1) if spelling == CHANNEL_BLOCKS else format_axes(spelling) or ()
+            if len(set(order)) == rank:
+                return list(order)
+            if name == main or name in self.entry.format:
+                raise Skip(f"is for {name} with {len(set(order))} axes ({spelling})")
         return list(range(rank))
 
     def placement(self, tensor: Arrangement) -> Placement:
-        if tensor.sources[0] not in self.step.inputs:
+        if tensor.sources[0] not in self.step.inputs or tensor.has_structs:
             return place(tensor.shape, "contiguous")
         layout = self.step.inputs[tensor.sources[0]].layout or self.layout
         return place(tensor.shape, layout if tensor.plain or layout == "offset" else "contiguous")
@@ -145,7 +156,9 @@ class Outline:
 
     def scope(self) -> Scope:
         pointers = {
-            name: Pointer(name, t.dtype, t.shape, Sizes(self.placement(t).strides))
+            name: Pointer(
+                name, t.dtype, t.shape, Sizes(self.placement(t).strides), has_structs=t.has_structs
+            )
             for name, t in self.tensors.items()
         }
         return Scope(self.scalars() | pointers, call_functions(self.step.dtype))
@@ -153,10 +166,13 @@ class Outline:
 
 def _from_the_end(axis: Any, order: list[int]) -> Any:
     order = order or [0]
+    rank = len(set(order))
     axes = axis if isinstance(axis, tuple) else (axis,)
-    if not all(isinstance(each, int) and -len(order) <= each < len(order) for each in axes):
+    if not all(isinstance(each, int) and -rank <= each < rank for each in axes):
         return axis  # for the kernel to refuse
-    counted = sorted(order.index(each % len(order)) - len(order) for each in axes)
+    counted = sorted(
+        at - len(order) for each in axes for at, own in enumerate(order) if own == each % rank
+    )
     return counted[0] if len(counted) == 1 else tuple(counted)
 
 
@@ -190,8 +206,14 @@ class Plan:
         self.buffers = self._buffers(outline)
         self.launches = tuple(map(self._launch, entry.calls))
         self.declaration = Declaration(
-            entry.precision, entry.tolerance, hints=_hints(outline), assumes=entry.assumes
+            entry.precision,
+            entry.tolerance,
+            hints=hints_for(outline.entry, outline.step, outline.attrs, self._unpacked()),
+            assumes=entry.assumes,
         )
+
+    def _unpacked(self) -> list[str]:
+        return [name for name, each in self.buffers.items() if DTYPES[each.dtype].is_nibble]
 
     def _as_c(self, text: Text) -> str:
         if text.mentions(self._varying):
@@ -203,7 +225,8 @@ class Plan:
             if _lacks_a_part(expression, outline):
                 outline.absent[name] = None
                 continue
-            scope = Scope(outline.scalars() | outline.tensors, bind_functions(self.step.dtype))
+            names = {word: word for word in WORDS} | outline.scalars() | outline.tensors
+            scope = Scope(names, bind_functions(self.step.dtype))
             if not isinstance(bound := scope.value(expression), Arrangement):
                 raise kernel_error(expression, f"{name} is not made of tensors")
             if bound.repeats and bound.sources[0] in self.step.outputs:
@@ -326,26 +349,6 @@ def _lacks_a_part(expression: Expression, outline: Outline) -> bool:
     """Whether a `bind` is made of a tensor that the test leaves out."""
     names = names_in(expression.tree, measured=False)
     return any(outline.absent.get(name, 0) is None for name in names)
-
-
-def _hints(outline: Outline) -> tuple[str, ...]:
-    """The commonest slip in a first backend file: the kernel is for one value of an attr."""
-    entry, step = outline.entry, outline.step
-    if step.user is not None or entry.command:
-        return ()
-    texts = [*entry.arguments(), *entry.geometry(), *entry.settings(), *entry.bind.values()]
-    texts += filter(None, [entry.when])
-    defaults = {attr.name: attr.default for attr in op_of(step).attrs}
-    defaults["keepdims"] = step.attrs.get("keepdims")  # it changes no value
-    unused = [
-        name
-        for name, value in outline.attrs.items()
-        if value != defaults.get(name) and not any(text.mentions([name]) for text in texts)
-    ]
-    if not unused:
-        return ()
-    advice = "pass it, or say under `when` what the kernel takes"
-    return (f"{entry.file}:{entry.line} ignores {' and '.join(unused)}: {advice}",)
 
 
 def _sources(buffer: Buffer) -> list[str]:

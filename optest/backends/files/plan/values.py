@@ -66,6 +66,7 @@ class Pointer(Measured):
     shape: Sizes
     strides: Sizes
     offset: int = 0
+    has_structs: bool = False
 
     def __add__(self, elements: int) -> "Pointer":
         return replace(self, offset=self.offset + _whole(elements))

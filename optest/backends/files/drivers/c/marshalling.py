@@ -157,6 +157,8 @@ def _check_pointer(argument: Argument, ctype: CType) -> None:
         raise _Misfit(_advice(ctype))
     if target.kind == "void" or target.base_name in ("char", "byte"):
         return
+    if isinstance(argument, Pointer) and argument.has_structs and target.kind == "struct":
+        return
     wrapped = _WRAPPERS.get(target.base_name, argument.dtype)
     if wrapped != argument.dtype or not all(
         _holds(leaf, DTYPES[argument.dtype]) for leaf in target.leaves()

@@ -182,6 +182,13 @@ class _PythonKernel(FencedKernel, Differentiable):
         return lambda: setattr(owner, name, call())
 
     def _handed(self, name: str) -> Any:
+        buffer, tensor = self.plan.buffers[name], self._on_device(name)
+        made_of = buffer.holds or buffer.gives
+        if made_of and made_of.torch_dtype and self.arrays.name == "torch":
+            return tensor.view(getattr(self.arrays.module, made_of.torch_dtype))
+        return tensor
+
+    def _on_device(self, name: str) -> Any:
         """The bands go to the device too."""
         array, around = self.staging.arrays[name], self.fences.surroundings(name)
         if around is None or self.arrays.name in ("numpy", "jax"):
