@@ -1,9 +1,10 @@
-# An exam for every op. `optest run --exam quick` draws a smaller one.
+# An exam for every op: a standard one for your kernels, and a quick one for built-in backends.
 name: exam
-exam: standard
+exam: auto
 cases:
   - tags: [exam, activation]
     cases:
+      - op: glu
       - op: relu
       - op: relu6
       - op: leaky_relu
@@ -20,6 +21,11 @@ cases:
       - op: gelu
       - op: swiglu
       - op: prelu
+      - op: selu
+      - op: celu
+      - op: hardtanh
+      - op: softshrink
+      - op: threshold
       - op: relu_grad
       - op: relu6_grad
       - op: leaky_relu_grad
@@ -33,10 +39,26 @@ cases:
       - op: mish_grad
       - op: gelu_grad
       - op: prelu_grad
+      - op: glu_grad
       - op: softsign_grad
       - op: swiglu_grad
   - tags: [exam, binary]
     cases:
+      - op: hypot
+      - op: copysign
+      - op: xlogy
+      - op: squared_difference
+      - op: lerp
+      - op: logical_and
+      - op: logical_or
+      - op: logical_xor
+      - op: logical_not
+      - op: bitwise_and
+      - op: bitwise_or
+      - op: bitwise_xor
+      - op: bitwise_not
+      - op: left_shift
+      - op: right_shift
       - op: add
       - op: sub
       - op: mul
@@ -46,18 +68,26 @@ cases:
       - op: equal
       - op: less
       - op: greater
+      - op: not_equal
+      - op: less_equal
+      - op: greater_equal
       - op: pow
       - op: floor_divide
       - op: remainder
+      - op: fmod
       - op: atan2
       - op: logaddexp
       - op: where
       - op: clip
+      - op: masked_fill
+      - op: add_n
+      - op: bias_add
       - op: add_grad
       - op: mul_grad
       - op: div_grad
       - op: maximum_grad
       - op: minimum_grad
+      - op: bias_add_grad
   - tags: [exam, cast]
     cases:
       - op: cast
@@ -83,14 +113,37 @@ cases:
       - op: cross_entropy_grad
   - tags: [exam, movement]
     cases:
+      - op: gather
+      - op: gather_nd
+      - op: one_hot
+      - op: sort
+      - op: topk
+      - op: argsort
       - op: transpose
       - op: concat
       - op: pad
       - op: tril
       - op: take
       - op: scatter_add
-      - op: sort
-      - op: topk
+      - op: flip
+      - op: roll
+      - op: triu
+      - op: diagonal
+      - op: reshape
+      - op: broadcast_to
+      - op: tile
+      - op: space_to_depth
+      - op: scatter
+      - op: scatter_nd
+      - op: index_put
+      - op: searchsorted
+      - op: masked_select
+      - op: nonzero
+      - op: unique
+      - op: slice
+      - op: split
+      - op: stack
+      - op: slice_grad
   - tags: [exam, normalisation]
     cases:
       - op: softmax
@@ -105,10 +158,39 @@ cases:
       - op: layer_norm_grad
       - op: rms_norm_grad
       - op: fused_add_rms_norm_grad
+  - tags: [exam, optimiser]
+    cases:
+      - op: adam
+      - op: adamw
+      - op: adagrad
+      - op: rmsprop
+      - op: ftrl
+      - op: momentum
+      - op: sgd
+  - tags: [exam, quantised]
+    cases:
+      - op: quantize_rows
+      - op: quantize_blocks
+      - op: dequantize_blocks
+      - op: int_matmul
+      - op: scaled_matmul
+      - op: weight_only_matmul
+      - op: fake_quantize
+      - op: fake_quantize_grad
   - tags: [exam, random]
     cases:
       - op: dropout
       - op: dropout_grad
+  - tags: [exam, recurrent]
+    cases:
+      - op: gated_linear_attention
+      - op: gated_delta_rule
+      - op: causal_conv1d
+      - op: selective_scan
+      - op: gated_linear_attention_grad
+      - op: gated_delta_rule_grad
+      - op: causal_conv1d_grad
+      - op: selective_scan_grad
   - tags: [exam, reduction]
     cases:
       - op: sum
@@ -122,8 +204,31 @@ cases:
       - op: l2_norm
       - op: var
       - op: cumsum
+  - tags: [exam, serving]
+    cases:
+      - op: varlen_attention
+      - op: paged_attention
+      - op: geglu
+      - op: softcap
+      - op: l2_normalize
+      - op: embedding
+      - op: linear_cross_entropy
+      - op: merge_attention_states
+      - op: store_kv
+      - op: varlen_attention_grad
+      - op: paged_attention_grad
+      - op: embedding_grad
+      - op: merge_attention_states_grad
+      - op: geglu_grad
+      - op: softcap_grad
+      - op: l2_normalize_grad
+      - op: linear_cross_entropy_grad
   - tags: [exam, unary]
     cases:
+      - op: isnan
+      - op: isinf
+      - op: isfinite
+      - op: nan_to_num
       - op: abs
       - op: neg
       - op: sign
@@ -149,33 +254,25 @@ cases:
       - op: ceil
       - op: round
       - op: trunc
+      - op: asinh
+      - op: acosh
+      - op: atanh
+      - op: exp2
+      - op: log10
+      - op: erfc
+      - op: erfinv
+      - op: lgamma
+      - op: digamma
+      - op: logit
       - op: abs_grad
-  - tags: [exam, serving]
-    cases:
-      - op: varlen_attention
-      - op: paged_attention
-      - op: merge_attention_states
-      - op: store_kv
-      - op: merge_attention_states_grad
-      - op: geglu
-      - op: softcap
-      - op: l2_normalize
-      - op: embedding
-      - op: linear_cross_entropy
-      - op: varlen_attention_grad
-      - op: paged_attention_grad
-      - op: geglu_grad
-      - op: softcap_grad
-      - op: l2_normalize_grad
-      - op: embedding_grad
-      - op: linear_cross_entropy_grad
-  - tags: [exam, recurrent]
-    cases:
-      - op: causal_conv1d
-      - op: selective_scan
-      - op: gated_linear_attention
-      - op: gated_delta_rule
-      - op: causal_conv1d_grad
-      - op: selective_scan_grad
-      - op: gated_linear_attention_grad
-      - op: gated_delta_rule_grad
+      - op: sqrt_grad
+      - op: rsqrt_grad
+      - op: exp_grad
+      - op: reciprocal_grad
+      - op: log_grad
+      - op: asin_grad
+      - op: acos_grad
+      - op: atan_grad
+      - op: erf_grad
+      - op: digamma_grad
+      - op: logit_grad

@@ -51,6 +51,17 @@ def test_every_op_has_a_shipped_exam():
     assert exams.partial == {f"{name}/exam" for name in catalogue()}
 
 
+def test_an_auto_exam_is_quick_only_for_built_in_backends(project):
+    case = project.write("a.yaml", "{op: neg, exam: auto, dtype: float32}")
+    own = project.write("k.py", "def neg(x):\n    return -x")
+    quick, standard = (len(optest.load_cases(case, exam=each)) for each in ("quick", "standard"))
+    lowered, asked = project.run(case), project.run(case, "--exam=standard")
+    assert len(lowered.results) == quick < standard == len(asked.results)
+    assert "--exam standard" in lowered.text and "--exam standard" not in asked.text
+    assert len(project.run(case, "-b", own).results) == standard
+    assert len(project.run(case, "-b", own, "-b", "numpy").results) == 2 * standard
+
+
 def test_each_dtype_has_every_pair_of_a_length_with_data_and_with_a_layout(project):
     tests = drawn(project, "{op: add, exam: standard, shape: {x: [M, N], y: [N]}}")
     lengths = [{1}, range(2, 10), {15, 31, 63, 127, 255}, {16, 32, 64, 128, 256}, {1376}]

@@ -16,13 +16,13 @@ from optest.ops.core.attrs import with_defaults
 from optest.ops.core.features import features_of
 from optest.ops.core.record import Op
 from optest.ops.core.templates import Template
-from optest.ops.registry import added_ops, by_family, catalogue, find_op, gradient_op
+from optest.ops.registry import added_ops, by_family, find_op, gradient_op, suggest_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line
 from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
-from optest.syntax.problems import InputError, Problems, suggest, usage_error
+from optest.syntax.problems import InputError, Problems, usage_error
 
 
 @click.command("list")
@@ -35,7 +35,9 @@ def list_tests(targets: Sequence[str], selection: Selection, exam: str | None) -
     Example:
       optest list cases/ --tag level0 --dtype float16
     """
-    tests = selection.apply(load_cases(*targets, exam=Exams(exam, selection)))
+    tests = selection.apply(
+        load_cases(*targets, exam=Exams(exam, selection, is_for_built_ins=True))
+    )
     click.echo("".join(test.id + "\n" for test in tests), nl=False)
     click.echo(counted(len(tests), "test"), err=True)
     sys.exit(0 if tests else 5)
@@ -95,7 +97,7 @@ def ops(name: str | None) -> None:
     elif op := find_op(name):
         _describe(terminal, op)
     else:
-        raise usage_error(f"unknown op '{name}'", suggest(name, catalogue()))
+        raise usage_error(f"unknown op '{name}'", suggest_op(name))
 
 
 def _backends_with(op: Op) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Literal
 
 import click
 
-from optest.backends.registry import is_users
+from optest.backends.registry import BUILT_IN, is_users
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import (
     overrides_exams,
@@ -134,7 +134,12 @@ def run(
         options = failed.options
         targets = click.get_current_context().params["targets"] or failed.files or targets
     with open_session(options) as pool:
-        exams = Exams(exam, selection, kernels=cache(partial(_ops_offered, pool)))
+        exams = Exams(
+            exam,
+            selection,
+            kernels=cache(partial(_ops_offered, pool)),
+            is_for_built_ins=all(request.target in BUILT_IN for request in pool.requests),
+        )
         loaded = load_cases(*targets, seed=options.seed, exam=exams)
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
@@ -155,6 +160,8 @@ def run(
         sys.exit(build_exit_code(report))
     if last_failed and not again:
         report.warnings.append("none of these tests failed when last run, so all were run")
+    if exams.is_lowered and any(test.is_drawn for test in tests):
+        report.warnings.append("built-in backends sit quick exams; `--exam standard` draws more")
     remember(report, list(map(str, pool.requests)), options)
     if known_files:
         known_files.finish(report, pool.requests, targets, exams.partial)

@@ -1,7 +1,9 @@
 """Finds an op's record: in the catalogue, or in the user's file."""
 
+import difflib
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterable
 from functools import cache
 from types import ModuleType
@@ -98,6 +100,18 @@ def find_op(spelling: str) -> Op | None:
     if own is not None and own.name in FIRST_RELEASE:
         return own
     return _spelled(folded, added_ops().values()) or own
+
+
+def suggest_op(spelling: str, others: Iterable[str] = ()) -> str:
+    """For an unknown op. The nearest of all names and aliases says what it may mean."""
+    ops = (*catalogue().values(), *added_ops().values())
+    meant = {_folded(alias): op.name for op in ops for alias in op.aliases}
+    meant |= {_folded(name): name for name in (*(op.name for op in ops), *others)}
+    # Libraries number their variants, and put their own name in front.
+    word = _folded(re.split(r"\.|::", spelling)[-1])
+    stem = re.sub(r"(v\d+|ext|run)$", "", word)
+    close = [stem] if stem in meant else difflib.get_close_matches(word, meant, n=1, cutoff=0.7)
+    return f"did you mean '{meant[close[0]]}'?" if close else ""
 
 
 def op_of(step: Step) -> Op:

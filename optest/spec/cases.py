@@ -17,7 +17,7 @@ from optest.ops.core.record import Input, Op
 from optest.ops.reference.wiring import possible_inputs
 from optest.ops.registry import catalogue, gradient_op
 from optest.spec.chain import ChainStep, read_attrs, read_chain, with_state
-from optest.spec.exams.levels import LEVELS
+from optest.spec.exams.levels import AUTO, LEVELS
 from optest.spec.graphs import read_graph
 from optest.spec.keys import BEFORE_KEYS
 from optest.spec.nesting import Leaf
@@ -139,7 +139,7 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
     data = keys.each("data", lambda node: _read_data(node, names)) if ops else []
     layouts = keys.each("layouts", lambda node: read_choice(node, "layout", LAYOUTS))
     main = inputs.get(ops[0].main_input) if ops else None
-    exam = keys.one("exam", lambda node, key: read_choice(node, key, LEVELS), None)
+    exam = keys.one("exam", lambda node, key: read_choice(node, key, [*LEVELS, AUTO]), None)
     usual = list(ops[0].usual_dtypes) if ops and "exam" in keys.nodes else ["float32"]
     case = Case(
         leaf=leaf,

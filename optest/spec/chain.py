@@ -12,7 +12,7 @@ from optest.model.programs import UserOp
 from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
 from optest.ops.core.record import Op
 from optest.ops.reference.wiring import Link
-from optest.ops.registry import catalogue, find_op
+from optest.ops.registry import find_op, suggest_op
 from optest.syntax.nodes import MapNode, Node, Scalar, as_map, describe, one_or_many, unknown_key
 from optest.syntax.problems import Problems, error_at, suggest
 from optest.syntax.scalars import read_plain, read_text
@@ -65,9 +65,7 @@ def _read_step(node: Node, outputs: Node | None, arrays: str) -> ChainStep:
     own = _own_op(name_node, file, function, outputs, arrays) if file else None
     op, user = own or (find_op(spelling), None)
     if op is None:
-        fix = (
-            "write file.py:function" if spelling.endswith(".py") else suggest(spelling, catalogue())
-        )
+        fix = "write file.py:function" if spelling.endswith(".py") else suggest_op(spelling)
         raise error_at(name_node, f"unknown op '{spelling}'", fix or "`optest ops` lists them")
     chosen = () if outputs is None or op.tracer else _chosen_outputs(outputs, op)
     attrs = {} if attrs_node is None else read_attrs(attrs_node, [op])[0]

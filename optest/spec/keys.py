@@ -1,7 +1,7 @@
 """The keys of a case, and those of one of its inputs."""
 
 from optest.data.generators import GENERATORS, SPELLINGS
-from optest.spec.exams.levels import LEVELS
+from optest.spec.exams.levels import AUTO, LEVELS
 from optest.syntax.keys import (
     COUNT,
     FLAG,
@@ -68,8 +68,9 @@ CASE_KEYS = {
         one_or_more(_SIZES),
     ),
     "exam": Key(
-        "`quick`, `standard` or `thorough`: optest [draws](exams.md) what the case leaves open",
-        {"enum": list(LEVELS)},
+        "`quick`, `standard`, `thorough` or `auto`: optest [draws](exams.md) what the case "
+        "leaves open",
+        {"enum": [*LEVELS, AUTO]},
     ),
     "require": Key(
         "Conditions on sizes, attrs and `dtype`, as `N % 8 == 0`. Other tests are left out",

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from optest.data.dtypes import DTYPES, find_dtype
 from optest.model.tests import Test
-from optest.ops.registry import catalogue, find_op
+from optest.ops.registry import find_op, suggest_op
 from optest.syntax.problems import suggest, usage_error
 
 Matcher = Callable[[str], bool]
@@ -64,7 +64,7 @@ def op_name(spelling: str, in_use: set[str]) -> str:
         return spelling
     if op := find_op(spelling):
         return op.name
-    raise usage_error(f"unknown op '{spelling}'", suggest(spelling, {*catalogue(), *in_use}))
+    raise usage_error(f"unknown op '{spelling}'", suggest_op(spelling, in_use))
 
 
 def dtype_name(spelling: str) -> str:

@@ -33,6 +33,8 @@ LEVELS = {
     "thorough": Level(3, Cost(1 << 22, 1 << 28), 2),
 }
 """Each holds the tests of the one before it."""
+AUTO = "auto"
+"""In a case: `standard`, but `quick` where only backends that come with optest sit it."""
 MODEST = Cost(1 << 15, 1 << 20)
 """A test above this takes smaller sizes of the same classes, where there are any."""
 LARGE = Cost(1 << 21, 1 << 24)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from optest.model.tests import Test
 from optest.spec.cases import Case
-from optest.spec.exams.levels import LEVELS
+from optest.spec.exams.levels import AUTO, LEVELS
 from optest.spec.selection import Selection
 from optest.syntax.problems import Problems, suggest, usage_error
 
@@ -40,6 +40,10 @@ class Exams:
     is_drawing: bool = True
     kernels: Callable[[], Collection[str] | None] = lambda: None
     """Gives the catalogue's ops that some backend has, or None where that may be any."""
+    is_for_built_ins: bool = False
+    """Only backends that come with optest will run the tests."""
+    is_lowered: bool = False
+    """Some exam was drawn as a quick one for that reason."""
     partial: set[str] = field(default_factory=set)
     """The local ids of the exams that were not drawn as their cases have them."""
 
@@ -72,9 +76,12 @@ class Exams:
 
     def _draw(self, exam: Exam, wanted: str) -> Iterator[Test]:
         case, dtypes = exam.case, self._dtypes(exam, wanted)
-        level = self.level or case.exam
+        own = "standard" if case.exam == AUTO else case.exam
+        is_lowered = case.exam == AUTO and self.is_for_built_ins and not self.level
+        level = "quick" if is_lowered else self.level or own
         assert level is not None
-        if dtypes != case.dtypes or level != case.exam:
+        self.is_lowered |= is_lowered and bool(dtypes)
+        if dtypes != case.dtypes or level != own:
             self.partial.add(exam.local_id)
         if not dtypes:
             return
