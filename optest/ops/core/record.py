@@ -61,7 +61,7 @@ class Output:
     def dtype_for(self, dtype: str, attrs: Attrs) -> str:
         if self.dtype == "working":
             return DTYPES[dtype].working.name
-        return self.dtype(attrs) if callable(self.dtype) else self.dtype or dtype
+        return (self.dtype(attrs) if callable(self.dtype) else self.dtype) or dtype
 
 
 @dataclass(frozen=True)

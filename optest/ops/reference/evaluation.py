@@ -187,7 +187,8 @@ class _Walk:
         inputs = [values[tensor.key] for tensor in operands]
         outputs = _run(op, step, inputs, self.follow)
         estimates = [Estimate(output) for output in outputs]
-        if (check := op.accepts) and tuple(step.outputs.values()) == tuple(self.outputs):
+        last = tuple(self.outputs)[-len(step.outputs) :]
+        if (check := op.accepts) and tuple(step.outputs.values()) == last:
             estimates[-1].accepts = partial(_accepted, check, step, estimates, inputs)
         if precision is not None and op.error is not None:
             model = ErrorModel(op, step, inputs, outputs, precision)
@@ -235,7 +236,7 @@ def _accepted(
 ) -> Mapping[str, Array]:
     """By the program's names for the outputs, which in a graph are not the op's."""
     expected, slack = zip(*((each.value, each.slack) for each in estimates), strict=True)
-    right = check(actual, expected, slack, *inputs, **step.attrs)
+    right = check(actual[-len(estimates) :], expected, slack, *inputs, **step.attrs)
     return {tensor.name: right[name] for name, tensor in step.outputs.items() if name in right}
 
 
