@@ -17,6 +17,8 @@ WRONG = {
     "unknown_op": ("op: sofmax\nshape: [2]", 1, "did you mean 'softmax'?"),
     "no_op": ("shape: [2]", 1, "has no `op`"),
     "no_shape": ("op: relu", 1, "has no shape"),
+    "op_near_an_alias": ("op: ReduceSumD\nshape: [2]", 1, "did you mean 'sum'?"),
+    "op_of_a_library": ("op: torch.nn.Hardswish\nshape: [2]", 1, "did you mean 'hswish'?"),
     "unknown_dtype": (HEAD + "dtype: flaot32", 3, "did you mean 'float32'?"),
     "dtype_for_op": ("op: softmax\nshape: [2]\ndtype: int8", 3, "softmax does not take int8"),
     "shape_for_op": ("op: matmul\nshapes:\n- {a: [2, 3], b: [4, 5]}", 3, "3 columns, but b"),

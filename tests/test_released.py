@@ -9,6 +9,7 @@ from harness import ROOT
 
 import optest
 from optest.golden.fingerprint import fingerprint
+from optest.spec.exams.selecting import Exams
 
 NAMES = {
     "optest": " ".join(optest.__all__),
@@ -33,7 +34,15 @@ def test_its_names_can_be_imported(module):
 
 def test_each_shipped_test_keeps_its_id_its_tags_and_what_decides_its_data(monkeypatch):
     monkeypatch.chdir(ROOT)
-    tests = optest.load_cases("cases", exam="quick")
+    tests = optest.load_cases("cases", exam=Exams(is_drawing=False))
     described = (f"{t.id} {sorted(t.tags)} {fingerprint(t)}" for t in tests)
     released = np.load(ROOT / "tests/samples/shipped-tests-1.npy")
     assert np.isin(released, [zlib.crc32(text.encode()) for text in described]).sum() == 11_078
+
+
+def test_a_helper_that_shares_an_added_alias_of_a_released_op_stays_a_helper(project):
+    case = project.write("a.yaml", "{shape: [4, 5], cases: [op: neg, op: take]}")
+    kernels = project.write("k.py", "def neg(x): return -x\ndef gather_v2(): return 1")
+    assert project.run(case, "-b", kernels).statuses == ["pass", "skip"]
+    kernels = project.write("k.py", "def neg(x): return -x\ndef index_select(): return 1")
+    assert project.run(case, "-b", kernels).statuses == ["pass", "error"]

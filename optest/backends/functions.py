@@ -27,6 +27,7 @@ from optest.model.files import import_file, locate
 from optest.model.programs import Program, Step
 from optest.model.results import KernelId
 from optest.model.tolerances import ASSUMPTIONS, PRECISIONS, join_precisions
+from optest.ops.first_release import is_released
 from optest.syntax.problems import InputError, Problem, error_in_code, suggest
 
 if TYPE_CHECKING:
@@ -83,7 +84,6 @@ class FunctionsBackend(StepwiseBackend):
         return bool(self._function(op) or self._module(op))
 
     def inventory(self, wanted: Sequence[str]) -> Inventory:
-        from optest.ops.first_release import FIRST_RELEASE
         from optest.ops.registry import find_op
 
         public = (
@@ -91,9 +91,11 @@ class FunctionsBackend(StepwiseBackend):
             for name, member in self.members.items()
             if _is_function(member) and not name.startswith("_")
         )
-        ops = [op for name in public if (op := find_op(name))]
+        ops = {name: op for name in public if (op := find_op(name))}
         # A function that does not fit a later op is a helper which happens to share its name.
-        names = [op.name for op in ops if op.name in FIRST_RELEASE or self._takes_inputs_of(op)]
+        names = [
+            op.name for name, op in ops.items() if is_released(name) or self._takes_inputs_of(op)
+        ]
         functions = {name: self._function(name) for name in names}
         functions |= {
             n: self._function(n) or getattr(self._module(n), "forward", None) for n in wanted
@@ -178,7 +180,6 @@ class FunctionsBackend(StepwiseBackend):
         if (misfit := _misfit(step, signature)) is None:
             return step
         from optest.ops.core.features import unused_parts
-        from optest.ops.first_release import FIRST_RELEASE
         from optest.ops.registry import record_of
 
         if step.user is None:
@@ -193,20 +194,22 @@ class FunctionsBackend(StepwiseBackend):
             if _misfit(slim := replace(step, attrs=taken), signature) is None:
                 return slim
         problem = Problem(self.file, self._line_of(function), misfit)
-        if step.user is None and step.op not in FIRST_RELEASE:
+        if step.user is None and not is_released(self._name_of(step.op) or step.op):
             raise RuledOut(f"{problem}; so it is taken for a helper")
         raise KernelError(str(problem))
 
     def _function(self, op: str) -> Callable[..., Any] | None:
-        if _is_function(function := self.members.get(op)):
-            return function
+        name = self._name_of(op)
+        return None if name is None else cast(Callable[..., Any], self.members[name])
+
+    def _name_of(self, op: str) -> str | None:
+        if _is_function(self.members.get(op)):
+            return op
         from optest.ops.registry import find_op
 
-        for name, member in self.members.items():
-            is_public = _is_function(member) and not name.startswith("_")
-            if is_public and (spelt := find_op(name)) and spelt.name == op:
-                return cast(Callable[..., Any], member)
-        return None
+        public = (n for n, member in self.members.items() if _is_function(member) and n[:1] != "_")
+        names = [name for name in public if (spelt := find_op(name)) and spelt.name == op]
+        return max(names, key=is_released, default=None)
 
 
 def _is_function(member: object) -> bool:

@@ -31,3 +31,31 @@ _BY_FAMILY = {
 FAMILIES = {name: family for family, names in _BY_FAMILY.items() for name in names.split()}
 """Where to look first for each, so that a short run imports one family."""
 FIRST_RELEASE = frozenset(FAMILIES)
+_ALIASES = """
+    absolute amax amin arccos arcsin arctan arctan2 astype average_pool avg_pool batch_matmul
+    batch_matmul_grad batch_normalization bmm bmm_grad cat clamp clip_by_value concatenate
+    constant_pad conv conv_grad convert_element_type cross_entropy_loss cumulative_sum dense
+    dequantize_linear divide divide_grad dot_product_attention dot_product_attention_grad eq expit
+    expit_grad fabs fix flash_attention flash_attention_grad floor_div floor_mod group_normalization
+    gt hardsigmoid hardsigmoid_grad hardswish hardswish_grad index_select inv layer_normalization
+    layer_normalization_grad ln logistic logistic_grad lt max_pool mean_squared_error mm mm_grad mod
+    mse multiply multiply_grad negative permute power quantize_linear quantize_per_tensor real_div
+    real_div_grad reduce_l2 reduce_logsumexp reduce_max reduce_mean reduce_min reduce_prod
+    reduce_sum reduce_variance rint rms_normalization rms_normalization_grad rotary_embedding
+    rotary_position_embedding scaled_dot_product_attention scaled_dot_product_attention_grad sdpa
+    sdpa_grad select silu_and_mul silu_mul softmax_cross_entropy_loss subtract swish swish_grad
+    true_divide true_divide_grad variance vector_norm
+"""
+
+
+def folded(name: str) -> str:
+    """Without what may differ between two spellings of one name."""
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+_SPELLINGS = frozenset(map(folded, (*FIRST_RELEASE, *_ALIASES.split())))
+
+
+def is_released(spelling: str) -> bool:
+    """False also for an alias that one of these ops has gained since."""
+    return folded(spelling) in _SPELLINGS

@@ -14,7 +14,7 @@ from optest.ops.core.forms import form_of, input_named
 from optest.ops.core.glue import GLUE
 from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import Op, Tracer
-from optest.ops.first_release import FAMILIES, FIRST_RELEASE
+from optest.ops.first_release import FAMILIES, FIRST_RELEASE, folded, is_released
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
 
@@ -44,15 +44,15 @@ def by_family() -> dict[str, list[Op]]:
 
 
 @cache
-def _built_in(folded: str) -> Op | None:
+def _built_in(word: str) -> Op | None:
     """Stops at the family that has it, so that a short run need not import them all."""
-    likely = [family for name, family in FAMILIES.items() if name.replace("_", "") == folded]
+    likely = [family for name, family in FAMILIES.items() if name.replace("_", "") == word]
     packages = [*(f"{_CATALOGUE}.{family}" for family in likely), *_modules_in(_CATALOGUE)]
-    return _spelled(folded, (op for package in packages for op in _family(package)))
+    return _spelled(word, (op for package in packages for op in _family(package)))
 
 
-def _spelled(folded: str, ops: Iterable[Op]) -> Op | None:
-    return next((op for op in ops if folded in map(_folded, (op.name, *op.aliases))), None)
+def _spelled(word: str, ops: Iterable[Op]) -> Op | None:
+    return next((op for op in ops if word in map(folded, (op.name, *op.aliases))), None)
 
 
 @cache
@@ -84,31 +84,27 @@ def gradient_op(name: str) -> Op | None:
     partner = name + "_grad"
     if name not in FIRST_RELEASE and name in added_ops():
         return added_ops().get(partner)
-    found = _built_in(_folded(partner))
+    found = _built_in(folded(partner))
     return None if found is None or found.forward not in ("", name) else found
-
-
-def _folded(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 @cache
 def find_op(spelling: str) -> Op | None:
     """Takes `HSwish`, `hardswish`, `PReLUGrad` and the like."""
-    folded = _folded(spelling)
-    own = _built_in(folded)
-    if own is not None and own.name in FIRST_RELEASE:
+    word = folded(spelling)
+    own = _built_in(word)
+    if is_released(spelling):
         return own
-    return _spelled(folded, added_ops().values()) or own
+    return _spelled(word, added_ops().values()) or own
 
 
 def suggest_op(spelling: str, others: Iterable[str] = ()) -> str:
     """For an unknown op. The nearest of all names and aliases says what it may mean."""
     ops = (*catalogue().values(), *added_ops().values())
-    meant = {_folded(alias): op.name for op in ops for alias in op.aliases}
-    meant |= {_folded(name): name for name in (*(op.name for op in ops), *others)}
+    meant = {folded(alias): op.name for op in ops for alias in op.aliases}
+    meant |= {folded(name): name for name in (*(op.name for op in ops), *others)}
     # Libraries number their variants, and put their own name in front.
-    word = _folded(re.split(r"\.|::", spelling)[-1])
+    word = folded(re.split(r"\.|::", spelling)[-1])
     stem = re.sub(r"(v\d+|ext|run)$", "", word)
     close = [stem] if stem in meant else difflib.get_close_matches(word, meant, n=1, cutoff=0.7)
     return f"did you mean '{meant[close[0]]}'?" if close else ""

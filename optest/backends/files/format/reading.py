@@ -23,7 +23,7 @@ from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_precision, read_tolerances
 from optest.model.files import locate
 from optest.model.tolerances import ASSUMPTIONS, join_precisions
-from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.first_release import is_released
 from optest.ops.registry import feature_names, find_op
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import ListNode, MapNode, Node, Scalar, as_map, describe, one_or_many
@@ -131,7 +131,7 @@ def _read_entry(
         )
         entry = replace(entry, constants=possible_constants(entry))
         # Any later op's name may be that of the user's own, which only a test can tell.
-        if op is not None and op.name in FIRST_RELEASE and readable:
+        if op is not None and is_released(spelling) and readable:
             check_fit(entry, signature_of(op, entry), problems)
         yield entry
 

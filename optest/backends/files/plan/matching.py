@@ -15,7 +15,7 @@ from optest.data.layouts import LAYOUTS
 from optest.model.programs import Step
 from optest.ops.core.features import unasked
 from optest.ops.core.record import Op
-from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.first_release import is_released
 from optest.ops.registry import record_of
 from optest.syntax.expressions import ExpressionError, conjuncts, evaluate
 from optest.syntax.problems import InputError, Problem, Problems
@@ -90,7 +90,7 @@ def _not_meant_for(entry: Entry, step: Step) -> str | None:
             raise KernelError(misfit)
         return None
     op = record_of(step)
-    if op.name not in FIRST_RELEASE and (misfit := _misfit(entry, op)):
+    if not is_released(entry.spelling or op.name) and (misfit := _misfit(entry, op)):
         return f"{misfit}; so it is taken for your own {op.name}"
     takes = (*entry.takes, *(entry.dtypes or ()))  # an added dtype is a feature of its own name
     if step.features and (features := unasked(op, step, takes, asked_names(entry))):
