@@ -17,7 +17,7 @@ from optest.ops.registry import op_of
 
 
 def has_fixed_outputs(test: Test) -> bool:
-    return not test.must_refuse and not any(op_of(step).random for step in test.program.forward)
+    return not (test.must_refuse or any(op_of(step).is_random for step in test.program.forward))
 
 
 def _with_numpy_functions(program: Program) -> Program:

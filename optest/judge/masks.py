@@ -9,7 +9,7 @@ from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import spacing, widen
 from optest.judge.comparison import compare
 from optest.judge.examination import Task
-from optest.judge.statistics import mask_faults, too_alike, wrong_share
+from optest.judge.statistics import Coin, mask_faults, too_alike, wrong_share
 from optest.model.programs import Program, Step
 from optest.model.results import Finding
 from optest.model.tolerances import AUTO
@@ -21,7 +21,7 @@ from optest.ops.registry import op_of
 
 
 def random_step(program: Program) -> Step | None:
-    return next((step for step in program.forward if op_of(step).random), None)
+    return next((step for step in program.forward if op_of(step).is_random), None)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,9 @@ class Mask:
         if changed := int(((self.kept != again.kept) & self.known & again.known).sum()):
             message = f"one seed gave two masks, which differ in {changed:,} elements"
             found.append(Finding("nondeterministic", name, message))
+        coin = Coin(self.keep)
         both = None if reseeded is None or fault else self.known & reseeded.known
-        if reseeded and both is not None and too_alike(self.kept, reseeded.kept, both, self.keep):
+        if reseeded and both is not None and too_alike(self.kept, reseeded.kept, both, coin):
             found.append(Finding("distribution", name, "another seed gave much the same mask"))
         return found
 

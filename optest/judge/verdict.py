@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
+import numpy as np
+
 from optest.data.dtypes import DTYPES, Array
 from optest.judge import guards
 from optest.judge.drift import Drift
@@ -15,8 +17,10 @@ from optest.model.programs import Step
 from optest.model.results import Finding, OutputResult
 from optest.model.tests import Test
 from optest.model.tolerances import AUTO, Tolerances
+from optest.ops.registry import op_of
 
 Outputs = Sequence[Array | None]
+_SMALL_SAMPLE = 1024
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ def judge(
 ) -> list[Verdict]:
     task = _task(test, inputs, given)
     if step := random_step(test.program):
-        return [_judge_random(test, task, step, trial) for trial in trials]
+        judge_one = _judge_mask if op_of(step).random else _judge_sample
+        return [judge_one(test, task, step, trial) for trial in trials]
     answers = [_answer(test, trial, trial.first) for trial in trials]
     swept = sweep(task, answers) if trials else []
     return [
@@ -85,7 +90,31 @@ def _answer(test: Test, trial: Trial, outputs: Outputs) -> Answer:
     return Answer(outputs, tolerances, trial.precision)
 
 
-def _judge_random(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
+def _judge_sample(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
+    from optest.judge.samples import read_sample
+
+    (tensor,), (first,), (second,) = test.program.outputs, trial.first, trial.second
+    assert first is not None and second is not None
+    if not guards.same_bits(first, second):
+        found = guards.unwritten(tensor, first, second)
+        found = found or guards.differing(tensor, first, second, " with one seed")
+        return Verdict([found], [], None, [], [])
+    sample = read_sample(task, step, first, trial.precision)
+    fault = next(sample.faults(), None)
+    for other in trial.reseeded or ():
+        if not fault and other is not None:
+            is_alike = sample.is_much_like(read_sample(task, step, other, trial.precision, run=1))
+            fault = "another seed gave much the same values" if is_alike else None
+    findings = [Finding("distribution", tensor.name, fault)] if fault else []
+    # A large sample always shows a constant, unless that is all that can be drawn.
+    is_weak = tensor.size <= _SMALL_SAMPLE and first.any()
+    is_weak = is_weak and not any(
+        read_sample(task, step, np.zeros_like(first), trial.precision).faults()
+    )
+    return Verdict(findings, [], None, [_weak(tensor.name)] * bool(is_weak), [])
+
+
+def _judge_mask(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
     mask = read_mask(task, step, trial.first, trial.precision)
     repeats = all(map(guards.same_bits, trial.first, trial.second))
     again = mask if repeats else read_mask(task, step, trial.second, trial.precision)

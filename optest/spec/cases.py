@@ -175,7 +175,7 @@ def read_case(leaf: Leaf, sizes: Sizes, problems: Problems) -> Case | None:
         problems.add(error_at(keys.nodes[key], cause, "put that in a case of its own"))
     if case.legacy_rng and case.seed >= 1 << 32:
         problems.add(error_at(case.node_of("seed"), "`rng: legacy` takes seeds below 2^32"))
-    if expected and any(op.random for op in ops):
+    if expected and any(op.is_random for op in ops):
         problems.add(error_at(case.node_of("expect"), "a random op has no fixed values to expect"))
     complete = len(inputs) + len(omitted) == len(leaf.inputs) and (
         attrs or "attrs" not in keys.nodes

@@ -46,6 +46,10 @@ def read_chain(node: Node, outputs: Node | None, arrays: str = "") -> list[Chain
         with problems.gathering():
             steps.append(_read_step(item, outputs if item is items[-1] else None, arrays))
     problems.raise_any()
+    for step in steps if len(steps) > 1 else ():
+        if step.op.distribution:
+            cause = f"{step.op.name} is judged by its distribution, so it can stand only alone"
+            raise error_at(step.node, cause, "put it in a case of its own")
     for index, step in enumerate(steps[1:], 1):
         is_random = any(earlier.op.random for earlier in steps[:index])
         if is_random and (step.op.random or not step.op.geometry.elementwise):

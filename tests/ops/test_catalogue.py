@@ -135,7 +135,7 @@ def test_the_gradients_of_shipped_graphs_and_features_agree_with_finite_differen
         check_against_finite_differences(test)
 
 
-@pytest.mark.parametrize("name", [name for name, op in catalogue().items() if not op.random])
+@pytest.mark.parametrize("name", [name for name, op in catalogue().items() if not op.is_random])
 def test_blocks_give_what_the_whole_gives(name, monkeypatch):
     for test in sample(lambda t: t.program.steps[-1].op == name and has_fixed_outputs(t), 2000):
         inputs = optest.make_inputs(test)

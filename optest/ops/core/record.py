@@ -11,6 +11,7 @@ from optest.data.dtypes import DTYPES, Array, Kind
 from optest.model.programs import Attrs, Shape, Step, UserOp, main_of
 from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices, Convention
+from optest.ops.core.distributions import Standing
 from optest.ops.core.geometry import Elementwise, Geometry, GradientOf
 from optest.ops.core.recipes import STANDARD_DATA, UPSTREAM, Recipes, pointwise
 from optest.ops.core.templates import Template
@@ -131,6 +132,9 @@ class Op:
     random: bool = False
     """The op drops elements at random with probability `p`. The reference takes the kernel's
     choice, the output `mask`, as one more input: kept where it is above one half."""
+    distribution: Callable[..., Standing] | None = None
+    """The op draws its one output at random, from its attr `seed`. In place of comparing,
+    `distribution(precision, output, *inputs, **attrs)` says where a kernel's elements stand."""
     aliases: tuple[str, ...] = ()
     masks: bool = False
     """−inf in an input leaves that element out, as in a softmax."""
@@ -166,6 +170,10 @@ class Op:
     @cached_property
     def main_input(self) -> str:
         return main_of(self.input_names)
+
+    @property
+    def is_random(self) -> bool:
+        return self.random or self.distribution is not None
 
     @property
     def upstream_name(self) -> str:

@@ -74,8 +74,9 @@ class OpFunctions(Functions):
         return partial(self._call, op)
 
     def _call(self, op: Op, /, *operands: Any, **given: Any) -> Any:
-        if op.random:
-            raise ValueError(f"{op.name} is random, so it can stand only in a chain")
+        if op.is_random:
+            place = "in a chain" if op.random else "alone"
+            raise ValueError(f"{op.name} is random, so it can stand only {place}")
         results = self.call(op, *bind(op, operands, given))
         return results[0] if len(results) == 1 else tuple(results)
 

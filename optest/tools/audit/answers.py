@@ -12,6 +12,7 @@ from optest.judge.masks import random_step
 from optest.model.tests import Test
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.evaluation import mask_of, run_steps
+from optest.ops.registry import op_of
 
 WRONG_ANSWERS = {
     "zeros": "all zeros",
@@ -33,10 +34,12 @@ def right_answer(test: Test, inputs: Sequence[Array], given: Mapping[str, Array]
     """For a random op, one of the right answers."""
     if (step := random_step(test.program)) is None:
         return expected_outputs(test, inputs, given)
-    program, mask = test.program, mask_of(step)
+    program = test.program
     values = {t.key: widen(array) for t, array in zip(program.inputs, inputs, strict=True)}
-    kept = Draw(step.attrs["seed"], 0, mask.size).uniform() >= step.attrs["p"]
-    values[mask.key] = kept.reshape(mask.shape) * 1.0
+    if op_of(step).random:
+        mask = mask_of(step)
+        kept = Draw(step.attrs["seed"], 0, mask.size).uniform() >= step.attrs["p"]
+        values[mask.key] = kept.reshape(mask.shape) * 1.0
     run_steps(program.steps, values, Choices())
     return [narrow(values[tensor.key], DTYPES[tensor.dtype]) for tensor in program.outputs]
 

@@ -45,6 +45,7 @@ def _from_keep_prob(value: float) -> float:
     return round(1 - attrs.probability(value), 15)
 
 
+SEED = Attr("seed", attrs.count, FROM_CASE_SEED, examples=(1, 7, 123_456_789))
 _P = Attr("p", attrs.probability, 0.5, {"keep_prob": _from_keep_prob}, (0.5, 0.1, 0.25, 0.9, 0, 1))
 dropout = Op(
     "dropout",
@@ -52,7 +53,7 @@ dropout = Op(
     _dropout_error,
     (Input("x"),),
     (Output("y"), Output("mask", "bool", optional=True)),
-    (_P, Attr("seed", attrs.count, FROM_CASE_SEED, examples=(1, 7, 123_456_789))),
+    (_P, SEED),
     Sampled(outputs=2),
     conventions=(ZERO_TIMES_NONFINITE,),
     random=True,

@@ -43,7 +43,7 @@ abs_grad = gradient_of(
 
 
 def _scaled_error(roundings: int) -> Callable[..., Array]:
-    """Of dy times a slope. A partial result may underflow, and the other factors then scale that."""
+    """Of dy times a slope. A partial result may underflow, which the other factors then scale."""
 
     def error(precision: Precision, dx: Array, value: Array, dy: Array) -> Array:
         factors = np.abs(dy) + np.where(dy == 0, 0, np.abs(dx / dy))
