@@ -1,4 +1,6 @@
-from optest.backends.array_kernels import Namespace, Tensor
+import math
+
+from optest.backends.array_kernels import Namespace, Tensor, reduction
 from optest.backends.array_kernels.reduction import _shrunk
 
 
@@ -47,14 +49,34 @@ def _scaled(rows: Tensor, weight: Tensor) -> Tensor:
     return rows if weight is None else rows * weight
 
 
-def layer_norm(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor, *, eps: float) -> Tensor:
-    y = _scaled(_normalised(xp, x, eps, centre=True)[0], weight)
-    return y if bias is None else y + bias
+def _merged(x: Tensor, axis: int) -> Tensor:
+    return x.reshape(*x.shape[:axis], math.prod(x.shape[axis:]))
 
 
-def rms_norm(xp: Namespace, x: Tensor, weight: Tensor, *, eps: float, rstd: bool = False) -> Tensor:
-    unit, divisor = _normalised(xp, x, eps, centre=False)
-    return (_scaled(unit, weight), 1 / divisor[..., 0]) if rstd else _scaled(unit, weight)
+def layer_norm(
+    xp: Namespace,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    *,
+    eps: float,
+    axis: int = -1,
+    mean: bool = False,
+    rstd: bool = False,
+) -> Tensor:
+    unit, divisor = _normalised(xp, rows := _merged(x, axis), eps, centre=True)
+    y = _scaled(unit.reshape(x.shape), weight)
+    y = y if bias is None else y + bias
+    statistics = [_row_mean(xp, rows)[..., 0]] * mean + [1 / divisor[..., 0]] * rstd
+    return (y, *statistics) if statistics else y
+
+
+def rms_norm(
+    xp: Namespace, x: Tensor, weight: Tensor, *, eps: float, axis: int = -1, rstd: bool = False
+) -> Tensor:
+    unit, divisor = _normalised(xp, _merged(x, axis), eps, centre=False)
+    y = _scaled(unit.reshape(x.shape), weight)
+    return (y, 1 / divisor[..., 0]) if rstd else y
 
 
 def fused_add_rms_norm(
@@ -78,25 +100,37 @@ def fused_add_rms_norm_grad(
     return dx + dh, dh + dx, dweight
 
 
+def _through_rows(
+    xp: Namespace, rows: Tensor, flowing: Tensor, eps: float, centre: bool
+) -> tuple[Tensor, Tensor]:
+    """The gradient of the rows from that of the normalised rows, and the normalised rows."""
+    unit, divisor = _normalised(xp, rows, eps, centre)
+    level = flowing - _row_mean(xp, flowing) if centre else flowing
+    return (level - unit * _row_mean(xp, flowing * unit)) / divisor, unit
+
+
+def _layer_gradients(
+    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, eps: float, axis: int, centre: bool
+) -> tuple[Tensor, ...]:
+    dx, unit = _through_rows(xp, _merged(x, axis), _merged(_scaled(dy, weight), axis), eps, centre)
+    terms = (_merged(dy, axis) * unit, _merged(dy, axis))[: 2 if centre else 1]
+    return dx.reshape(x.shape), *(_column_sum(xp, each).reshape(x.shape[axis:]) for each in terms)
+
+
 def layer_norm_grad(
-    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float
-) -> tuple[Tensor, Tensor, Tensor]:
-    unit, divisor = _normalised(xp, x, eps, centre=True)
-    flowing = _scaled(dy, weight)
-    dx = (flowing - _row_mean(xp, flowing) - unit * _row_mean(xp, flowing * unit)) / divisor
-    return dx, _column_sum(xp, dy * unit), _column_sum(xp, dy)
+    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float, axis: int = -1
+) -> tuple[Tensor, ...]:
+    return _layer_gradients(xp, x, weight, dy, eps, axis, centre=True)
 
 
 def rms_norm_grad(
-    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float
-) -> tuple[Tensor, Tensor]:
-    unit, divisor = _normalised(xp, x, eps, centre=False)
-    flowing = _scaled(dy, weight)
-    return (flowing - unit * _row_mean(xp, flowing * unit)) / divisor, _column_sum(xp, dy * unit)
+    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float, axis: int = -1
+) -> tuple[Tensor, ...]:
+    return _layer_gradients(xp, x, weight, dy, eps, axis, centre=False)
 
 
 def _along_channels(parameter: Tensor, x: Tensor) -> Tensor:
-    return parameter[(slice(None), *[None] * (x.ndim - 2))]
+    return None if parameter is None else parameter[(slice(None), *[None] * (x.ndim - 2))]
 
 
 def group_norm(
@@ -105,7 +139,31 @@ def group_norm(
     if not x.size:
         return x.copy()
     unit, _ = _normalised(xp, x.reshape(len(x) * groups, -1), eps, centre=True)
-    return unit.reshape(x.shape) * _along_channels(weight, x) + _along_channels(bias, x)
+    y = _scaled(unit.reshape(x.shape), _along_channels(weight, x))
+    return y if bias is None else y + _along_channels(bias, x)
+
+
+def instance_norm(xp: Namespace, x: Tensor, weight: Tensor, bias: Tensor, *, eps: float) -> Tensor:
+    return group_norm(xp, x, weight, bias, groups=x.shape[1], eps=eps)
+
+
+def _by_channel(xp: Namespace, x: Tensor) -> Tensor:
+    """A row for each channel."""
+    return xp.ascontiguousarray(_merged(xp.moveaxis(x, 1, 0), 1))
+
+
+def _from_channels(xp: Namespace, rows: Tensor, x: Tensor) -> Tensor:
+    return xp.moveaxis(rows.reshape(x.shape[1], len(x), *x.shape[2:]), 0, 1)
+
+
+def group_norm_grad(
+    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, groups: int, eps: float
+) -> tuple[Tensor, ...]:
+    shape = (len(x) * groups, math.prod(x.shape[1:]) // groups)
+    flowing = _scaled(dy, _along_channels(weight, x))
+    dx, unit = _through_rows(xp, x.reshape(shape), flowing.reshape(shape), eps, centre=True)
+    terms = (dy * unit.reshape(x.shape), dy)
+    return dx.reshape(x.shape), *(xp.sum(_by_channel(xp, each), axis=1) for each in terms)
 
 
 def batch_norm(
@@ -113,3 +171,52 @@ def batch_norm(
 ) -> Tensor:
     gain = weight / xp.sqrt(var + eps)
     return x * _along_channels(gain, x) + _along_channels(bias - mean * gain, x)
+
+
+def batch_norm_train(
+    xp: Namespace,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    *,
+    eps: float,
+    momentum: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    rows = _by_channel(xp, x)
+    y = _normalised(xp, rows, eps, centre=True)[0] * weight[:, None] + bias[:, None]
+    variance = reduction.var(xp, rows, axis=1, keepdims=False, correction=1)
+    return (
+        _from_channels(xp, y, x),
+        running_mean + momentum * (_row_mean(xp, rows)[:, 0] - running_mean),
+        running_var + momentum * (variance - running_var),
+    )
+
+
+def batch_norm_grad(
+    xp: Namespace, x: Tensor, weight: Tensor, dy: Tensor, *, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    upstream = _by_channel(xp, dy)
+    dx, unit = _through_rows(xp, _by_channel(xp, x), upstream * weight[:, None], eps, centre=True)
+    return _from_channels(xp, dx, x), xp.sum(upstream * unit, axis=1), xp.sum(upstream, axis=1)
+
+
+def _window_means(xp: Namespace, x: Tensor, size: int, before: int) -> Tensor:
+    margins = [(0, 0), (before, size - 1 - before), *[(0, 0)] * (x.ndim - 2)]
+    padded = xp.pad(x, margins)
+    return sum(padded[:, start : start + x.shape[1]] for start in range(size)) / size
+
+
+def local_response_norm(
+    xp: Namespace, x: Tensor, *, size: int, alpha: float, beta: float, k: float
+) -> Tensor:
+    return x / (_window_means(xp, x * x, size, size // 2) * alpha + k) ** beta
+
+
+def local_response_norm_grad(
+    xp: Namespace, x: Tensor, dy: Tensor, *, size: int, alpha: float, beta: float, k: float
+) -> Tensor:
+    base = _window_means(xp, x * x, size, size // 2) * alpha + k
+    pulls = _window_means(xp, dy * x / base ** (beta + 1), size, (size - 1) // 2)
+    return dy / base**beta - pulls * x * (2 * alpha * beta)

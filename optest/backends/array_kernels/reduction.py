@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from typing import Any
 
 from optest.backends.array_kernels import Namespace, Tensor
 
@@ -100,9 +101,101 @@ def var(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool, correction: int
     return xp.ldexp(spread, 2 * exponent).reshape(shape)
 
 
-def cumsum(xp: Namespace, x: Tensor, *, axis: int) -> Tensor:
+def std(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool, correction: int) -> Tensor:
+    rows, shape = _as_rows(x, axis, keepdims)
+    rows, exponent = _shrunk(xp, rows)
+    spread = var(xp, rows, axis=1, keepdims=False, correction=correction)
+    return xp.ldexp(xp.sqrt(spread), exponent).reshape(shape)
+
+
+def p_norm(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool, p: float) -> Tensor:
+    if p == 0:
+        return count_nonzero(xp, x, axis=axis, keepdims=keepdims)
+    if math.isinf(p):
+        return (max_ if p > 0 else min_)(xp, xp.abs(x), axis=axis, keepdims=keepdims)
+    rows, shape = _as_rows(xp.abs(x), axis, keepdims)
+    rows, exponent = _shrunk(xp, rows) if p > 0 else (rows, 0)
+    return xp.ldexp(_total(xp, rows**p) ** (1 / p), exponent).reshape(shape)
+
+
+def count_nonzero(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
+    return sum_(xp, (x != 0).astype(xp.int64), axis=axis, keepdims=keepdims)
+
+
+def any_(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
+    return count_nonzero(xp, x, axis=axis, keepdims=keepdims) > 0
+
+
+def all_(xp: Namespace, x: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
+    return count_nonzero(xp, x == 0, axis=axis, keepdims=keepdims) == 0
+
+
+def median(xp: Namespace, x: Tensor, *, axis: int, keepdims: bool) -> tuple[Tensor, Tensor]:
+    rows, shape = _as_rows(x, axis, keepdims)
+    middle = (rows.shape[1] - 1) // 2
+    is_median = (rows == xp.partition(rows, middle, axis=1)[:, middle, None]) * 1 + 2 * (
+        rows != rows
+    )
+    places = xp.argmax(is_median, axis=1)
+    return rows[xp.arange(len(rows)), places].reshape(shape), places.reshape(shape)
+
+
+def _unreduced(x: Tensor, dy: Tensor, axis: Axes) -> Tensor:
+    return dy.reshape(_as_rows(x, axis, True)[1])
+
+
+def mean_grad(xp: Namespace, x: Tensor, dy: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
+    return xp.full(x.shape, dy.size / max(x.size, 1), dy.dtype) * _unreduced(x, dy, axis)
+
+
+def max_grad(xp: Namespace, x: Tensor, dy: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
+    is_peak = x == max_(xp, x, axis=axis, keepdims=True)
+    ties = count_nonzero(xp, is_peak, axis=axis, keepdims=True).astype(dy.dtype)
+    return is_peak / ties * _unreduced(x, dy, axis)
+
+
+def _scan(xp: Namespace, x: Tensor, join: Callable[..., Tensor], axis: int) -> Tensor:
+    """Hillis and Steele's."""
     sums, reach = xp.moveaxis(x, axis, -1).copy(), 1
-    while reach < sums.shape[-1]:  # Hillis and Steele's scan
-        sums[..., reach:] = sums[..., reach:] + sums[..., :-reach]
+    while reach < sums.shape[-1]:
+        sums[..., reach:] = join(sums[..., reach:], sums[..., :-reach])
         reach *= 2
     return xp.moveaxis(sums, -1, axis)
+
+
+def cumsum(xp: Namespace, x: Tensor, *, axis: int) -> Tensor:
+    return _scan(xp, x, xp.add, axis)
+
+
+def cumprod(xp: Namespace, x: Tensor, *, axis: int) -> Tensor:
+    return _scan(xp, x, xp.multiply, axis)
+
+
+def logcumsumexp(xp: Namespace, x: Tensor, *, axis: int) -> Tensor:
+    return _scan(xp, x, xp.logaddexp, axis)
+
+
+def cummax(xp: Namespace, x: Tensor, *, axis: int) -> tuple[Tensor, Tensor]:
+    peaks = _scan(xp, x, xp.maximum, axis)
+    places = cumsum(xp, xp.ones(x.shape, xp.int64), axis=axis) - 1
+    return peaks, _scan(xp, places * ((x == peaks) | (x != x)), xp.maximum, axis)
+
+
+def bincount(xp: Namespace, x: Tensor, *, length: int) -> Tensor:
+    return xp.diff(xp.searchsorted(xp.sort(x.astype(xp.int64)), xp.arange(length + 1)))
+
+
+def _by_segment(join: Any, y: Tensor, x: Tensor, segment_ids: Tensor) -> Tensor:
+    kept = segment_ids >= 0
+    join.at(y, segment_ids[kept], x[kept])
+    return y
+
+
+def segment_sum(xp: Namespace, x: Tensor, segment_ids: Tensor, *, num_segments: int) -> Tensor:
+    return _by_segment(xp.add, xp.zeros((num_segments, *x.shape[1:]), x.dtype), x, segment_ids)
+
+
+def segment_max(xp: Namespace, x: Tensor, segment_ids: Tensor, *, num_segments: int) -> Tensor:
+    lowest = -xp.inf if x.dtype.kind == "f" else xp.iinfo(x.dtype).min
+    y = xp.full((num_segments, *x.shape[1:]), lowest, x.dtype)
+    return _by_segment(xp.maximum, y, x, segment_ids)

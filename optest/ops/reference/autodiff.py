@@ -112,6 +112,7 @@ def _by_rules(
     known |= {name: Value(graph, t) for name, t in {**step.outputs, **step.inputs}.items()}
     known |= {**step.attrs, **{"d" + name: gradient for name, gradient in upstream.items()}}
     functions: dict[str, Any] = {"spread": spread, "inverse": inverse}
+    functions |= {"copies": lambda item, n: (item,) * n, "span": lambda a, b: tuple(range(a, b))}
     shared = {name: formula for name, formula in op.derivative.items() if name not in inputs}
     known = build(graph, shared, known, functions)
     return [

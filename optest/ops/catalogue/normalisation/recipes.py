@@ -16,7 +16,7 @@ from optest.ops.catalogue.reduction.recipes import (
 )
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.recipes import Recipe, Recipes, Site, ordinary, pointwise
-from optest.ops.core.row_recipes import Pattern, Rows, by_row
+from optest.ops.core.row_recipes import Axes, Pattern, Rows, by_row
 
 
 def _gains(draw: Draw, site: Site) -> Array:
@@ -27,13 +27,23 @@ def _gains(draw: Draw, site: Site) -> Array:
 
 def _in_groups(recipe: Recipe) -> Recipe:
     def grouped(draw: Draw, site: Site) -> Array:
-        count = site.shape[0] * site.attrs["groups"]
+        count = site.shape[0] * site.attrs.get("groups", site.shape[1])
         return recipe(draw, replace(site, shape=(count, site.size // count)))
 
     return grouped
 
 
+def _last_axes(site: Site) -> tuple[int, ...]:
+    return tuple(range(len(site.shape)))[site.attrs.get("axis", -1) :]
+
+
+def _within_a_channel(site: Site) -> tuple[int, ...]:
+    return (0, *range(2, len(site.shape))) if len(site.shape) > 1 else ()
+
+
 ROWS: Recipes = squared()
+LAYERS: Recipes = squared(_last_axes)
+BATCHES: Recipes = squared(_within_a_channel)
 GROUPS: Recipes = {name: _in_groups(recipe) for name, recipe in ROWS.items()}
 WEIGHTS: Recipes = {
     "random": ordinary,
@@ -45,11 +55,6 @@ WEIGHTS: Recipes = {
 }
 # Without a bias, the rounding of the output hides less of the rest.
 BIASES: Recipes = {"random": ordinary, "absorbed": lambda draw, site: np.zeros(draw.count)}
-
-
-def _within_a_channel(site: Site) -> tuple[int, ...]:
-    return (0, *range(2, len(site.shape))) if len(site.shape) > 1 else ()
-
 
 # Channels take turns: a variance below eps, a mean far from 0, no variance, a large one.
 _HARD_CHANNELS = by_row(
@@ -73,36 +78,50 @@ def _small_whole_numbers(*, balanced: bool) -> Pattern:
 
 
 _TAIL, _OFFSET = rows.spike(-1, 30), rows.offset(4)
-_UPSTREAM: Recipes = {
-    "random": ordinary,
-    "edge": by_row(
-        (_TAIL, _OFFSET, rows.plain, scaled(1e-3), rows.ramp, rows.offset(-4), scaled(0))
-    ),
+
+
+def _upstream(axes: Axes) -> Recipes:
+    hard = (_TAIL, _OFFSET, rows.plain, scaled(1e-3), rows.ramp, rows.offset(-4), scaled(0))
     # No infinity: in a sum along the row, equally good formulas turn it into NaN or not.
-    "nonfinite": by_row((rows.plain, rows.plain, rows.spike(-1, np.nan), *[rows.plain] * 4)),
-    "extreme": lambda draw, site: (2 * draw.uniform() - 1) / 8,
-    "tail": by_row((_TAIL,)),
-    "offset": by_row((_OFFSET,)),
-}
-NORM_GRADIENT: dict[str, Recipes] = {
-    "x": {
-        **ROWS,
-        # dweight adds up the errors of all rows, so one ill-conditioned row would blunt its test.
-        "edge": by_row(
-            (_TAIL, rows.plain, scaled(200), scaled(1e-3), rows.ramp, rows.offset(-3), scaled(0))
-        ),
-        "absorbed": by_row((absorbed_roots,)),
-        "whole": by_row((lambda block: rows.ramp(block) + block.noise / 4,)),
-    },
-    "dy": {
-        **_UPSTREAM,
-        # For the sums of dy·weight, and of dy·weight·x.
-        "absorbed": by_row((lambda block: 64 * absorbed_terms(block), absorbed_roots)),
-        "whole": by_row(
-            [_small_whole_numbers(balanced=balanced) for balanced in (True, False)],
-            lambda site: tuple(range(len(site.shape) - 1)),
-        ),
-    },
+    spoilt = (rows.plain, rows.plain, rows.spike(-1, np.nan), *[rows.plain] * 4)
+    return {
+        "random": ordinary,
+        "edge": by_row(hard, axes),
+        "nonfinite": by_row(spoilt, axes),
+        "extreme": lambda draw, site: (2 * draw.uniform() - 1) / 8,
+        "tail": by_row((_TAIL,), axes),
+        "offset": by_row((_OFFSET,), axes),
+    }
+
+
+def _norm_gradient(axes: Axes, summed: Axes) -> dict[str, Recipes]:
+    """Rows lie along `axes`, and the sums in dweight and dbias along `summed`."""
+    # dweight adds up the errors of all rows, so one ill-conditioned row would blunt its test.
+    hard = (_TAIL, rows.plain, scaled(200), scaled(1e-3), rows.ramp, rows.offset(-3), scaled(0))
+    return {
+        "x": {
+            **squared(axes),
+            "edge": by_row(hard, axes),
+            "absorbed": by_row((absorbed_roots,), axes),
+            "whole": by_row((lambda block: rows.ramp(block) + block.noise / 4,), axes),
+        },
+        "dy": {
+            **_upstream(axes),
+            # For the sums of dy·weight, and of dy·weight·x.
+            "absorbed": by_row((lambda block: 64 * absorbed_terms(block), absorbed_roots), axes),
+            "whole": by_row([_small_whole_numbers(balanced=b) for b in (True, False)], summed),
+        },
+    }
+
+
+LAYER_GRADIENT = _norm_gradient(_last_axes, lambda site: tuple(range(_last_axes(site)[0])))
+BATCH_GRADIENT = _norm_gradient(_within_a_channel, _within_a_channel)
+GROUP_GRADIENT: dict[str, Recipes] = {
+    operand: {
+        name: BATCH_GRADIENT[operand][name] if name == "whole" else _in_groups(recipe)
+        for name, recipe in recipes.items()
+    }
+    for operand, recipes in LAYER_GRADIENT.items()
 }
 
 
@@ -145,7 +164,7 @@ _PROBABILITIES: Recipes = {
     "absorbed": by_row((_absorbed_probabilities,)),
 }
 _ALONG_ROWS: Recipes = {
-    **_UPSTREAM,
+    **_upstream(rows.axis_attr),
     "absorbed": by_row((lambda block: 4 + block.noise / 4,)),
     "whole": by_row((_small_whole_numbers(balanced=True),)),
 }

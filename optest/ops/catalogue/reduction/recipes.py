@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,24 +28,27 @@ def _row_data(
     }
 
 
-def _with_integers(recipes: Recipes, integers: Recipe, random: Recipe = ordinary) -> Recipes:
-    def either(floats: Recipe, whole: Recipe) -> Recipe:
-        if isinstance(floats, rows.ByRow):
-            return replace(floats, integers=whole)
-        return lambda draw, site: (floats if site.dtype.is_float else whole)(draw, site)
+def with_integers(floats: Recipe, whole: Recipe) -> Recipe:
+    if isinstance(floats, rows.ByRow):
+        return replace(floats, integers=whole)
+    return lambda draw, site: (floats if site.dtype.is_float else whole)(draw, site)
 
+
+def _with_integers(recipes: Recipes, integers: Recipe, random: Recipe = ordinary) -> Recipes:
     return {
-        name: either(recipe, random if name == "random" else integers)
+        name: with_integers(recipe, random if name == "random" else integers)
         for name, recipe in recipes.items()
     }
 
 
-def _whole_by_row(patterns: Sequence[Pattern], draw: Draw, site: Site) -> Array:
-    values = by_row(patterns)(draw, replace(site, dtype=DTYPES["float64"]))
+def whole_by_row(
+    patterns: Sequence[Pattern], draw: Draw, site: Site, axes: Axes = axis_attr
+) -> Array:
+    values = by_row(patterns, axes)(draw, replace(site, dtype=DTYPES["float64"]))
     return np.rint(values).astype(np.int64)
 
 
-def _somewhere(block: Rows) -> Array:
+def somewhere(block: Rows) -> Array:
     """Marks one column of each row."""
     return np.asarray(block.column == np.floor(block.draw.per_group(block.row) * block.length))
 
@@ -79,7 +83,7 @@ def _far_from_zero(block: Rows) -> Array:
     dtype = block.site.dtype
     if dtype.itemsize > 2:
         return np.asarray(block.noise + (1e9 if dtype.itemsize == 8 else 1e4))
-    steps = np.where(_somewhere(block), 1, np.trunc(block.noise / 2))
+    steps = np.where(somewhere(block), 1, np.trunc(block.noise / 2))
     # A wider row now and then, which a mean that is rounded to the dtype does not swamp.
     steps = np.where(block.row % 4 == 3, np.rint(8 * block.noise), steps)
     return np.asarray(
@@ -91,24 +95,24 @@ def scaled(by: float) -> Pattern:
     return lambda block: block.noise * min(by, block.site.large / 8)
 
 
-def _summable_integers(draw: Draw, site: Site) -> Array:
+def _summable_integers(axes: Axes, draw: Draw, site: Site) -> Array:
     """As large as they can be while no partial sum overflows: a float would lose their digits."""
-    terms = math.prod(site.shape[axis] for axis in normalise_axes(axis_attr(site), site.shape))
+    terms = math.prod(site.shape[axis] for axis in normalise_axes(axes(site), site.shape))
     top = max(int(site.dtype.highest) // max(terms, 1), 1)
     return draw.integers(0 if site.dtype.kind == "uint" else -top, top + 1)
 
 
-SUMMANDS = _with_integers(
-    _row_data(
-        {
-            "whole": rows.whole_numbers(balanced=True),
-            "tail": rows.spike(-1, 30_000),
-            "offset": rows.offset(100),
-        },
-        (rows.many_magnitudes, rows.whole_numbers(balanced=False), rows.constant, scaled(1e-6)),
-    ),
-    _summable_integers,
-)
+def summands(axes: Axes) -> Recipes:
+    named = {
+        "whole": rows.whole_numbers(balanced=True),
+        "tail": rows.spike(-1, 30_000),
+        "offset": rows.offset(100),
+    }
+    others = (rows.many_magnitudes, rows.whole_numbers(balanced=False), rows.constant, scaled(1e-6))
+    return _with_integers(_row_data(named, others, axes), partial(_summable_integers, axes))
+
+
+SUMMANDS = summands(axis_attr)
 
 
 def squared(axes: Axes = axis_attr) -> dict[str, Recipe]:
@@ -167,9 +171,9 @@ def _integer_factors(draw: Draw, site: Site, *, large: bool = False) -> Array:
 
     def few(block: Rows) -> Array:
         last = np.where(block.column == block.length - 1, 3, 1)
-        return np.where(block.column == 0, 7, last * np.where(_somewhere(block), 2, 1))
+        return np.where(block.column == 0, 7, last * np.where(somewhere(block), 2, 1))
 
-    factors = _whole_by_row((few,), draw, site).astype(site.dtype.wide)
+    factors = whole_by_row((few,), draw, site).astype(site.dtype.wide)
     if large:
         factors = np.where(factors == 7, int(site.dtype.highest) // 7, factors)
     return factors if site.dtype.kind == "uint" else factors * draw.pick((-1, 1))
@@ -215,25 +219,25 @@ FACTORS = _with_integers(
 
 
 def _tied_peaks(block: Rows) -> Array:
-    return np.where(_somewhere(block) | _somewhere(block) | _somewhere(block), 8, block.noise)
+    return np.where(somewhere(block) | somewhere(block) | somewhere(block), 8, block.noise)
 
 
 def _one_step_apart(block: Rows) -> Array:
     """Values that a narrower dtype cannot tell apart."""
-    return np.asarray(1 + _somewhere(block) * (2 * block.site.dtype.unit_roundoff))
+    return np.asarray(1 + somewhere(block) * (2 * block.site.dtype.unit_roundoff))
 
 
-def _ranked_integers(draw: Draw, site: Site) -> Array:
+def _ranked_integers(axes: Axes, draw: Draw, site: Site) -> Array:
     """Rows of close values at each end of the dtype's range, and in the middle."""
     low, high = int(site.dtype.lowest), int(site.dtype.highest)
     levels = np.array([low, high - 16, (low + high) // 2 - 8], site.dtype.wide)
-    level = levels[_whole_by_row((lambda block: block.row % 3,), draw, site)]
+    level = levels[whole_by_row((lambda block: block.row % 3,), draw, site, axes)]
     patterns = (_tied_peaks, rows.spike(-1, -8), rows.spike(-1, 8), rows.offset(-99), rows.plain)
-    steps = _whole_by_row(patterns, draw, site).clip(-8, 8) + 8
+    steps = whole_by_row(patterns, draw, site, axes).clip(-8, 8) + 8
     return np.asarray(level + steps.astype(level.dtype))
 
 
-def ranked(sign: int) -> Recipes:
+def ranked(sign: int, axes: Axes = axis_attr) -> Recipes:
     """For a maximum, or with a sign of −1 for a minimum."""
 
     def mirrored(recipe: Recipe) -> Recipe:
@@ -244,12 +248,22 @@ def ranked(sign: int) -> Recipes:
         _one_step_apart,
         lambda block: (block.draw.uniform() / 4 - 0.875) * block.site.dtype.highest,
         rows.spike(0, 8),
-        lambda block: np.where(_somewhere(block), 0, np.copysign(0, block.noise)),
+        lambda block: np.where(somewhere(block), 0, np.copysign(0, block.noise)),
         lambda block: np.rint(block.noise).clip(-1, 1),
     )
     nonfinite: tuple[Pattern, ...] = (
         *rows.NONFINITE_ROWS,
-        lambda block: np.where(_somewhere(block) | _somewhere(block), np.nan, block.at(0, np.inf)),
+        lambda block: np.where(somewhere(block) | somewhere(block), np.nan, block.at(0, np.inf)),
     )
-    recipes = _row_data(named, others) | {"nonfinite": by_row(nonfinite)}
-    return _with_integers({name: mirrored(r) for name, r in recipes.items()}, _ranked_integers)
+    recipes = _row_data(named, others, axes) | {"nonfinite": by_row(nonfinite, axes)}
+    integers = partial(_ranked_integers, axes)
+    return _with_integers({name: mirrored(r) for name, r in recipes.items()}, integers)
+
+
+def close_values(block: Rows) -> Array:
+    """Neighbours in the dtype, which a narrower one cannot rank."""
+    return np.asarray(1 + block.draw.integers(0, 64) * (2 * block.site.dtype.unit_roundoff))
+
+
+RISING = by_row((lambda block: 4 * rows.ramp(block) + block.noise / 4,))
+"""A running peak keeps moving, as it seldom does in noise."""

@@ -9,7 +9,8 @@ from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
 from optest.ops.catalogue.activation.records import gelu, swiglu
-from optest.ops.catalogue.loss.records import cross_entropy, targets_among
+from optest.ops.catalogue.loss.recipes import targets_among
+from optest.ops.catalogue.loss.records import cross_entropy
 from optest.ops.catalogue.normalisation import recipes as normalised
 from optest.ops.catalogue.serving.attention import check_ranks
 from optest.ops.core import attrs

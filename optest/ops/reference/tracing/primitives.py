@@ -8,8 +8,10 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
+from optest.ops.catalogue.reduction import scans
+from optest.ops.catalogue.reduction.selections import TIED_PEAKS, shares_of
 from optest.ops.core.bounds import Either, Precision
-from optest.ops.core.conventions import Choices, Convention
+from optest.ops.core.conventions import Choices
 from optest.ops.core.geometry import (
     Broadcasting,
     Elementwise,
@@ -124,14 +126,7 @@ CLASSIFY = primitive(
 )
 
 
-def _cumprod_error(precision: Precision, y: Array, x: Array, *, axis: int) -> Array:
-    sizes, count = np.abs(y), np.ones_like(x).cumsum(axis)
-    # Later factors scale what an earlier product lost by underflow.
-    lost = np.fmin(precision.tiny * count / np.minimum.accumulate(sizes, axis), 1)
-    return np.asarray(sizes * (count * precision.work + lost))
-
-
-CUMPROD = primitive("cumprod", np.cumprod, (X,), Rowwise(), error=_cumprod_error)
+CUMPROD = primitive("cumprod", np.cumprod, (X,), Rowwise(), error=scans.cumprod.error)
 
 
 def _ranks(x: Array, *, axis: int, descending: bool) -> Array:
@@ -154,21 +149,10 @@ def _ranks_error(precision: Precision, y: Array, x: Array, *, axis: int, **_: An
 
 RANKS = primitive("ranks", _ranks, (X,), Rowwise(), outputs=_WHOLE, error=_ranks_error)
 
-TIED_PEAKS = Convention("the gradient at tied peaks", ("shared", "to_first", "to_last"))
-
 
 def _peak_shares(x: Array, *, axis: Any, pick: str, follow: Choices) -> Array:
-    axes = sorted(normalise_axes(axis, x.shape))
-    peaks = x == getattr(np, pick)(x, tuple(axes), keepdims=True)
-    count = peaks.sum(tuple(axes), keepdims=True)
-    if (choice := follow.pick(TIED_PEAKS, count > 1)) == "shared":
-        return np.asarray(peaks / np.maximum(count, 1))
-    last = range(-len(axes), 0)
-    rows = np.moveaxis(peaks, axes, last)
-    turns = rows.reshape(*rows.shape[: -len(axes)], -1).cumsum(-1).reshape(rows.shape)
-    return np.asarray(
-        peaks & (np.moveaxis(turns, last, axes) == (count if choice == "to_last" else 1))
-    )
+    axes = normalise_axes(axis, x.shape)
+    return shares_of(np.asarray(x == getattr(np, pick)(x, axes, keepdims=True)), axes, follow)
 
 
 PEAK_SHARES = primitive("peak_shares", _peak_shares, (X,), Rowwise(), conventions=(TIED_PEAKS,))

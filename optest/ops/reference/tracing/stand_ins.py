@@ -7,6 +7,7 @@ from typing import Any
 from optest.model.programs import Step
 from optest.ops.catalogue.normalisation import records as normalisations
 from optest.ops.catalogue.reduction import records as reductions
+from optest.ops.catalogue.reduction import scans, selections, spreads
 from optest.ops.core.record import Op
 from optest.ops.reference.graph import Value
 from optest.ops.reference.tracing import moves
@@ -76,11 +77,11 @@ def reduced_loss(tape: Tape, losses: Value, reduction: str) -> Any:
 
 
 STAND_INS: dict[str, Formula] = {
-    "max": _with_pullback(reductions.max_, partial(_peak_back, "max")),
-    "min": _with_pullback(reductions.min_, partial(_peak_back, "min")),
-    "l2_norm": _with_pullback(reductions.l2_norm, _norm_back),
-    "var": _with_pullback(reductions.var, _variance_back),
-    "cumsum": _with_pullback(reductions.cumsum, _cumsum_back),
+    "max": _with_pullback(selections.max_, partial(_peak_back, "max")),
+    "min": _with_pullback(selections.min_, partial(_peak_back, "min")),
+    "l2_norm": _with_pullback(spreads.l2_norm, _norm_back),
+    "var": _with_pullback(spreads.var, _variance_back),
+    "cumsum": _with_pullback(scans.cumsum, _cumsum_back),
     "softmax": _with_pullback(normalisations.softmax, _softmax_back),
     "batch_norm": _batch_norm,
     "transpose": lambda tape, x, axes: moves.permute(x, axes),
