@@ -162,6 +162,8 @@ class Op:
     """`pullback(step, upstream, name, **inputs)` gives that input's gradient, in a graph.
     `upstream` is a tuple where the output has a `count`."""
     tracer: "Tracer | None" = None
+    rounds_before_choosing: bool = False
+    """Rounding decides which answers are right, so `accepts` is also handed `precision`."""
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:

@@ -189,6 +189,10 @@ class _Walk:
         estimates = [Estimate(output) for output in outputs]
         last = tuple(self.outputs)[-len(step.outputs) :]
         if (check := op.accepts) and tuple(step.outputs.values()) == last:
+            if op.rounds_before_choosing:
+                check = partial(
+                    check, precision=precision or _precision_for(op, step, "working", False)
+                )
             estimates[-1].accepts = partial(_accepted, check, step, estimates, inputs)
         if precision is not None and op.error is not None:
             model = ErrorModel(op, step, inputs, outputs, precision)

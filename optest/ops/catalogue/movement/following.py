@@ -19,19 +19,21 @@ def carried_by(move: Callable[..., Array]) -> Carry:
     return lambda errors, inputs, **attrs: move(*errors, **attrs)
 
 
-def read_by(read: Callable[..., Array]) -> Carry:
-    """For `read(x, index)`. Where an index is in doubt, any element may have been read."""
+def read_by(read: Callable[..., Array], laid_over: Callable[..., Array]) -> Carry:
+    """For `read(x, index)`. Where an index is in doubt, any element may have been read.
+
+    `laid_over(marks, x)` makes marks on the index broadcast to the output.
+    """
 
     def carry(errors: Sequence[Array], inputs: Sequence[Array], **attrs: Any) -> Array:
-        moved = read(errors[0], inputs[1], **attrs)
-        if not errors[1].any():
-            return moved
-        places = np.arange(inputs[0].size).reshape(inputs[0].shape)
-        other = np.where(errors[1] > 0, np.where(inputs[1] == 0, -1, 0), inputs[1])
-        is_same = read(places, other, **attrs) == read(places, inputs[1], **attrs)
-        return np.where(is_same, moved, np.inf)
+        unsure = laid_over(errors[1] > 0, inputs[0], **attrs)
+        return np.where(unsure, np.inf, read(errors[0], inputs[1], **attrs))
 
     return carry
+
+
+def with_trailing_axes(marks: Array, count: int) -> Array:
+    return np.reshape(marks, (*marks.shape, *[1] * count))
 
 
 def call(op: str, first: Value, /, *others: Any, **attrs: Any) -> Any:

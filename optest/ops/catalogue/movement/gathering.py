@@ -8,7 +8,13 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.movement import indices, settings
-from optest.ops.catalogue.movement.following import call, read_by, summed_back, zeros
+from optest.ops.catalogue.movement.following import (
+    call,
+    read_by,
+    summed_back,
+    with_trailing_axes,
+    zeros,
+)
 from optest.ops.catalogue.movement.shapes import Gathering, Tuples, shapes_of_rank, with_new_axis
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
@@ -35,13 +41,17 @@ gather = Op(
     geometry=Gathering(),
     kinds=ANY_KIND,
     aliases=("gather_d", "gather_elements"),
-    carry=read_by(_gather),
+    carry=read_by(_gather, lambda marks, x, axis: marks),
     pullback=_gather_back,
 )
 
 
 def _gather_nd(x: Array, index: Array, *, batch_dims: int) -> Array:
     return np.asarray(x[indices.key_of_tuples(index, x.shape, batch_dims)])
+
+
+def _over_parts(marks: Array, x: Array, *, batch_dims: int) -> Array:
+    return with_trailing_axes(np.asarray(marks.any(-1)), x.ndim - batch_dims - marks.shape[-1])
 
 
 def _gather_nd_back(step: Step, dy: Value, name: str, x: Value, index: Value) -> Value:
@@ -56,7 +66,7 @@ gather_nd = Op(
     attrs=(Attr("batch_dims", attrs.count, 0, examples=(0, 1)),),
     geometry=Tuples(),
     kinds=ANY_KIND,
-    carry=read_by(_gather_nd),
+    carry=read_by(_gather_nd, _over_parts),
     pullback=_gather_nd_back,
 )
 

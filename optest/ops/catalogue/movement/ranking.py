@@ -6,7 +6,7 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
-from optest.model.programs import Step
+from optest.model.programs import Shape, Step
 from optest.ops.catalogue.movement import settings, shapes
 from optest.ops.catalogue.movement.following import among_equals, call, zeros
 from optest.ops.catalogue.movement.indices import key_along
@@ -36,6 +36,14 @@ def _topk(x: Array, *, k: int, axis: int) -> tuple[Array, ...]:
     return tuple(part.take(np.arange(k), axis) for part in _sort(x, axis=axis, descending=True))
 
 
+def is_only_use(indices: Array, shape: Shape, axis: int) -> tuple[Array, Array]:
+    """Which are in range and occur once in their row; and all, with 0 for those out of range."""
+    inside = (indices >= 0) & (indices < shape[axis])
+    safe, uses = np.where(inside, indices, 0), np.zeros(shape, np.int64)
+    np.add.at(uses, key := key_along(safe, shape[axis], axis), inside * 1)
+    return inside & (uses[key] == 1), safe
+
+
 def _true_indices(
     actual: tuple[Array | None, ...],
     expected: tuple[Array, ...],
@@ -49,15 +57,12 @@ def _true_indices(
     indices, values = actual[1], expected[0]
     if indices is None:
         return {}
-    inside = (indices >= 0) & (indices < x.shape[axis])
-    safe = np.where(inside, indices, 0)
+    is_valid, safe = is_only_use(indices, x.shape, axis)
     found = np.take_along_axis(x, safe, axis)
-    uses = np.zeros(x.shape, np.int64)
-    np.add.at(uses, key_along(safe, x.shape[axis], axis), inside * 1)
     with np.errstate(all="ignore"):
         # In a chain, the errors of earlier steps may swap elements that are close.
         ranked = distance(found, values) <= 2 * slack[0] if x.dtype.kind == "f" else found == values
-    return {"indices": inside & ranked & (np.take_along_axis(uses, safe, axis) == 1)}
+    return {"indices": is_valid & ranked}
 
 
 def _ranking_back(step: Step, dy: Value, name: str, x: Value) -> Value:

@@ -1,6 +1,7 @@
 """Ops that move elements without changing them, and scatter_add, which adds where they meet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from optest.ops.catalogue.movement.following import (
     narrowed,
     read_by,
     summed_back,
+    with_trailing_axes,
 )
-from optest.ops.catalogue.movement.writes import Writes, summands
+from optest.ops.catalogue.movement.writes import Writes, summands, writing
 from optest.ops.core import attrs
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr
@@ -73,7 +75,7 @@ def _take_back(step: Step, dy: Value, name: str, x: Value, index: Value) -> Valu
 
 def _additions(x: Array, index: Array, src: Array, *, axis: int) -> Writes:
     key = indices.key_along(index, x.shape[axis], axis)
-    return Writes(x, key, src[tuple(map(slice, index.shape))], adds=True)
+    return Writes(x, key, src[tuple(map(slice, index.shape))], adds=True, reach=axis)
 
 
 def _scatter_add_back(step: Step, dy: Value, name: str, **inputs: Value) -> Any:
@@ -162,20 +164,22 @@ take = Op(
     geometry=shapes.Taking(),
     kinds=ANY_KIND,
     aliases=("index_select", "gather_v2"),
-    carry=read_by(_take),
+    carry=read_by(_take, lambda marks, x, axis: with_trailing_axes(marks, ~axis % x.ndim)),
     pullback=_take_back,
 )
-scatter_add = Op(
-    "scatter_add",
-    lambda *inputs, axis: _additions(*inputs, axis=axis).result(),
-    lambda precision, y, *inputs, axis: _additions(*inputs, axis=axis).error(precision, y),
-    (
-        Input("x", {**_SUMMANDS, "extreme": rows.by_row(rows.EXTREME_ROWS)}),
-        _INDEX,
-        Input("src", _SUMMANDS),
+scatter_add = replace(
+    writing(
+        "scatter_add",
+        _additions,
+        (
+            Input("x", {**_SUMMANDS, "extreme": rows.by_row(rows.EXTREME_ROWS)}),
+            _INDEX,
+            Input("src", _SUMMANDS),
+        ),
+        attrs=(attrs.axis_attr(0),),
+        geometry=shapes.ScatterShapes(),
+        pullback=_scatter_add_back,
     ),
-    attrs=(attrs.axis_attr(0),),
-    geometry=shapes.ScatterShapes(),
     kinds=NUMBERS,
-    pullback=_scatter_add_back,
+    accepts=None,
 )
