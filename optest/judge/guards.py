@@ -31,7 +31,7 @@ def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
     dtype = DTYPES[tensor.dtype]
     poisoned = is_poison(first, dtype, 0)
     untouched = poisoned & is_poison(second, dtype, 1)
-    if dtype.is_float:
+    if dtype.is_float and dtype.has_nan:
         with np.errstate(invalid="ignore"):
             # Some hardware drops a NaN's mark, but then the whole first run is NaN.
             added_to = (poisoned | np.isnan(first).all()) & ~np.isnan(second)
