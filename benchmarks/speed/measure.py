@@ -1,11 +1,12 @@
 """Times whole processes, each baseline beside optest, and prints the table of docs/performance.md.
 
-    python benchmarks/speed/measure.py [large] [memory] [small] [start] [compare] [scaling]
+    python benchmarks/speed/measure.py [models] [large] [memory] [small] [start] [compare] [scaling]
 
-It needs Linux, a C compiler with _Float16, pytest, and an otherwise idle machine.
+It needs Linux, a C compiler with _Float16, pytest, PyTorch, and an otherwise idle machine.
 """
 
 import compileall
+import json
 import os
 import re
 import subprocess
@@ -35,6 +36,13 @@ inputs:
 tolerance: {tolerance}
 """
 BY_HAND = "{float16: {rtol: 5e-3, atol: 2e-7}, float32: {rtol: 1e-4}}"
+MODELS = {
+    "matmul": ({"a": [4096, 4096], "b": [4096, 4096]}, {}),
+    "attention": (dict.fromkeys("qkv", [1, 16, 2048, 128]), {"causal": True}),
+    "cross_entropy": ({"x": [1024, 128256]}, {"reduction": "mean"}),
+    "rms_norm": ({"x": [16384, 4096], "weight": [4096]}, {}),
+    "linear_cross_entropy": ({"x": [64, 896], "weight": [151936, 896]}, {"reduction": "mean"}),
+}
 
 
 def seconds(command):
@@ -99,6 +107,21 @@ def against(work, theirs, ours):
     return work, f"{theirs:.3g} s", f"{ours:.3g} s", f"{theirs / ours:.1f}× faster"
 
 
+def model_test(op, shapes, attrs):
+    case = Path(f"{op}.yaml")
+    case.write_text(json.dumps({"op": op, "dtype": "bfloat16", "shape": shapes, "attrs": attrs}))
+    return [*OPTEST, case, "-b", HERE / "model_kernels.py"]
+
+
+def models():
+    for op, (shapes, attrs) in MODELS.items():
+        script = [sys.executable, HERE / "model_by_hand.py", op, *map(json.dumps, (shapes, attrs))]
+        commands = script, model_test(op, shapes, attrs)
+        yield against(f"{op}, {next(iter(shapes.values()))}", *in_turns(commands, 3))
+        theirs, ours = map(peak_megabytes, commands)
+        yield "its peak memory", f"{theirs:.0f} MB", f"{ours:.0f} MB", f"{ours / theirs:.2f}×"
+
+
 def large():
     for dtype, c_type in C_TYPES.items():
         library = Path(f"{dtype}.so").absolute()
@@ -136,6 +159,10 @@ def start():
     Path("one.yaml").write_text("op: softmax\nshape: [4, 33]\n")
     theirs, ours = in_turns([[sys.executable, "-c", "import numpy"], [*OPTEST, "one.yaml"]], 15)
     yield "one small test", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours / theirs:.1f}× as long"
+    cases = HERE.parents[1] / "cases"
+    named = cases / "normalisation/softmax.yaml", f"{cases}/exams.yaml::softmax"
+    theirs, ours = in_turns([[*OPTEST, *each, "--op=softmax"] for each in (named, [cases])], 7)
+    yield "`--op softmax` in cases/", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours - theirs:+.2f} s"
 
 
 def compare():
@@ -166,7 +193,7 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, memory, small, start, compare, scaling)}
+    parts = {part.__name__: part for part in (models, large, memory, small, start, compare, scaling)}
     chosen = [parts[name] for name in sys.argv[1:] or parts]
     compileall.compile_dir(Path(optest.__file__).parent, quiet=2)  # as installing a wheel does
     print("| work | baseline | optest | ratio |\n| --- | --- | --- | --- |")
