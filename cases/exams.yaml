@@ -108,9 +108,19 @@ cases:
       - op: rope_grad
   - tags: [exam, loss]
     cases:
-      - op: cross_entropy
+      - op: softmax_cross_entropy
       - op: mse_loss
+      - op: l1_loss
+      - op: smooth_l1_loss
+      - op: kl_div
+      - op: binary_cross_entropy
+      - op: binary_cross_entropy_with_logits
+      - op: cross_entropy
+      - op: nll_loss
+      - op: cosine_similarity
+      - op: mse_loss_grad
       - op: cross_entropy_grad
+      - op: nll_loss_grad
   - tags: [exam, movement]
     cases:
       - op: gather
@@ -146,17 +156,23 @@ cases:
       - op: slice_grad
   - tags: [exam, normalisation]
     cases:
-      - op: softmax
-      - op: log_softmax
+      - op: group_norm
+      - op: instance_norm
+      - op: batch_norm
+      - op: batch_norm_train
       - op: layer_norm
       - op: rms_norm
       - op: fused_add_rms_norm
-      - op: group_norm
-      - op: batch_norm
-      - op: softmax_grad
-      - op: log_softmax_grad
+      - op: local_response_norm
+      - op: softmax
+      - op: log_softmax
+      - op: group_norm_grad
+      - op: batch_norm_grad
       - op: layer_norm_grad
       - op: rms_norm_grad
+      - op: local_response_norm_grad
+      - op: softmax_grad
+      - op: log_softmax_grad
       - op: fused_add_rms_norm_grad
   - tags: [exam, optimiser]
     cases:
@@ -179,6 +195,9 @@ cases:
       - op: fake_quantize_grad
   - tags: [exam, random]
     cases:
+      - op: multinomial
+      - op: random_uniform
+      - op: random_normal
       - op: dropout
       - op: dropout_grad
   - tags: [exam, recurrent]
@@ -196,14 +215,35 @@ cases:
       - op: sum
       - op: mean
       - op: prod
+      - op: logsumexp
+      - op: cumsum
+      - op: cumprod
+      - op: cummax
+      - op: logcumsumexp
+      - op: segment_sum
+      - op: segment_max
+      - op: bincount
       - op: max
       - op: argmax
       - op: min
       - op: argmin
-      - op: logsumexp
+      - op: median
       - op: l2_norm
+      - op: p_norm
       - op: var
-      - op: cumsum
+      - op: std
+      - op: all
+      - op: any
+      - op: count_nonzero
+      - op: mean_grad
+      - op: max_grad
+  - tags: [exam, sampling]
+    cases:
+      - op: top_k_filter
+      - op: top_p_filter
+      - op: grouped_matmul
+      - op: moe_topk
+      - op: grouped_matmul_grad
   - tags: [exam, serving]
     cases:
       - op: varlen_attention
