@@ -123,12 +123,20 @@ def with_state(step: ChainStep, sizes: Mapping[str, int], attrs: Mapping[str, An
     return replace(step, op=records.user_op(user, step.op.name), user=user, attrs=own)
 
 
+def shared_attrs(op: Op, ops: Sequence[Op]) -> tuple[Attr, ...]:
+    """Those that a chain's `attrs` set. An added attr yields to another op's usual one."""
+    usual = {attr.name for each in ops for attr in each.attrs}
+    return (*op.attrs, *(attr for attr in op.growth.attrs if attr.name not in usual))
+
+
 def read_attrs(node: Node, ops: Sequence[Op]) -> list[dict[str, Any]]:
     """For each op, those of the map's attrs that it has."""
     found: list[dict[str, Any]] = [{} for _ in ops]
     if isinstance(node, Scalar) and node.is_null:
         return found
-    spellings = [{key: a for a in op.all_attrs for key in (a.name, *a.spellings)} for op in ops]
+    spellings = [
+        {key: a for a in shared_attrs(op, ops) for key in (a.name, *a.spellings)} for op in ops
+    ]
     problems = Problems()
     for key, value in as_map(node, "attrs").entries():
         with problems.gathering():

@@ -6,34 +6,14 @@ from functools import partial
 import numpy as np
 import pytest
 from harness import ROOT, needs
+from ops.library_answers import assert_like_torch, assert_refused, computed
 
-from optest.ops.core.attrs import with_defaults
 from optest.ops.core.conventions import Choices
+from optest.ops.core.record import as_tuple
 from optest.ops.registry import catalogue
 
 SUITE = ROOT / "cases" / "linear"
 SOUND = "linear_kernels.py"
-
-
-def assert_like_torch(name, function, shapes, **given):
-    """The output, and the gradients where the op has them."""
-    import torch
-
-    op, rng = catalogue()[name], np.random.default_rng(0)
-    attrs = with_defaults(op.attrs, given)
-    inputs = [rng.normal(size=shape) for shape in shapes]
-    tensors = [torch.tensor(x, requires_grad=True) for x in inputs]
-    out = function(*tensors)
-    assert op.geometry.infer(dict(zip(op.input_names, shapes, strict=True)), attrs) == (out.shape,)
-    ours, theirs = op.compute(inputs, attrs, Choices()), [out.detach()]
-    if gradient := catalogue().get(name + "_grad"):
-        upstream, named = rng.normal(size=out.shape), dict(zip(op.input_names, inputs, strict=True))
-        taken = [named.get(each, upstream) for each in gradient.input_names]
-        ours += gradient.compute(taken, attrs, Choices())
-        wrt = [tensors[op.input_names.index(each)] for each in gradient.wrt]
-        theirs += torch.autograd.grad(out, wrt, torch.tensor(upstream))
-    for mine, other in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(mine, other.numpy(), rtol=1e-11, atol=1e-12, strict=True)
 
 
 @needs("torch")
@@ -46,27 +26,48 @@ class TestReferences:
         for x in [(7,), (3, 7), (2, 3, 7)]:
             assert_like_torch("linear", torch.nn.functional.linear, [x, (5, 7), (5,)])
 
-    def test_convolution(self):
-        from torch.nn.functional import conv2d
+    def test_gemm(self):
+        from torch import addmm
 
-        for values in itertools.product([1, (3, 2)], [0, (1, 4)], [1, (2, 3)], [1, 2]):
-            attrs = dict(zip(("stride", "padding", "dilation", "groups"), values, strict=True))
-            shapes = [(2, 4, 9, 11), (6, 4 // attrs["groups"], 3, 2)]
-            assert_like_torch("conv2d", partial(conv2d, **attrs), shapes, **attrs)
-
-    def test_pools(self):
-        from torch.nn.functional import avg_pool2d, max_pool2d
-
-        windows = itertools.product([2, (3, 4)], [None, 1, (2, 3)], [0, 1], [False, True])
-        for (kernel, stride, padding, ceil), x in itertools.product(
-            windows, [(2, 3, 7, 9), (1, 1, 4, 4)]
+        for trans_a, trans_b, c in itertools.product(
+            [False, True], [False, True], [(), (3, 1), (5,)]
         ):
-            attrs = {"padding": padding, "ceil_mode": ceil} | ({"stride": stride} if stride else {})
-            pool = partial(max_pool2d, kernel_size=kernel, **attrs)
-            assert_like_torch("max_pool2d", pool, [x], kernel=kernel, **attrs)
-            for attrs["count_include_pad"] in (False, True):
-                pool = partial(avg_pool2d, kernel_size=kernel, **attrs)
-                assert_like_torch("avg_pool2d", pool, [x], kernel=kernel, **attrs)
+
+            def function(a, b, c, turns=(trans_a, trans_b)):
+                a, b = (x.T if turn else x for x, turn in zip((a, b), turns, strict=True))
+                return addmm(c, a, b, alpha=0.3, beta=-2)
+
+            shapes = [(3, 7)[:: 1 - 2 * trans_a], (7, 5)[:: 1 - 2 * trans_b], c]
+            attrs = {"alpha": 0.3, "beta": -2, "trans_a": trans_a, "trans_b": trans_b}
+            assert_like_torch("gemm", function, shapes, **attrs)
+
+    def test_einsum(self):
+        from torch import einsum
+
+        for equation, shapes in {
+            "kj,ik": [(3, 4), (5, 3)],
+            "Ba,Ab": [(3, 4), (5, 2)],
+            "...ik,...kj": [(2, 1, 3, 4), (5, 4, 6)],
+            "i...k,k->i": [(2, 3, 5, 4), (4,)],
+            "iij,kj->ik": [(3, 3, 4), (5, 1)],
+            ",i": [(), (3,)],
+        }.items():
+            assert_like_torch("einsum", partial(einsum, equation), shapes, equation=equation)
+
+    @pytest.mark.parametrize("name", ["lstm_cell", "gru_cell"])
+    def test_cells(self, name):
+        import torch
+
+        op, rng = catalogue()[name], np.random.default_rng(0)
+        shapes = op.geometry.derive((3, 7), {}, {})
+        inputs = [rng.normal(size=shapes[each]) for each in op.input_names]
+        x, *states, weight_ih, weight_hh, bias_ih, bias_hh = map(torch.tensor, inputs)
+        state = states if name == "lstm_cell" else states[0]
+        theirs = getattr(torch, name)(x, state, weight_ih, weight_hh, bias_ih, bias_hh)
+        ours = op.compute(inputs, {}, Choices())
+        np.testing.assert_allclose(
+            np.vstack(ours), torch.vstack(as_tuple(theirs)).numpy(), rtol=1e-11, atol=1e-12
+        )
 
     @pytest.mark.parametrize(("queries", "keys"), [(5, 7), (7, 5), (259, 263)])
     def test_attention(self, queries, keys):
@@ -98,8 +99,8 @@ def test_sound_half_kernels_pass(project):
     run = project.run(SUITE, "-b", kernels, "-j1", "--dtype", "float16", "--dtype", "bfloat16")
     assert run.code == 0, run.text
     assert {r["op"] for r in run.results if r["status"] == "pass"} >= {
-        file.stem for file in SUITE.iterdir() if file.stem != "gradients"
-    }
+        file.stem for file in SUITE.iterdir()
+    } & set(catalogue())
     assert not any(result["warnings"] for result in run.results)
 
 
@@ -165,11 +166,19 @@ def test_shapes_that_an_op_cannot_take_are_explained(project):
         "op: attention, shape: {q: [1, 3, 2, 4], k: [1, 2, 2, 4]}": "3 heads of q do not divide",
         "op: rope, shape: {x: [2, 8], cos: [2, 8]}": "need a last axis of 4",
         "op: linear, shape: {x: [2, 8], weight: [8, 3]}": "weight must be [outputs, 8]",
+        "op: gemm, shape: {a: [2, 3], b: [3, 4]}, attrs: {trans_a: true}": "a has 2 columns",
+        "op: gemm, shape: {a: [2, 3], b: [3, 4], c: [2]}": "does not broadcast to the product",
+        "op: einsum, shape: {a: [2, 3], b: [4]}, attrs: {equation: 'ij,j'}": "j is 3, but also 4",
+        "op: einsum, shape: [2, 2], attrs: {equation: ii}": "write `b: null`",
+        "op: einsum, shape: [2], attrs: {equation: 'i,i->j'}": "its output's j once",
+        "op: lstm_cell, shape: {x: [2, 3], h: [2, 5], weight_ih: [15, 3]}": "must be [20, 3]",
     }
-    project.write("bad.yaml", "".join(f"- {{{case}}}\n" for case in causes))
-    finished = project.optest("validate", "bad.yaml")
-    assert finished.code == 2
-    assert [cause for cause in causes.values() if cause not in finished.text] == []
+    assert_refused(project, causes)
+
+
+def test_a_product_cannot_change_its_kind():
+    with pytest.raises(ValueError, match="must be a float dtype"):
+        computed("matmul", [np.ones(2), np.ones(2)], to="int32")
 
 
 @pytest.mark.parametrize(("score", "status"), [(-20, "pass"), (-1, "fail")])

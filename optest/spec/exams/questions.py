@@ -13,7 +13,7 @@ from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link
 from optest.ops.registry import is_worth_drawing, tracer_of
 from optest.spec.cases import Case, read_case
-from optest.spec.chain import make_links
+from optest.spec.chain import make_links, shared_attrs
 from optest.spec.exams.forms import Form
 from optest.spec.exams.levels import Cost
 from optest.spec.expansion import make_test
@@ -96,7 +96,8 @@ class Examiner:
         if self.case.chain[0].op.geometry.follows_attrs:
             drawn |= question.form.all_sizes(question.sizes)
         for step, listed in zip(self.case.chain, self.case.attrs[question.listed], strict=True):
-            known = {attr.name: attr for attr in step.op.all_attrs if attr.name not in step.attrs}
+            shared = shared_attrs(step.op, [each.op for each in self.case.chain])
+            known = {attr.name: attr for attr in shared if attr.name not in step.attrs}
             own = {name: drawn[name] for name in known if name in drawn} | listed
             usual = with_defaults(step.op.all_attrs, own)
             swept.append(

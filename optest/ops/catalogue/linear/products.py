@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array
+from optest.data.dtypes import DTYPES, Array, find_dtype
 from optest.data.threads import in_order
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.linear.sums import BIAS, factor, with_bias
 from optest.ops.core import row_recipes as rows
+from optest.ops.core.attrs import Attr, or_null
 from optest.ops.core.bounds import Precision, Terms, sum_to
 from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
 from optest.ops.core.recipes import Recipes
-from optest.ops.core.record import NUMBERS, Input, Op, Output, gradient_of
+from optest.ops.core.record import NUMBERS, DomainError, Growth, Input, Op, Output, gradient_of
 from optest.ops.core.templates import LENGTH, Template, templates
 
-_SIZES = (
+EDGE_SIZES = (
     *((1, 1, 1), (3, 5, 7), (16, 16, 16), (33, 17, 65), (1, 300, 37), (37, 300, 1)),
     *((130, 33, 67), (5, 4099, 6), (4, 0, 4), (0, 3, 5), (3, 5, 0)),
 )
@@ -28,7 +30,7 @@ _LARGE_PRODUCT = 1 << 30
 _BAND_ROWS = 256
 
 
-def _columns(first: Shape) -> int:
+def columns_for(first: Shape) -> int:
     return unlike(min(first[-2] if len(first) > 1 else 1, 256) + 2, first)
 
 
@@ -36,7 +38,7 @@ class MatrixProduct(Geometry):
     """`a @ b`, with broadcasting batches. A vector is one row of `a`, or one column of `b`."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
-        return {"b": (*main[:-2], main[-1], _columns(main))} if main else {}
+        return {"b": (*main[:-2], main[-1], columns_for(main))} if main else {}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         a, b = shapes["a"], shapes["b"]
@@ -58,7 +60,7 @@ class MatrixProduct(Geometry):
         return Split(domain, maps, ((*align(domain, domain), None),))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
-        pairs: list[tuple[Shape, Shape]] = [((m, k), (k, n)) for m, k, n in _SIZES]
+        pairs: list[tuple[Shape, Shape]] = [((m, k), (k, n)) for m, k, n in EDGE_SIZES]
         pairs += [((3, 5, 9), (3, 9, 7)), ((3, 5, 9), (9, 7)), ((5, 9), (3, 9, 7))]
         pairs += [((2, 1, 5, 9), (3, 9, 4)), ((9,), (9, 4)), ((5, 9), (9,)), ((33,), (33,))]
         return [{"a": a, "b": b} for a, b in pairs]
@@ -76,7 +78,7 @@ class Affine(Geometry):
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         known = given.get("weight") or given.get("bias")
-        outputs = known[0] if known else _columns(main)
+        outputs = known[0] if known else columns_for(main)
         return {"weight": (outputs, *main[-1:]), "bias": (outputs,)}
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
@@ -95,20 +97,20 @@ class Affine(Geometry):
         return Split(domain, {"x": along, "weight": (None, None), "bias": (None,)}, (along,))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
-        return [*({"x": (m, k), "weight": (n, k)} for m, k, n in _SIZES), (9,), (2, 3, 5, 11)]
+        return [*({"x": (m, k), "weight": (n, k)} for m, k, n in EDGE_SIZES), (9,), (2, 3, 5, 11)]
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         return templates("x=M,K weight=N,K", "x=B,M,K weight=N,K", "x=K weight=N,K", M=LENGTH)
 
 
-def _factor(depth: rows.Axes, *, first: bool) -> Recipes:
+def matrix_factor(depth: rows.Axes, *, first: bool) -> Recipes:
     """With zeros that meet an infinity, whose NaN is lost by a kernel that skips them."""
     patterns = [rows.spike(-1, 0)] if first else [lambda block: block.at(-1, -np.inf), rows.plain]
     by_zero = rows.by_row([*patterns, rows.plain], depth)
     return {**factor(depth, first=first), "nonfinite_by_zero": by_zero}
 
 
-def _product(a: Array, b: Array) -> Array:
+def matrix_product(a: Array, b: Array) -> Array:
     """`a @ b`. A large one goes in bands of rows, for optest's threads: BLAS is given none."""
     if a.ndim < 2 or b.ndim < 2 or a.size * b.shape[-1] < _LARGE_PRODUCT:
         return np.asarray(a @ b)
@@ -120,9 +122,20 @@ def _product(a: Array, b: Array) -> Array:
     return np.concatenate(list(in_order(band, range(0, a.shape[-2], _BAND_ROWS))), axis=-2)
 
 
-def _matmul_error(precision: Precision, out: Array, a: Array, b: Array) -> Terms:
+def check_widening(factor: Array, to: str | None) -> None:
+    if to and DTYPES[to].is_float != (factor.dtype.kind == "f"):
+        kind = "an integer" if DTYPES[to].is_float else "a float"
+        raise DomainError(f"to is {to}, but must be {kind} dtype, as that of the factors is")
+
+
+def _matmul(a: Array, b: Array, to: str | None = None) -> Array:
+    check_widening(a, to)
+    return matrix_product(a, b)
+
+
+def matmul_error(precision: Precision, out: Array, a: Array, b: Array, **_: Any) -> Terms:
     by_lines = b.ndim > 1 and a.shape[:-1] == out.shape[:-1]
-    return precision.contraction(_product, a, b, out, a.shape[-1], by_lines=by_lines)
+    return precision.contraction(matrix_product, a, b, out, a.shape[-1], by_lines=by_lines)
 
 
 @dataclass(frozen=True)
@@ -150,18 +163,22 @@ def _pullbacks(a: Array, b: Array) -> tuple[_Pullback, _Pullback]:
     right = b.shape if b.ndim > 1 else (*b.shape, 1)
     full = (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
     return (
-        _Pullback(lambda dout, b: _product(dout.reshape(full), b.reshape(right).mT), left, a.shape),
-        _Pullback(lambda dout, a: _product(a.reshape(left).mT, dout.reshape(full)), right, b.shape),
+        _Pullback(
+            lambda dout, b: matrix_product(dout.reshape(full), b.reshape(right).mT), left, a.shape
+        ),
+        _Pullback(
+            lambda dout, a: matrix_product(a.reshape(left).mT, dout.reshape(full)), right, b.shape
+        ),
     )
 
 
-def _matmul_grad(a: Array, b: Array, dout: Array) -> tuple[Array, Array]:
+def _matmul_grad(a: Array, b: Array, dout: Array, **_: Any) -> tuple[Array, Array]:
     to_a, to_b = _pullbacks(a, b)
     return to_a(dout, b), to_b(dout, a)
 
 
 def _matmul_grad_error(
-    precision: Precision, gradients: tuple[Array, Array], a: Array, b: Array, dout: Array
+    precision: Precision, gradients: tuple[Array, Array], a: Array, b: Array, dout: Array, **_: Any
 ) -> tuple[Terms, ...]:
     errors = []
     for pullback, other, gradient in zip(_pullbacks(a, b), (b, a), gradients, strict=True):
@@ -177,31 +194,52 @@ def _matmul_grad_error(
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
-    y: Array = _product(x, weight.T) + bias
+    y: Array = matrix_product(x, weight.T) + bias
     return y
 
 
 def _linear_error(precision: Precision, y: Array, x: Array, weight: Array, bias: Array) -> Terms:
-    return with_bias(_matmul_error(precision, y - bias, x, weight.T), bias)
+    return with_bias(matmul_error(precision, y - bias, x, weight.T), bias)
 
 
 def _depth(step: Step) -> int:
     return step.inputs[step.main_input].shape[-1]
 
 
+def _number_dtype(value: Any) -> str:
+    dtype = find_dtype(value) if isinstance(value, str) else None
+    if dtype is None or dtype.kind == "bool":
+        raise ValueError("must be a dtype of numbers, such as float32 or int32")
+    return dtype.name
+
+
+def widens(step: Step, data: str) -> bool:
+    """Whether `to` is absent, or of the factors' kind and wider than they are."""
+    own, to = DTYPES[step.dtype], DTYPES.get(step.attrs.get("to") or "")
+    return to is None or (to.is_float == own.is_float and to.itemsize > own.itemsize)
+
+
+def dtype_of_product(attrs: Attrs) -> str:
+    return attrs.get("to") or ""
+
+
+_TO = or_null(_number_dtype)
+TO = Attr("to", _TO, None, {"out_dtype": _TO, "preferred_element_type": _TO}, ("float32", "int32"))
 matmul = Op(
     "matmul",
-    _product,
-    _matmul_error,
+    _matmul,
+    matmul_error,
     (
-        Input("a", _factor(lambda site: -1, first=True)),
-        Input("b", _factor(lambda site: -min(len(site.shape), 2), first=False)),
+        Input("a", matrix_factor(lambda site: -1, first=True)),
+        Input("b", matrix_factor(lambda site: -min(len(site.shape), 2), first=False)),
     ),
-    (Output("out"),),
+    (Output("out", dtype_of_product),),
     geometry=MatrixProduct(),
     kinds=NUMBERS,
-    aliases=("mm", "bmm", "batch_matmul"),
+    aliases=("mm", "bmm", "batch_matmul", "batch_matmul_v2", "matmul_v2"),
     flops=products("out", _depth),
+    growth=Growth(attrs=(TO,)),
+    is_worth_drawing=widens,
 )
 matmul_grad = gradient_of(
     matmul,
@@ -209,6 +247,8 @@ matmul_grad = gradient_of(
     _matmul_grad,
     _matmul_grad_error,
     flops=products("dout", lambda step: 2 * _depth(step)),
+    # It says that dout is of that dtype, which only the `backward` of a widening product arranges.
+    growth=Growth(attrs=(replace(TO, examples=()),)),
 )
 
 linear = Op(
@@ -216,8 +256,8 @@ linear = Op(
     _linear,
     _linear_error,
     (
-        Input("x", _factor(lambda site: -1, first=True)),
-        Input("weight", _factor(lambda site: -1, first=False)),
+        Input("x", matrix_factor(lambda site: -1, first=True)),
+        Input("weight", matrix_factor(lambda site: -1, first=False)),
         Input("bias", BIAS, optional=True, neutral=0),
     ),
     geometry=Affine(),

@@ -27,7 +27,10 @@ from optest.syntax.problems import InputError, error_in_code
 
 _GUARD = 1e-3
 """An attr below this is added or divided by, and so its rounding is never magnified."""
-_FOLDING = ("matmul", "linear", "conv2d", "<convolution>", "batch_norm", "sum", "mean")
+_FOLDING = (
+    *("matmul", "linear", "batch_norm", "sum", "mean"),
+    *(f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)),
+)
 """These are linear, so a kernel may fold them into the weights of the product before."""
 
 

@@ -1,0 +1,1 @@
+"""Ops that resample, rearrange or pick from images."""
