@@ -31,10 +31,10 @@ def unwritten(tensor: Tensor, first: Array, second: Array) -> Finding | None:
     dtype = DTYPES[tensor.dtype]
     poisoned = is_poison(first, dtype, 0)
     untouched = poisoned & is_poison(second, dtype, 1)
-    if dtype.is_float and dtype.has_nan:
+    if dtype.is_float:
         with np.errstate(invalid="ignore"):
             # Some hardware drops a NaN's mark, but then the whole first run is NaN.
-            added_to = (poisoned | np.isnan(first).all()) & ~np.isnan(second)
+            added_to = (poisoned & np.isnan(first) | np.isnan(first).all()) & ~np.isnan(second)
         # Where a kernel adds zero, the element only looks untouched.
         if (added_to & ~untouched).any():
             cause = "the kernel adds to its output, or reads a buffer before it has written it"
