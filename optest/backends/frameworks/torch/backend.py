@@ -77,7 +77,8 @@ class TorchBackend(FrameworkBackend):
             for position in wrt:
                 operands[position] = operands[position].detach().requires_grad_()
             outputs = forward(*operands)
-            gradients = torch.autograd.grad(outputs, [operands[i] for i in wrt], upstream)
+            chosen = [operands[position] for position in wrt]
+            gradients = torch.autograd.grad(outputs, chosen, upstream, materialize_grads=True)
             return (outputs[0], *gradients) if seen else gradients
 
         return run
