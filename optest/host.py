@@ -1,11 +1,12 @@
 """Everything that is specific to Linux, each piece with a portable fallback."""
 
 import ctypes
+import fcntl
 import mmap
 import os
 import signal
 import sys
-import tempfile
+import termios
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -34,6 +35,8 @@ def anonymous_file() -> int:
     """Open a nameless file to share between processes. Containers cap /dev/shm, but not this."""
     if sys.platform == "linux":
         return os.memfd_create("optest")
+    import tempfile
+
     descriptor, path = tempfile.mkstemp(prefix="optest-")
     os.unlink(path)
     return descriptor
@@ -67,6 +70,14 @@ def populate(part: memoryview) -> None:
 
 def _address(view: memoryview) -> ctypes.c_void_p:
     return ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(view)))
+
+
+def is_drained(pipe: int) -> bool:
+    """Whether all that was written to this end of a pipe has been read. False if unknown."""
+    try:
+        return sys.platform == "linux" and not any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
 
 
 def die_with_parent(parent: int) -> None:
@@ -115,17 +126,10 @@ def keep_freed_memory() -> None:
         libc().mallopt(_M_TRIM_THRESHOLD, 32 << 20)
 
 
-@contextmanager
-def filling_new_memory(byte: int) -> Iterator[None]:
-    """In this block, glibc's malloc fills what it hands out, but for small reused blocks."""
-    if not hasattr(libc(), "mallopt"):
-        yield
-        return
-    libc().mallopt(_M_PERTURB, 0x100 | byte ^ 0xFF)
-    try:
-        yield
-    finally:
-        libc().mallopt(_M_PERTURB, 0)
+def fill_new_memory(byte: int | None) -> None:
+    """Until told None, glibc's malloc fills what it hands out, but for small reused blocks."""
+    if hasattr(libc(), "mallopt"):
+        libc().mallopt(_M_PERTURB, 0 if byte is None else 0x100 | byte ^ 0xFF)
 
 
 @cache

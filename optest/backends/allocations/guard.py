@@ -45,7 +45,8 @@ class GuardedAllocations:
             for size in (size for size in self.blocks.sizes if size <= _CACHED_BYTES):
                 filled = np.full(size, byte, np.uint8)
                 [filled.copy() for _ in range(_CACHED_BLOCKS)]
-            guards.enter_context(host.filling_new_memory(byte))
+            guards.callback(host.fill_new_memory, None)
+            host.fill_new_memory(byte)
         if self.arrays.name == "numpy":
             guards.enter_context(self.numpy.active(user_globals))
 
