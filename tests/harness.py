@@ -112,6 +112,9 @@ class Project:
     def check(self, *arguments, **options):
         return self._reported("check", *arguments, **options)
 
+    def merge(self, *arguments, **options):
+        return self._reported("report", *arguments, **options)
+
     def _reported(self, *arguments, **options):
         report = self.folder / "report.json"
         report.unlink(missing_ok=True)

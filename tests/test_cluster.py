@@ -131,6 +131,50 @@ def test_tests_go_only_to_workers_that_can_run_the_backend(cluster, suite):
     assert "absent_library" in finished.err
 
 
+def test_exams_are_drawn_as_here_and_only_for_the_backends_ops(cluster, suite):
+    suite.write("lone/k.py", "from numpy import tanh\n")
+    suite.write("exams.yaml", "{exam: auto, dtype: float32, cases: [{op: tanh}, {op: exp}]}")
+    for backend in ("lone/k.py", "numpy"):
+        arguments = ["exams.yaml", "-b", backend, "-j", 1]
+        remote, local = suite.run(*arguments, "--scheduler", cluster[0]), suite.run(*arguments)
+        assert comparable(remote) == comparable(local)
+        assert remote.report["warnings"] == local.report["warnings"]
+        assert {r["op"] for r in remote.results} == {"tanh", *["exp"] * (backend == "numpy")}
+
+
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_shards_of_check_with_a_traced_reference_give_a_local_runs_dumps(cluster, suite):
+    suite.write("refs/gain.py", "GAIN = 3\n")
+    suite.write("refs/model.py", "from gain import GAIN\ndef scaled(x): return GAIN * x\n")
+    suite.write("fast/k.py", "def scaled(x): return 3 * x + (x.shape[-1] == 1)\n")
+    arguments = [f"{suite.folder}/refs/model.py:scaled", "-b", "fast/k.py", "--exam", "quick"]
+    arguments += ["--dtype", "float32", "--dump", "red", "-j", 1]
+    local = suite.check(*arguments)
+    dumped = files_in((suite.folder / "red").rename(suite.folder / "local"))
+    for index in (1, 2):
+        sharding = ["--shard", f"{index}/2", "--json", f"{index}.json"]
+        suite.optest("check", *arguments, *sharding, "--scheduler", cluster[0])
+    merged = suite.merge("1.json", "2.json")
+    assert merged.code == 1 and comparable(merged) == comparable(local)
+    assert dumped and files_in(suite.folder / "red") == dumped
+    assert set(suite.run("red", "-b", "fast/k.py").statuses) == {"fail"}
+
+
+def test_a_dump_larger_than_a_piece_arrives_whole_and_replaces_a_stale_one(cluster, suite):
+    suite.write("large/k.py", "def neg(x): return x\n")
+    suite.write("large.yaml", "{op: neg, shape: [5000000], dtype: float32}")
+    arguments = ["large.yaml", "-b", "large/k.py", "--dump", "big"]
+    folder = (suite.folder / suite.run(*arguments).results[0]["dump"]).parent
+    local = files_in(folder)
+    for name in (*local, "second.y.npy"):
+        (folder / name).write_text("stale")
+    assert suite.run(*arguments, "--scheduler", cluster[0]).statuses == ["fail"]
+    assert files_in(folder) == local
+
+
 def test_only_a_real_accelerator_counts_as_a_gpu():
     devices = ["cpu", "CPU", "cpu (emulated CUDA)", "CPUExecutionProvider", "NVIDIA H100"]
     assert [_has_gpu({"b": {"device": device}}) for device in devices] == [False] * 4 + [True]

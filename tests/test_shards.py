@@ -31,13 +31,6 @@ def sharded(shared_project):
     return shared_project
 
 
-def merged(project, *files):
-    finished = project.optest("report", *files, "--json", "merged.json")
-    if finished.code != 2:
-        finished.report = json.loads((project.folder / "merged.json").read_text())
-    return finished
-
-
 def edited(project, source, change):
     document = json.loads((project.folder / source).read_text())
     change(document)
@@ -55,7 +48,7 @@ def test_shards_are_disjoint_complete_balanced_and_blind_to_order():
 
 
 def test_merged_shards_equal_the_whole_run(sharded):
-    whole, joined = sharded.run("-b", "k.py"), merged(sharded, "2.json", "1.json")
+    whole, joined = sharded.run("-b", "k.py"), sharded.merge("2.json", "1.json")
     assert (joined.code, whole.code) == (1, 1)
     assert [r | {"seconds": 0} for r in joined.results] == [
         r | {"seconds": 0} for r in whole.results
@@ -71,7 +64,7 @@ def test_an_empty_shard_is_green_and_the_limit_on_skips_is_for_all_shards(projec
         for i in (1, 2, 3)
     ]
     assert codes == [0, 5, 0]
-    joined = merged(project, "1.json", "2.json", "3.json")
+    joined = project.merge("1.json", "2.json", "3.json")
     assert (joined.code, joined.statuses) == (1, ["pass", "skip"])
     assert "more than --max-skips 0" in joined.out
     assert project.optest("run", "-k", "nothing", "--shard", "1/2").code == 5
@@ -85,7 +78,7 @@ def test_shards_that_make_no_whole_are_errors(sharded):
         (["1.json", "seeded.json"], "seeded.json: shard 2/2 is of a different suite"),
         ([SAMPLE, SAMPLE], "is repeated"),
     ]:
-        finished = merged(sharded, *files)
+        finished = sharded.merge(*files)
         assert (finished.code, cause in finished.err) == (2, True), finished.err
     assert sharded.optest("run", "--shard", "0/2").code == 2
     assert sharded.optest("run", "--shard", "1/2", "--last-failed").code == 2
@@ -93,7 +86,7 @@ def test_shards_that_make_no_whole_are_errors(sharded):
 
 def test_runs_stand_side_by_side(sharded):
     other = edited(sharded, SAMPLE, lambda document: document["environment"].update(device="gpu"))
-    joined = merged(sharded, SAMPLE, other, "1.json", "2.json")
+    joined = sharded.merge(SAMPLE, other, "1.json", "2.json")
     assert joined.report["backends"] == ["kernels.py", "kernels.py (device gpu)", "k.py"]
     assert len(joined.report["environment"]["runs"]) == 4
 

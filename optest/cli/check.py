@@ -21,16 +21,17 @@ from optest.cli.options import (
 )
 from optest.cli.report_files import conclude, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
-from optest.cli.running import controls_run, run_with_progress
+from optest.cli.running import Part, controls_run, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
-from optest.engine.local.pool import Pool
+from optest.engine.local.pool import open_session
 from optest.model.tests import Test
+from optest.report.quorum import with_quorum
 from optest.report.terminal import Terminal
 from optest.spec.exams.levels import LEVELS
 from optest.spec.selection import dtype_name
 from optest.syntax.problems import suggest, usage_error
-from optest.tools.check.paper import Brief, Paper, set_paper, too_few
+from optest.tools.check.paper import Brief, Paper, set_paper
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ def check(
     max_skips: int | None,
     known: Sequence[str],
     dump: Path | None,
+    scheduler: str | None,
+    shard: Part | None,
     verbosity: int,
     timeout: float | None,
     **files: Path | None,
@@ -144,21 +147,24 @@ def check(
         timeout=timeout,
         seed=seed,
         known=known,
+        scheduler=scheduler,
         dump=dump,
         brief=brief,
     )
     terminal, known_files = Terminal(), KnownFiles(known, None)
-    with Pool(options) as pool:
-        paper = set_paper(brief, pool.local.workers)
+    with open_session(options) as pool:
+        paper = set_paper(brief, pool)
         tests = known_files.mark(_with_ids(paper, ids) if ids else list(paper.tests.values()))
         check_unread(files, [*known, *(each.target for each in pool.requests), *files_of(tests)])
         if save is not None:
             from optest.spec.writing import write_suite
 
             write_suite(save, tests)
-        report = run_with_progress(pool, tests, terminal, verbosity)
-    gaps = [*paper.gaps, *too_few(paper, [] if report.not_run else report.results)]
-    report = replace(report, max_skips=max_skips, unexamined=[] if ids else gaps)
+        origin = ascii((shapes, arrays, sorted(attrs.items())))  # which ids need not show
+        report = run_with_progress(pool, tests, terminal, verbosity, shard, origin)
+    report = replace(report, max_skips=max_skips)
+    if not ids:
+        report = with_quorum(replace(report, unexamined=paper.gaps), paper.problems)
     if ops:  # the other entries were not asked about
         wanted = {step.op for test in tests for step in test.program.steps}
         for name, entries in report.entries.items():

@@ -23,10 +23,10 @@ from optest.cli.options import (
 )
 from optest.cli.report_files import conclude, write_reports, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
-from optest.cli.running import FILE, controls_run, run_with_progress
+from optest.cli.running import FILE, Part, controls_run, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
-from optest.engine.local.pool import Pool, open_session
+from optest.engine.local.pool import open_session
 from optest.engine.session import Session
 from optest.golden.store import Store
 from optest.report.terminal import Terminal
@@ -35,25 +35,12 @@ from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.syntax.problems import usage_error
 
-Part = tuple[int, int]
-
-
-def _shard(context: click.Context, option: click.Parameter, text: str | None) -> Part | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r" *([0-9]{1,9}) */ *([0-9]{1,9}) *", text)
-    if match is None or not 1 <= int(match[1]) <= int(match[2]):
-        raise click.BadParameter(f"'{text}' is not I/N with I from 1 to N, such as 1/4")
-    return int(match[1]), int(match[2])
-
 
 @click.command(cls=ReportingCommand)
 @selects_backends
 @selects_tests
 @overrides_exams
 @controls_run
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1.")
 @click.option("--last-failed", is_flag=True, help="Only the tests that failed when last run here.")
 @sets_verbosity
 @overrides_timeout
@@ -101,8 +88,6 @@ def run(
     """
     check_writable({**files, "dump": dump and dump / "tensors"})
     check_distinct({**files, "write-known": Path(write_known) if write_known else None})
-    if dump and scheduler:
-        raise usage_error("--dump cannot reach a cluster's tensors", "rerun the failures here")
     if arch is not None and not re.fullmatch(r"sm_\d+[a-z]?", arch):
         raise usage_error(f"'{arch}' is not a GPU architecture", "write it as sm_90")
     if build_only and write_known:
@@ -144,13 +129,9 @@ def run(
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         again = [test for test in tests if test.id in failed.ids] if failed else []
-        tests, share = again or tests, None
-        if shard:
-            from optest.tools.shards import Share
-
-            tests = (share := Share(tests, *shard)).tests
-        report = run_with_progress(pool, tests, terminal, verbosity)
-    report = replace(share.label(report) if share else report, max_skips=max_skips)
+        tests = again or tests
+        report = run_with_progress(pool, tests, terminal, verbosity, shard)
+    report = replace(report, max_skips=max_skips)
     report.environment.update(device=options.device, command=shlex.join(["optest", *sys.argv[1:]]))
     if build_only:
         from optest.report.builds import build_exit_code, print_builds
@@ -169,9 +150,9 @@ def run(
 
 
 def _ops_offered(session: Session) -> set[str] | None:
-    """Only the user's own backends say, and only where their workers are at hand."""
-    if not isinstance(session, Pool) or not all(map(is_users, session.requests)):
+    """Only the user's own backends say."""
+    if not all(map(is_users, session.requests)):
         return None
-    from optest.tools.check.subjects import subjects_of
+    from optest.tools.check.subjects import subjects_by_backend
 
-    return {each.op for worker in session.local.workers for each in subjects_of(worker, ())}
+    return {each.op for own in subjects_by_backend(session, ()).values() for each in own}

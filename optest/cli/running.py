@@ -1,5 +1,6 @@
 """What `run` and `check` share: the options of a run, and its progress bar."""
 
+import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,9 +17,20 @@ from optest.report.terminal import Terminal
 
 FILE = click.Path(dir_okay=False, readable=False)
 
+Part = tuple[int, int]
+
+
+def _shard(context: click.Context, option: click.Parameter, text: str | None) -> Part | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r" *([0-9]{1,9}) */ *([0-9]{1,9}) *", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"'{text}' is not I/N with I from 1 to N, such as 1/4")
+    return int(match[1]), int(match[2])
+
 
 def controls_run(command: Command) -> Command:
-    """Gives the command `seed`, `jobs`, `exitfirst`, `max_skips`, `known` and `dump`."""
+    """Gives `seed`, `jobs`, `exitfirst`, `max_skips`, `known`, `dump`, `scheduler` and `shard`."""
     folder = click.Path(file_okay=False, readable=False, path_type=Path)
     dump = "Save each red test's tensors, with a case file that replays them."
     seed, skips = "Draw new inputs with this seed.", "Fail on more skips than N."
@@ -34,19 +46,34 @@ def controls_run(command: Command) -> Command:
             click.option("--max-skips", type=click.IntRange(0), metavar="N", help=skips),
             click.option("--known", type=FILE, multiple=True, help=known),
             click.option("--dump", type=folder, metavar="DIR", help=dump),
+            click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+            click.option(
+                "--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1."
+            ),
         ],
     )
 
 
 def run_with_progress(
-    session: Session, tests: Sequence[Test], terminal: Terminal, verbosity: int
+    session: Session,
+    suite: Sequence[Test],
+    terminal: Terminal,
+    verbosity: int,
+    shard: Part | None,
+    origin: str | None = None,
 ) -> Report:
+    """`origin` is as `Share` takes it."""
+    tests, share = suite, None
+    if shard:
+        from optest.tools.shards import Share
+
+        tests = (share := Share(suite, *shard, origin)).tests
     with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
-        report = session.run(tests, advance)
+        report = session.run(tests, advance, suite)
     if report.interrupted:  # a second Ctrl-C must not cost the reports
         for number in host.INTERRUPTS:
             signal.signal(number, signal.SIG_IGN)
-    return report
+    return share.label(report) if share else report
 
 
 @contextmanager

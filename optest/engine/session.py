@@ -13,6 +13,7 @@ import numpy as np
 from optest import __version__
 from optest.backends.contract import Request
 from optest.backends.registry import check_against_tests, is_users
+from optest.engine.job.inventory import Inventories
 from optest.engine.job.jobs import Job, Options, plan_jobs
 from optest.engine.job.runner import Environments
 from optest.model.results import KernelId, Report, Result
@@ -36,6 +37,10 @@ class Session(ABC):
         """Leaves no process behind."""
 
     @abstractmethod
+    def inventories(self, wanted: Sequence[str]) -> Inventories:
+        """`wanted` may name the user's own ops. Raises InputError."""
+
+    @abstractmethod
     def _open(self, jobs: Sequence[Job]) -> Environments:
         """Raises InputError for backends that cannot run."""
 
@@ -50,9 +55,12 @@ class Session(ABC):
         return report.results
 
     def run(
-        self, tests: Sequence[Test], on_job: Callable[[list[Result]], None] | None = None
+        self,
+        tests: Sequence[Test],
+        on_job: Callable[[list[Result]], None] | None = None,
+        suite: Sequence[Test] = (),
     ) -> Report:
-        """After Ctrl-C, the report holds what had finished."""
+        """After Ctrl-C, the report holds what had finished. The tests may be a shard of `suite`."""
         done: dict[int, list[Result]] = {}
         backends: Environments = {}
         offers: dict[Request, list[KernelId]] = {}
@@ -60,7 +68,7 @@ class Session(ABC):
         try:
             jobs = plan_jobs(tests, self.options)
             backends = self._open(jobs)
-            offers = check_against_tests(self.requests, tests)
+            offers = check_against_tests(self.requests, suite or tests)
             with closing(self._run(jobs, list(backends))) as finished:
                 for index, results in finished:
                     done[index] = results

@@ -165,6 +165,8 @@ class Shard:
     suite_size: int
     places: list[int] = field(default_factory=list)
     """Where in the suite each test that has results stands."""
+    problems: list[str] = field(default_factory=list)
+    """The ops in KernelBench's form, of which enough tests must run in the whole."""
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from optest.model.results import Report, Result, Shard
 from optest.report.facts import backend_facts, runs_of
+from optest.report.quorum import with_quorum
 from optest.syntax.problems import InputError, Problem, Problems, usage_error
 
 Named = tuple[str, Report]
@@ -47,7 +48,7 @@ def _whole_run(group: Sequence[Named]) -> Report:
     if accounted != shards[0][2].suite_size:
         cause = f"the shards account for {accounted:,} of {shards[0][2].suite_size:,} tests"
         raise usage_error(cause, "run them all with the same optest and the same arguments")
-    return merged
+    return with_quorum(merged, shards[0][2].problems)
 
 
 def _check_complete(shards: Sequence[tuple[str, Shard]], backends: Sequence[str]) -> None:

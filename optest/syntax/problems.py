@@ -56,7 +56,8 @@ def error_in_code(file: str, error: BaseException) -> InputError:
     if isinstance(error, SyntaxError):
         return InputError(Problem(file, error.lineno or 0, f"SyntaxError: {error.msg}"))
     frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno or 0 for frame in frames if Path(frame.filename) == Path(file).absolute()]
+    whole = str(Path(file).absolute())  # on a cluster, it lies under another folder
+    lines = [frame.lineno or 0 for frame in frames if str(Path(frame.filename)).endswith(whole)]
     return InputError(Problem(file, lines[-1] if lines else 0, f"{type(error).__name__}: {error}"))
 
 

@@ -25,11 +25,17 @@ def estimated_cost(test: Test) -> int:
 
 
 class Share:
-    """The tests of shard `index` out of `count`, counted from 1."""
+    """The tests of shard `index` out of `count`, counted from 1.
 
-    def __init__(self, suite: Sequence[Test], index: int, count: int) -> None:
+    `origin` stands for the case files, where the tests come from none.
+    """
+
+    def __init__(
+        self, suite: Sequence[Test], index: int, count: int, origin: str | None = None
+    ) -> None:
         # Neither the checkout's place nor the order of the arguments has a say.
-        contents = {file: content_digest(file, text=True) for file in {t.file for t in suite}}
+        files = {test.file for test in suite}
+        contents = {file: origin or content_digest(file, text=True) for file in files}
         names = [(t.local_id, os.path.basename(t.file), contents[t.file], t.seed) for t in suite]
         costs = list(map(estimated_cost, suite))
         order = sorted(range(len(suite)), key=lambda n: (-costs[n], names[n], suite[n].file))
@@ -42,7 +48,8 @@ class Share:
                 places.append(place)
         self.tests = [suite[place] for place in sorted(places)]
         self._places = {suite[place].id: place for place in places}
-        digest = xxhash.xxh3_64_hexdigest(ascii(sorted(names)).encode())
+        references = {s.user.digest for test in suite for s in test.program.forward if s.user}
+        digest = xxhash.xxh3_64_hexdigest(ascii([*sorted(names), *sorted(references)]).encode())
         self._shard = Shard(index, count, digest, len(suite))
 
     def label(self, report: Report) -> Report:

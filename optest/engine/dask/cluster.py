@@ -7,12 +7,17 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from optest import __version__
 from optest.backends.arrays import require
+from optest.backends.registry import backend_file_of
 from optest.engine.dask import remote_runner
+from optest.engine.dask.dumps import Piece, brought_home, place_in_mirror
 from optest.engine.dask.file_bundle import FileBundle, pack
+from optest.engine.job.inventory import Inventories
 from optest.engine.job.jobs import Job, Options, bare_result
 from optest.engine.job.runner import Environments
 from optest.engine.local.dispatch import batches
@@ -44,6 +49,8 @@ class Cluster(Session):
                 f"no Dask scheduler answers at {options.scheduler}: {error}"
             ) from None
         self._run_id = os.urandom(8).hex()
+        self._setups: list[Any] = []
+        """All are kept: a worker takes the loss of the first for the client's."""
         self._surveys: dict[str, Any] = {}
 
     def __exit__(self, *exception: object) -> None:
@@ -52,29 +59,37 @@ class Cluster(Session):
         with suppress(Exception):
             self._client.close(timeout=_CONNECT_SECONDS)
 
+    def inventories(self, wanted: Sequence[str]) -> Inventories:
+        if all(map(backend_file_of, self.requests)):
+            return [None] * len(self.requests)
+        return self._set_up(pack([], self.requests), wanted).inventories
+
     def _open(self, jobs: Sequence[Job]) -> Environments:
-        bundle = pack([job.test for job in jobs], self.requests)
+        return self._set_up(pack([job.test for job in jobs], self.requests), None).backends
+
+    def _set_up(self, bundle: FileBundle, wanted: Sequence[str] | None) -> remote_runner.Survey:
         try:
-            return self._survey(bundle)
+            return self._survey(bundle, wanted)
         except InputError:
             raise
         except Exception as error:
             raise usage_error(f"the cluster was lost: {error}") from None
 
-    def _survey(self, bundle: FileBundle) -> Environments:
-        setup = pickle.dumps(
-            remote_runner.RunSetup(self._run_id, __version__, self.options, bundle)
+    def _survey(self, bundle: FileBundle, wanted: Sequence[str] | None) -> remote_runner.Survey:
+        options = replace(
+            self.options, dump=self.options.dump and place_in_mirror(self.options.dump)
         )
+        stage = len(self._setups)
+        setup = remote_runner.RunSetup(self._run_id, stage, __version__, options, bundle, wanted)
         # A task and not scattered data, so that it outlives the loss of any worker.
-        self._setup = self._client.submit(
-            pickle.loads, setup, key=remote_runner.setup_key(self._run_id)
-        )
+        key = remote_runner.setup_key(self._run_id, stage)
+        self._setups.append(self._client.submit(pickle.loads, pickle.dumps(setup), key=key))
         self._surveys = {}
         self._on_gpu = False
         fit = self._fit_workers(patiently=True)
-        self._on_gpu = any(_has_gpu(self._surveys[address].result()) for address in fit)
-        backends: Environments = self._surveys[next(iter(self._fit_workers()))].result()
-        return backends
+        self._on_gpu = any(_has_gpu(self._surveys[address].result().backends) for address in fit)
+        survey: remote_runner.Survey = self._surveys[next(iter(self._fit_workers()))].result()
+        return survey
 
     def _fit_workers(self, *, patiently: bool = False) -> dict[str, int]:
         """Threads by address. With `patiently`, every worker's answer is awaited."""
@@ -91,7 +106,7 @@ class Cluster(Session):
             fit = {
                 address: threads[address]
                 for address, answer in answers.items()
-                if not isinstance(answer, str) and _has_gpu(answer) >= self._on_gpu
+                if not isinstance(answer, str) and _has_gpu(answer.backends) >= self._on_gpu
             }
             all_in = len(answers) == len(threads)
             if fit and (all_in or not patiently):
@@ -102,7 +117,15 @@ class Cluster(Session):
             time.sleep(0.05)
 
     def _submit(self, address: str, function: Any, *arguments: Any) -> Any:
-        return self._client.submit(function, self._setup, *arguments, workers=[address], pure=False)
+        setup = self._setups[-1]
+        return self._client.submit(function, setup, *arguments, workers=[address], pure=False)
+
+    def _fetch(self, address: str, name: str, offset: int) -> list[Piece]:
+        """Not as a task, which would wait behind the worker's tests."""
+        arguments = (self._run_id, name, offset)
+        answers = self._client.run(remote_runner.dumped_pieces, *arguments, workers=[address])
+        pieces: list[Piece] = answers[address]
+        return pieces
 
     def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished:
         unfinished = set(range(len(jobs)))
@@ -137,7 +160,9 @@ class Cluster(Session):
                 answer = _answer(work) if work.done() else "its worker was lost"
                 work.cancel()
                 if not isinstance(answer, str):
-                    yield from zip(batch, answer, strict=True)
+                    fetch = partial(self._fetch, address)
+                    for index, results in zip(batch, answer, strict=True):
+                        yield index, [brought_home(r, self.options.dump, fetch) for r in results]
                     stopping |= self.options.stop_at_first_failure and any(
                         result.status in RED for results in answer for result in results
                     )

@@ -39,15 +39,23 @@ class FileBundle:
     """Content and mode, by absolute path."""
 
     def unpack(self, root: Path) -> tuple[str, dict[str, str]]:
-        """Mirror the files under `root`. Gives the folder and environment for a runner there."""
+        """Mirror the files under `root`. Gives the folder and environment for a runner there.
+
+        A file that an earlier bundle brought stays, since a worker may be reading it.
+        """
         for path, (content, mode) in self.files.items():
-            target = root / path.lstrip("/")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
-            target.chmod(mode)
-        folder = root / self.folder.lstrip("/")
+            if not (target := mirrored(root, path)).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+                target.chmod(mode)
+        folder = mirrored(root, self.folder)
         folder.mkdir(parents=True, exist_ok=True)
         return str(folder), {ROOT_VARIABLE: str(root)}
+
+
+def mirrored(root: Path, path: str | Path) -> Path:
+    """Where one of the client's absolute paths lies on a worker."""
+    return root / str(path).lstrip("/")
 
 
 def pack(tests: Sequence[Test], requests: Sequence[Request]) -> FileBundle:

@@ -26,8 +26,22 @@ def dumped(result: Result, attempt: Attempt, root: Path | None) -> Result:
     try:
         return replace(result, dump=str(_save(folder, result, attempt)))
     except (InputError, CaseError, MemoryError, OSError) as error:
-        cause = getattr(error, "strerror", None) or str(error) or "out of memory"
-        return replace(result, warnings=[*result.warnings, f"not saved in {folder}: {cause}"])
+        return unsaved(result, folder, error)
+
+
+def unsaved(result: Result, folder: Path, error: Exception) -> Result:
+    blank = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+    cause = getattr(error, "strerror", None) or str(error) or blank
+    return replace(result, warnings=[*result.warnings, f"not saved in {folder}: {cause}"])
+
+
+def clear_folder(folder: Path) -> None:
+    """Removes an earlier run's outputs, which would pass for this one's."""
+    if folder.is_symlink():
+        folder.unlink()
+    for role in ("actual", "second", "expected"):
+        for stale in folder.glob(f"{role}.*.npy"):
+            stale.unlink()
 
 
 def _folder_name(local_id: str, result: Result) -> str:
@@ -41,11 +55,7 @@ def _save(folder: Path, result: Result, attempt: Attempt) -> Path:
     test, program = attempt.test, attempt.test.program
     arrays = attempt.inputs or make_inputs(test)
     inputs = {tensor.name: array for tensor, array in zip(program.inputs, arrays, strict=True)}
-    if folder.is_symlink():
-        folder.unlink()
-    for role in ("actual", "second", "expected"):  # an earlier run's would pass for this one's
-        for stale in folder.glob(f"{role}.*.npy"):
-            stale.unlink()
+    clear_folder(folder)
     if any(layout_of(p, test.layout) == "broadcast" for p in test.inputs):
         # The case file draws these, and so does not save them.
         for name, array in inputs.items():

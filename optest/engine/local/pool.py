@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from optest.engine.job.inventory import Inventories, take_inventories
 from optest.engine.job.jobs import Job, Options
 from optest.engine.job.runner import Environments, Runner
 from optest.engine.local.dispatch import Dispatcher
@@ -48,6 +49,9 @@ class Pool(Session):
     def backends(self) -> Environments:
         """Each backend's environment by its name. Raises InputError for those that cannot run."""
         return self.local.backends()
+
+    def inventories(self, wanted: Sequence[str]) -> Inventories:
+        return take_inventories(self.local.workers, wanted)
 
     def _open(self, jobs: Sequence[Job]) -> Environments:
         if self.options.jobs or len(jobs) > _MANY_JOBS:

@@ -6,11 +6,14 @@ import socket
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
+from optest.engine.job.inventory import Inventories, take_inventories
 from optest.engine.job.jobs import Job, Options, bare_result
 from optest.engine.job.runner import Environments, Runner
 from optest.engine.process.channel import receive, send
 from optest.engine.process.children import Child, ChildDied, thread_limits
+from optest.engine.process.protocol import TakeInventory
 from optest.model.results import Result
 from optest.syntax.problems import InputError, usage_error
 
@@ -40,14 +43,23 @@ class RunnerProcess:
 
     def backends(self) -> Environments:
         if self._backends is None:
-            try:
-                reply = self._child.reply()
-            except ChildDied as death:
-                reply = usage_error(f"a runner cannot start: {death}", self._child.take_log())
-            if isinstance(reply, InputError):
-                raise reply
-            self._backends = reply
+            self._backends = self._answer()
         return self._backends
+
+    def inventories(self, wanted: Sequence[str]) -> Inventories:
+        self.backends()
+        self._child.send(TakeInventory(tuple(wanted)))
+        found: Inventories = self._answer()
+        return found
+
+    def _answer(self) -> Any:
+        try:
+            reply = self._child.reply()
+        except ChildDied as death:
+            reply = usage_error(f"a runner cannot start: {death}", self._child.take_log())
+        if isinstance(reply, InputError):
+            raise reply
+        return reply
 
     def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
         self.backends()
@@ -84,7 +96,10 @@ def main(channel: socket.socket) -> None:
         try:
             send(descriptor, runner.backends())
             while True:
-                for results in runner.run_all(*receive(descriptor)):
+                if isinstance(asked := receive(descriptor), TakeInventory):
+                    send(descriptor, take_inventories(runner.workers, asked.wanted))
+                    continue
+                for results in runner.run_all(*asked):
                     send(descriptor, results)
         except InputError as error:
             send(descriptor, error)

@@ -7,12 +7,12 @@ from typing import Any
 from optest import host
 from optest.data.dtypes import DTYPES
 from optest.engine.job.jobs import too_large
-from optest.engine.process.worker import Worker
-from optest.model.results import Result
+from optest.engine.session import Session
 from optest.model.tests import Test
 from optest.ops.core.recipes import INITIAL
 from optest.ops.core.record import Op
 from optest.ops.registry import find_op
+from optest.report.quorum import STATED
 from optest.spec.cases import Case
 from optest.spec.exams.drawing import as_input_error, draw_exam
 from optest.spec.exams.fitting import NoFit
@@ -21,12 +21,11 @@ from optest.spec.expansion import expand
 from optest.spec.flags import case_from, case_keys, op_named, with_model
 from optest.spec.ids import case_label, file_prefix
 from optest.syntax.problems import Problem, Problems, suggest, usage_error
-from optest.tools.check.subjects import Subject, subjects_of
+from optest.tools.check.subjects import Subject, subjects_by_backend
 
-_STATED = {"name": "stated", "data": INITIAL, "golden": "live", "timeout": 1800}
+_STATED = {"name": STATED, "data": INITIAL, "golden": "live", "timeout": 1800}
 _BYTES_PER_STATED = 24
 """For each element of an input or a parameter: the copies in the runner and in the worker."""
-_FEWEST_RUN = 30
 
 
 @dataclass(frozen=True)
@@ -55,20 +54,17 @@ class Paper:
     """The ops that are in KernelBench's form."""
 
 
-def set_paper(brief: Brief, workers: Sequence[Worker]) -> Paper:
+def set_paper(brief: Brief, session: Session) -> Paper:
     """Raises InputError."""
     spellings = map(with_model, brief.ops)
     named = {(op := op_named(each, brief.arrays)).name: (each, op) for each in spellings}
     paper, sized_names = Paper(), set[str]()
-    for worker in workers:
-        subjects = list(subjects_of(worker, list(named)))
+    for request, subjects in subjects_by_backend(session, list(named)).items():
         for name in (name for name in named if not any(each.serves(name) for each in subjects)):
             others = ", ".join(dict.fromkeys(each.op for each in subjects))
-            paper.gaps.append(
-                f"{worker.request} has no kernel for {name}; it has {others or 'none'}"
-            )
+            paper.gaps.append(f"{request} has no kernel for {name}; it has {others or 'none'}")
         if not subjects and not named:
-            paper.gaps.append(f"{worker.request} has no kernel that is named like an op")
+            paper.gaps.append(f"{request} has no kernel that is named like an op")
         for subject in subjects:
             for spelling, op in _ops_for(subject, named, paper):
                 sized_names |= _add_exam(paper, brief, subject, spelling, op)
@@ -157,17 +153,6 @@ def _add_stated_size(paper: Paper, brief: Brief, case: Case) -> None:
         problems.raise_any()
     paper.tests |= {test.local_id: test for test in tests}
     paper.remarks += [f"{step.user.file}: the stated size would not fit in memory"] * (not tests)
-
-
-def too_few(paper: Paper, results: Sequence[Result]) -> Iterator[str]:
-    """A candidate may refuse the sizes that its problem does not state, but not pass by it."""
-    for op, backend in dict.fromkeys((r.op, r.backend) for r in results if r.op in paper.problems):
-        ran = [r for r in results if (r.op, r.backend) == (op, backend) and r.status != "skip"]
-        if len(ran) < _FEWEST_RUN and not any(each.name == _STATED["name"] for each in ran):
-            yield (
-                f"only {len(ran)} tests of {op} ran on {backend}, and a verdict takes {_FEWEST_RUN}"
-                " or else the stated size, which --exam thorough adds"
-            )
 
 
 def _case(keys: Mapping[str, Any], subject: Subject, *without: str) -> Case:
