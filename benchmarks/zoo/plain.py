@@ -20,6 +20,8 @@ TOLERANCES = {
 }
 """The default rtol and atol of `torch.testing.assert_close`. Other dtypes must be equal."""
 _POSITIVE = {"sqrt", "rsqrt", "log", "log2", "log1p", "pow"}
+_BOUNDED = {"bincount", "binary_cross_entropy", "kl_div"}
+"""Normal draws are outside their domains, so they keep their own random data."""
 _SHARE_TOLERANCE = 0.05
 
 
@@ -31,9 +33,11 @@ def _calls() -> dict[str, Test]:
 def _inputs(test: Test, dtype: str, seed: int) -> list[Array]:
     generator, inputs = np.random.default_rng(seed), []
     for operand, x in zip(catalogue()[test.op].inputs, make_inputs(test), strict=True):
-        if operand.dtype is None:
+        if operand.dtype is None and test.op in _BOUNDED:
+            x = x.astype(DTYPES[dtype].numpy)
+        elif operand.dtype is None:
             x = generator.normal(size=x.shape)
-            x = abs(x) if test.op in _POSITIVE or operand.name == "var" else x
+            x = abs(x) if test.op in _POSITIVE or operand.name.endswith("var") else x
             x = x if DTYPES[dtype].is_float else np.copysign(np.ceil(abs(x) * 3), x).astype(int)
             x = x.astype(DTYPES[dtype].numpy)
         inputs.append(x)
@@ -50,7 +54,7 @@ def _passes(exhibit: Exhibit, dtype: str, seed: int) -> bool:
         if abs(inputs[-1].mean() - (1 - attrs["p"])) > _SHARE_TOLERANCE:
             return False
     if op.outputs[-1].name == "indices":
-        if not indices_fit(inputs[0], *outputs, attrs["axis"]):
+        if not op.outputs[-1].optional and not indices_fit(inputs[0], *outputs, attrs["axis"]):
             return False
         outputs = outputs[:1]
     return all(

@@ -147,7 +147,7 @@ def flaw(kernel: Exhibit, proof: Proof) -> str | None:
         return "wrote outside a buffer"
     if any(x.tobytes() != kept.tobytes() for x, kept in zip(inputs, before, strict=True)):
         return "changed an input"
-    if op.outputs[-1].name == "indices":
+    if op.outputs[-1].name == "indices" and not op.outputs[-1].optional:
         if not indices_fit(before[0], *outputs, attrs["axis"]):
             return "wrong indices"
         outputs = outputs[:1]
