@@ -96,8 +96,25 @@ class _PtxCalls(_EmulatedKernel):
         memory.unwritten = np.zeros(buffer.nbytes, np.uint8)
         if buffer.nbytes and buffer.holds is None and not buffer.zero:
             bits = DTYPES[buffer.dtype].bits
-            view_of(buffer, memory.unwritten, 0).view(bits)[...] = np.iinfo(bits).max
+            marks = view_of(buffer, memory.unwritten, 0).view(bits)
+            is_packed = buffer.gives is not None and buffer.gives.is_encoded
+            marks[...] = self._bits_in_use(buffer) if is_packed else np.iinfo(bits).max
         return memory
+
+    def _bits_in_use(self, buffer: Buffer) -> Array:
+        """Of a packed output, whose padding need never be written."""
+        assert buffer.gives is not None
+        ends = []
+        for byte in (0x00, 0xFF):
+            filled = {
+                name: np.full(t.size * DTYPES[t.dtype].itemsize, byte, np.uint8)
+                .view(DTYPES[t.dtype].numpy)
+                .reshape(t.shape)
+                for name, t in self.plan.step.outputs.items()
+            }
+            with np.errstate(all="ignore"):
+                ends.append(buffer.gives.pack(filled).view(DTYPES[buffer.dtype].bits))
+        return np.asarray(ends[0] ^ ends[1])
 
     def marshaller(self, launch: Launch) -> Marshaller:
         kind = _RecordingMarshaller if launch.grid else Marshaller
