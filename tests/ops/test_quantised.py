@@ -225,6 +225,24 @@ def test_fake_quantize_and_its_gradient_agree_with_pytorch(project):
     assert any(result["id"].endswith("backward") for result in finished.results)
 
 
+@pytest.mark.parametrize(
+    ("guard", "attrs", "status"),
+    [("1", "{}", "pass"), ("np.nan", "{}", "fail"), ("1", "{min_scale: 0.001}", "fail")],
+)
+def test_a_row_of_zeros_may_have_any_modest_scale_unless_there_is_a_least(
+    project, guard, attrs, status
+):
+    kernel = f"""
+        import numpy as np
+
+        def quantize_rows(x, to, axis, min_scale=0):
+            return np.zeros(x.shape, to), np.full((1, 1), {guard}, np.float32)
+    """
+    project.write("k.py", kernel)
+    project.write("a.yaml", f"{{op: quantize_rows, inputs: {{x: [[0, 0]]}}, attrs: {attrs}}}")
+    assert project.run("a.yaml", "-b", "k.py", "-j", 1).statuses == [status]
+
+
 def test_a_norm_fused_with_its_quantiser_passes_and_a_wrong_scale_does_not(project):
     kernel = """
         import ml_dtypes, numpy as np

@@ -24,8 +24,8 @@ right("quantize_rows", "by_reciprocal", rows_with())
 right("quantize_rows", "ties_away", rows_with(divide=_guarded, level=_as_roundf))
 right(
     "quantize_rows",
-    "zeros_have_scale_one",
-    rows_with(scale=lambda peak, to, stored: np.where(peak == 0, 1, peak / to.highest)),
+    "guarded_by_eps",
+    rows_with(scale=lambda peak, to, stored: np.maximum(peak, 1e-10) / to.highest),
 )
 right("quantize_blocks", "by_reciprocal", blocks_with())
 right(
