@@ -111,9 +111,8 @@ def _inputs(op: Op, proof: Proof, memory: Memory) -> list[Array]:
     for operand, source in zip(op.inputs, proof.inputs, strict=True):
         if isinstance(source, tuple):
             source = np.random.default_rng(zlib.crc32(operand.name.encode())).normal(size=source)
-        array = memory.holding(
-            np.asarray(source).astype(DTYPES[operand.dtype or proof.dtype].numpy)
-        )
+        dtype = DTYPES[operand.dtype_for(proof.dtype, _attrs(op, proof))]
+        array = memory.holding(np.asarray(source).astype(dtype.numpy))
         inputs.append(proof.layout(array) if proof.layout else array)
     return inputs
 
