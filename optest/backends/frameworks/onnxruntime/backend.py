@@ -20,6 +20,7 @@ _NO_KERNEL = re.compile(
     r"Could not find an implementation for \w+"
     r"|\w+ data type is not supported with \w+"
     r"|assigned to the default CPU EP(?=, but fallback to CPU EP has been explicitly disabled)"
+    r"|Failed to find kernel for \w+"
     r"|scale must be greater than 0 if specified"
     r"|Type '[\w()]+' of input parameter \([\w]+\) of operator \(\w+\)(?= in node .* is invalid)"
 )

@@ -20,6 +20,7 @@ from optest.model.programs import Program, Step
 _NO_KERNEL = re.compile(
     r"\"[^\"\n]+\" not implemented for '\w+'"
     r"|Could not run '[\w:.]+' with arguments from the '\w+' backend"
+    r"|strides should be multiple of 16 bytes|Invalid strides/sizes"  # of grouped_mm
     r"|Quantize only works on Float Tensor, got \w+"
     r"|Promotion for uint16, uint32, uint64 types is not supported"
     r"|Promotion for Float8 Types is not supported"
