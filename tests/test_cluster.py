@@ -147,10 +147,17 @@ def files_in(folder):
 
 
 def test_shards_of_check_with_a_traced_reference_give_a_local_runs_dumps(cluster, suite):
+    (suite.folder / "empty").mkdir()
     suite.write("refs/gain.py", "GAIN = 3\n")
     suite.write("refs/model.py", "from gain import GAIN\ndef scaled(x): return GAIN * x\n")
     suite.write("fast/k.py", "def scaled(x): return 3 * x + (x.shape[-1] == 1)\n")
-    arguments = [f"{suite.folder}/refs/model.py:scaled", "-b", "fast/k.py", "--exam", "quick"]
+    arguments = [
+        f"{suite.folder}/empty/../refs/model.py:scaled",
+        "-b",
+        "fast/k.py",
+        "--exam",
+        "quick",
+    ]
     arguments += ["--dtype", "float32", "--dump", "red", "-j", 1]
     local = suite.check(*arguments)
     dumped = files_in((suite.folder / "red").rename(suite.folder / "local"))

@@ -37,6 +37,8 @@ class FileBundle:
     """The current folder of the run."""
     files: dict[str, tuple[bytes, int]]
     """Content and mode, by absolute path."""
+    detours: set[str]
+    """Folders that a path enters only to leave by `..`, and that must be there all the same."""
 
     def unpack(self, root: Path) -> tuple[str, dict[str, str]]:
         """Mirror the files under `root`. Gives the folder and environment for a runner there.
@@ -48,9 +50,9 @@ class FileBundle:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
                 target.chmod(mode)
-        folder = mirrored(root, self.folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        return str(folder), {ROOT_VARIABLE: str(root)}
+        for folder in (self.folder, *self.detours):
+            mirrored(root, folder).mkdir(parents=True, exist_ok=True)
+        return str(mirrored(root, self.folder)), {ROOT_VARIABLE: str(root)}
 
 
 def mirrored(root: Path, path: str | Path) -> Path:
@@ -70,7 +72,9 @@ def pack(tests: Sequence[Test], requests: Sequence[Request]) -> FileBundle:
     paths |= {path for path in code if path.is_file()}
     paths |= {path for folder in folders for path in _code_below(folder)}
     files = {os.path.abspath(p): (p.read_bytes(), p.stat().st_mode & 0o777) for p in sorted(paths)}
-    return FileBundle(os.getcwd(), files)
+    ways = (way for path in paths | code for way in (path, *path.parents))
+    detours = {os.path.abspath(way.parent) for way in ways if way.name == ".."}
+    return FileBundle(os.getcwd(), files, detours)
 
 
 def _named_in(backend_file: Path) -> Iterator[Path]:
