@@ -16,6 +16,7 @@ from optest.ops.core.attrs import with_defaults
 from optest.ops.core.features import features_of
 from optest.ops.core.record import Op
 from optest.ops.core.templates import Template
+from optest.ops.reference.sketching import sketching
 from optest.ops.registry import added_ops, by_family, find_op, gradient_op, suggest_op
 from optest.report.terminal import Cell, Terminal
 from optest.report.wording import counted, one_line
@@ -23,6 +24,8 @@ from optest.spec.exams.selecting import Exams
 from optest.spec.loading import load_cases
 from optest.spec.selection import Selection
 from optest.syntax.problems import InputError, Problems, usage_error
+
+_UNCHECKED = "only a run gives the outputs' shapes at this size, so they were not checked"
 
 
 @click.command("list")
@@ -35,9 +38,9 @@ def list_tests(targets: Sequence[str], selection: Selection, exam: str | None) -
     Example:
       optest list cases/ --tag level0 --dtype float16
     """
-    tests = selection.apply(
-        load_cases(*targets, exam=Exams(exam, selection, is_for_built_ins=True))
-    )
+    with sketching():
+        loaded = load_cases(*targets, exam=Exams(exam, selection, is_for_built_ins=True))
+    tests = selection.apply(loaded)
     click.echo("".join(test.id + "\n" for test in tests), nl=False)
     click.echo(counted(len(tests), "test"), err=True)
     sys.exit(0 if tests else 5)
@@ -62,9 +65,10 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
       optest validate cases/
     """
     problems = Problems()
-    with problems.gathering():
+    with problems.gathering(), sketching() as sketch:
         tests = selection.apply(load_cases(*targets, exam=Exams("quick", selection)))
-        if refused := list(filter(None, (too_large(test, 1) for test in tests))):
+        sure = (test for test in tests if (test.file, test.line) not in sketch.guessed)
+        if refused := list(filter(None, (too_large(test, 1) for test in sure))):
             raise InputError(*refused)
     with problems.gathering(), Pool(Options(files)) as pool:
         pool.backends()
@@ -72,6 +76,8 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
     check_against_tests(pool.requests, tests)
     for warning in dict.fromkeys(f"{t.file}:{t.line}: {w}" for t in tests for w in t.warnings):
         click.echo(f"warning: {one_line(warning)}", err=True)
+    for file, line in sorted(sketch.guessed & {(test.file, test.line) for test in tests}):
+        click.echo(one_line(f"note: {file}:{line}: {_UNCHECKED}"), err=True)
     in_files = counted(len({test.file for test in tests}), "file")
     click.echo(f"{counted(len(tests), 'test')} in {in_files}, no problems")
     sys.exit(0 if tests else 5)

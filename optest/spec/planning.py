@@ -16,6 +16,7 @@ from optest.ops.core.conventions import Choices
 from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.graph import TOO_LONG, ShapeError
 from optest.ops.reference.notation import NodeError
+from optest.ops.reference.sketching import MOST_FILLED, NotRun, current_sketch
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link, backward_program, forward_program, whole_of
 from optest.ops.registry import never_broadcast
@@ -24,10 +25,12 @@ from optest.spec.sources import Declared
 from optest.spec.tensors import TensorMaker, compute
 from optest.syntax.expressions import ExpressionError
 from optest.syntax.nodes import MapNode, Node
-from optest.syntax.problems import error_at, suggest
+from optest.syntax.problems import InputError, error_at, suggest
 
 _TRIAL_ELEMENTS = 1 << 22
 """Up to this size, an `expr` is tried while the file is read, which also finds its shape."""
+_LARGEST_DRAWN = 1 << 22
+"""A sketch of an exam runs the reference up to this size, since its refusals decide the ids."""
 _OPEN = NamedData("random")
 
 
@@ -68,6 +71,7 @@ class Planner:
         self.attrs = links[0].attrs
         self.varies = False
         """The plans made so far would be others with other data or another layout."""
+        self._may_guess = self._has_guessed = False
 
     def plans(
         self,
@@ -81,7 +85,28 @@ class Planner:
 
         `later` are the layouts that `with_layouts` will give, since one can change the values.
         """
-        build = partial(self._forward, node=node, data=data, layout=layout, later=later or {})
+        sketch, arguments = current_sketch(), (entry, node, data, layout, later or {})
+        self._may_guess, self._has_guessed = sketch is not None, False
+        try:
+            plans = list(self._plans(*arguments))
+        except (InputError, ValueError):
+            if not self._has_guessed:
+                raise
+            self._may_guess = self._has_guessed = False  # the guess may be what is wrong
+            plans = list(self._plans(*arguments))
+        if sketch and self._has_guessed:
+            sketch.guessed.add((self.case.leaf.home.file, self.case.leaf.home.line))
+        return iter(plans)
+
+    def _plans(
+        self,
+        entry: Mapping[str, Shape],
+        node: Node,
+        data: str,
+        layout: str,
+        later: Mapping[str, str],
+    ) -> Iterator[PlannedProgram]:
+        build = partial(self._forward, node=node, data=data, layout=layout, later=later)
         try:
             shapes = self._shapes(entry, node)
             inputs = [
@@ -99,10 +124,11 @@ class Planner:
             backward = self._backward(programs[0])
             inputs += [self._upstream(t, shapes) for t in backward.inputs[len(inputs) :]]
             programs.append(backward.with_layouts([planned.layout for planned in inputs]))
-        if unused := self.case.inputs.keys() - {planned.name for planned in inputs}:
+        unused = self.case.inputs.keys() - {planned.name for planned in inputs}
+        if unused and not (self._has_guessed and self.case.backward):
             name = min(unused)
             raise error_at(self.case.inputs[name].node, f"these tests take no {name}")
-        expected = self._expected(programs)
+        expected = [] if self._has_guessed else self._expected(programs)
         ordered = self._in_drawing_order(inputs)
         for program in programs:
             used = {tensor.name for tensor in program.inputs}
@@ -205,6 +231,10 @@ class Planner:
             # The reference of a plain function runs on whole tensors, in float64, several times.
             if sum(math.prod(p.shape) for p in inputs) * 8 * 4 > host.usable_memory():
                 raise error_at(node, "these tensors would not fit in memory")
+            largest = max(math.prod(p.shape) for p in inputs)
+            if self._may_guess and largest > (_LARGEST_DRAWN if self.case.exam else MOST_FILLED):
+                self._has_guessed = True
+                raise NotRun
             self.varies = True
             maker = TensorMaker([*earlier, step], self.seed, self.case.legacy_rng, layout)
             laid_out = [replace(p, layout=later.get(p.name, p.layout)) for p in inputs]
@@ -238,6 +268,8 @@ class Planner:
             cause = f"the upstream gradient needs the name {tensor.name}, which an input has"
             raise error_at(self.case.node_of("backward"), cause)
         if declared := self.case.inputs.get(tensor.name):
+            if self._has_guessed:
+                return Planned(tensor.name, tensor.shape, tensor.dtype, _OPEN)
             if self._is_computed(tensor.name):
                 declared = replace(declared, shape=self._try_expression(declared, shapes) or None)
             _check_fit(declared, tensor)

@@ -16,6 +16,7 @@ from optest.ops.core.forms import form_of, inputs_of, outputs_of
 from optest.ops.core.geometry import DependsOnData
 from optest.ops.core.glue import CONSTANT, COPY
 from optest.ops.core.record import Op, Tracer, as_tuple
+from optest.ops.reference.sketching import NotRun
 from optest.ops.registry import find_op, op_of, record_of, tracer_of
 
 OperandFinder = Callable[[Sequence[Step], Step], Sequence[Array]]
@@ -23,6 +24,7 @@ OperandFinder = Callable[[Sequence[Step], Step], Sequence[Array]]
 MOST_TRACED_STEPS = 2000
 TOO_LONG = f"a loop of over {MOST_TRACED_STEPS:,} steps"
 REFUSED = "inputs that must be refused"
+GUESSED = "inputs whose shapes only a run gives"
 
 
 class ShapeError(ValueError):
@@ -99,6 +101,7 @@ class Graph:
         self.lenient = lenient
         self.internal = internal
         self.steps: list[Step] = []
+        self._why_untraced = REFUSED
 
     def shape_of(self, value: Value) -> Shape:
         return value.tensor.shape
@@ -168,7 +171,7 @@ class Graph:
 
     def _fitted(self, tracer: Tracer, step: Step) -> Step:
         if self.lenient and not self.find_operands:  # a reference may refuse the inputs too
-            return replace(step, user=step.user and replace(step.user, untraced=REFUSED))
+            return replace(step, user=step.user and replace(step.user, untraced=self._why_untraced))
         operands = self.find_operands and partial(self.find_operands, self.steps)
         return replace(step, user=tracer.fitted(step, operands))
 
@@ -196,7 +199,11 @@ class Graph:
     def _shapes_by_running(self, form: Op, step: Step) -> Sequence[Shape]:
         if not self.find_operands:
             raise ShapeError(f"{form.name} cannot stand in an op, as the data decide its shapes")
-        operands = self.find_operands(self.steps, step)
+        try:
+            operands = self.find_operands(self.steps, step)
+        except NotRun:  # from here on, no shape is sure enough to refuse
+            self.find_operands, self.lenient, self._why_untraced = None, True, GUESSED
+            return self._shapes_by_rule(form, step)
         with np.errstate(all="ignore"):
             return [each.shape for each in form.compute(operands, step.attrs, Choices())]
 

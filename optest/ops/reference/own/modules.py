@@ -27,12 +27,16 @@ from optest.ops.reference.own.functions import (
     parameters_of,
     signature_of,
 )
+from optest.ops.reference.sketching import MOST_FILLED, current_sketch
 from optest.ops.reference.tracing.of_torch import name_of
 from optest.syntax.problems import error_in_code
 
 _PLACEMENT = ("device", "dtype")
 _SPREAD = 0.25
 """Of a parameter that starts as a constant, such as a norm's weight of 1."""
+_MAKERS = (torch.empty, torch.zeros, torch.rand, torch.randn)
+_FILLERS = ("uniform_", "normal_", "kaiming_uniform_")
+"""Methods, and the initialisers that do not show the methods which they call."""
 
 
 class _ZerosForEmpty(TorchFunctionMode):  # type: ignore[misc]
@@ -42,8 +46,29 @@ class _ZerosForEmpty(TorchFunctionMode):  # type: ignore[misc]
         return (torch.zeros if func is torch.empty else func)(*args, **kwargs or {})
 
 
-def seeded(build: Callable[[], Any]) -> Any:
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), _ZerosForEmpty():
+class _LeftUnfilled(_ZerosForEmpty):
+    """Large random weights are zeros instead, which take no memory until they are written."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in _MAKERS and _is_large(blank := func(*args, **{**kwargs, "device": "meta"})):
+            zeros = torch.from_numpy(np.zeros(blank.nbytes, np.uint8)).view(blank.dtype)
+            return zeros.view(blank.shape).requires_grad_(blank.requires_grad)
+        if getattr(func, "__name__", "") in _FILLERS:
+            filled = args[0] if args else kwargs.get("tensor")
+            if _is_large(filled):
+                return filled
+        return super().__torch_function__(func, types, args, kwargs)
+
+
+def _is_large(tensor: Any) -> bool:
+    is_float = torch.is_tensor(tensor) and tensor.is_floating_point()
+    return bool(is_float and tensor.numel() > MOST_FILLED)
+
+
+def seeded(build: Callable[[], Any], *, is_module: bool = True) -> Any:
+    filling = _LeftUnfilled() if is_module and current_sketch() else _ZerosForEmpty()
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), filling:
         torch.default_generator.manual_seed(0)
         return build()
 

@@ -32,11 +32,12 @@ from optest.ops.reference.own.modules import (
 )
 from optest.ops.reference.own.problem_sizes import ProblemSizes
 from optest.ops.reference.own.size_constants import SizeConstants
+from optest.ops.reference.sketching import MOST_FILLED, current_sketch
 from optest.ops.reference.tracing.of_torch import name_of, tensors_in
 from optest.syntax.problems import InputError, Problem, error_in_code
 
 _Key = tuple[tuple[str, int], ...]
-_SMALL, _FILLED = 1 << 22, 1 << 16
+_SMALL = 1 << 22
 _UNIFORM = (torch.rand, torch.rand_like)
 
 
@@ -56,7 +57,7 @@ class _Draws(TorchFunctionMode):  # type: ignore[misc]
         if func not in (*_UNIFORM, torch.randn, torch.randn_like):
             return func(*args, **kwargs)
         blank = func(*args, **{**kwargs, "device": "meta"}) if self.sigma is None else None
-        if blank is not None and blank.numel() > _FILLED:
+        if blank is not None and blank.numel() > MOST_FILLED:
             result = torch.empty_strided(blank.shape, blank.stride(), dtype=blank.dtype)
         else:
             result = func(*args, **kwargs)
@@ -176,11 +177,19 @@ class ProblemReference(ModuleReference):
         return seeded(lambda: kind(*members.get("get_init_inputs", list)()))
 
     def _find_arguments(self, key: _Key) -> dict[str, _Argument]:
+        if current_sketch() and not key:  # so that what it makes of its draws costs nothing either
+            with suppress(Exception):  # as where it reads their values
+                get_inputs = self._run(key)["get_inputs"]
+                with torch.device("meta"):
+                    return self._arguments_from(get_inputs)
         try:
-            with _Draws(None) as draws:
-                given = seeded(self._run(key)["get_inputs"])
+            return self._arguments_from(self._run(key)["get_inputs"])
         except (Exception, SystemExit) as error:
             raise error_in_code(self.file, error) from None
+
+    def _arguments_from(self, get_inputs: Any) -> dict[str, _Argument]:
+        with _Draws(None) as draws:
+            given = seeded(get_inputs, is_module=False)
         names = [each.name for each in parameters_of(self.member.forward)[1:]]
         names += (f"input{number}" for number in range(len(names), len(given)))
         return {

@@ -11,6 +11,7 @@ from optest.model.programs import Shape, Step, UserOp
 from optest.ops.core.recipes import Recipes, pointwise
 from optest.ops.reference.own.functions import Reference
 from optest.ops.reference.own.outputs import MiscountError
+from optest.ops.reference.sketching import NotRun
 from optest.ops.reference.tracing import traces
 from optest.ops.reference.tracing.hard_data import data_for, writes_twice
 from optest.ops.reference.tracing.tape import Untraceable
@@ -116,7 +117,10 @@ class OwnTracer:
             return step.user
         from optest.ops.reference.own import eager
 
-        arrays = dict(zip(step.inputs, operands(step), strict=True))
+        try:
+            arrays = dict(zip(step.inputs, operands(step), strict=True))
+        except NotRun:
+            return step.user
         dtypes = {name: tensor.dtype for name, tensor in step.inputs.items()}
         with blamed_on(self.reference):
             return eager.in_own_dtypes(self.reference.bound(step.attrs), arrays, dtypes).named(step)
