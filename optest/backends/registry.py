@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from optest.backends import cache_space
 from optest.backends.contract import Backend, Request
 from optest.backends.files.format.kinds import MODES, TRITON_MODES
 from optest.model.files import locate
@@ -102,6 +103,7 @@ def name_with_mode(name: str, request: Request) -> str:
 def open_backend(request: Request) -> Backend:
     kind = _kind(request.target)
     assert kind is not None
+    cache_space.size_limit()  # a wrong one is bad usage, and no error of some kernel
     if is_users(request):
         from optest.backends.triton_launches import route_triton
 

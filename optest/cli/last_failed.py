@@ -10,6 +10,7 @@ from pathlib import Path
 import xxhash
 
 from optest import host
+from optest.backends import cache_space
 from optest.engine.job.jobs import Options
 from optest.model.files import replacing
 from optest.model.results import RED, Report
@@ -56,8 +57,11 @@ def remember(report: Report, backends: Sequence[str], options: Options) -> None:
         after[setting] = red | (earlier - {result.id for result in results})
     left = {setting: ids for setting, ids in after.items() if ids}
     if list(left.items()) != list(before.items()):
+        record = json.dumps([[sorted(ids), *each] for each, ids in left.items()]).encode()
         with suppress(OSError), replacing(_record()) as file:  # a read-only home fails no run
-            file.write(json.dumps([[sorted(ids), *each] for each, ids in left.items()]).encode())
+            file.write(record)
+        cache_space.hold(_record())
+        cache_space.grown(len(record))
 
 
 def retry(options: Options, backends: Sequence[str]) -> Retry | None:

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from optest.cli import completion
 from optest.golden.store import Store
 from optest.spec.exams.levels import LEVELS
 from optest.spec.selection import Selection
+from optest.syntax.byte_sizes import parse_size
 
 Command = Callable[..., Any]
 _COMPLETIONS = {"ops": completion.ops, "dtypes": completion.dtypes}
@@ -127,12 +127,10 @@ overrides_timeout = click.option(
 
 
 def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([kmg]?)(?:i?b)?", text.strip().lower())
-    if match is None:
-        raise click.BadParameter(f"'{text}' is not a size such as 4096, 512KiB or 2MiB")
-    return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
+    try:
+        return None if text is None else parse_size(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def uses_store(command: Command) -> Command:

@@ -1,17 +1,15 @@
 """Sends each launch of a Triton kernel down a route, where no GPU is used."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from optest import host
 from optest.backends import asides
 from optest.backends.contract import KernelError, Skip, WrongOutput
 from optest.backends.emulation.errors import NotEmulated
-from optest.backends.emulation.triton import autotuning, interpreter, pretence
+from optest.backends.emulation.triton import autotuning, caching, interpreter, pretence
 from optest.backends.emulation.triton.driver import EmulatedDriver
 from optest.backends.triton_launches import stopping
 
@@ -22,8 +20,7 @@ def emulate(triton: Any, mode: str | None, device: str | None, arch: str | None)
     torch = import_module("torch")
     if (device or "cuda").lower() != "cpu" and (device or torch.cuda.is_available()):
         return
-    # Its cache would hand our builds, which have no machine code, to a program on a GPU.
-    os.environ["TRITON_CACHE_DIR"] = str(host.cache_folder() / "triton")
+    caching.use_own_cache()
     driver = EmulatedDriver(int(arch.removeprefix("sm_").rstrip("af")) if arch else 89)
     triton.runtime.driver.set_active(driver)
     autotuning.take_turns(triton.runtime.Autotuner)

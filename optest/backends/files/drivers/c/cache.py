@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
@@ -13,6 +12,7 @@ from pathlib import Path
 import xxhash
 
 from optest import host
+from optest.backends import cache_space
 from optest.backends.contract import KernelError
 from optest.model import readings
 from optest.model.files import content_digest
@@ -50,7 +50,7 @@ def cached_build(ingredients: Iterable[str | bytes], build: Build, home: Path) -
     key = digest.hexdigest()
     if key in _failures:
         raise _failures[key].with_traceback(None)
-    folder = cache_folder() / key
+    cache_space.hold(folder := cache_folder() / key)
     if not _is_current(folder, home):
         lock_path = folder.with_suffix(".lock")
         with lock_path.open("w") as lock:
@@ -82,7 +82,8 @@ def _is_current(folder: Path, home: Path) -> bool:
 
 
 def _build_into(folder: Path, build: Build, home: Path) -> None:
-    partial = Path(tempfile.mkdtemp(prefix="partial-", dir=folder.parent))
+    cache_space.hold(partial := cache_space.partial_folder())
+    partial.mkdir()
     try:
         started = partial.stat().st_ctime_ns
         read = build(partial)
@@ -91,11 +92,13 @@ def _build_into(folder: Path, build: Build, home: Path) -> None:
         changed = any((home / n).stat().st_ctime_ns > started for n in states if states[n])
         manifest = None if read is None or changed else [made, states]
         (partial / _MANIFEST).write_text(json.dumps(manifest))
+        size = cache_space.bytes_in(partial)
         if not folder.is_dir():
             folder.unlink(missing_ok=True)
         folder.mkdir(exist_ok=True)
         for name in (*made, _MANIFEST):  # one by one, since other workers may be using the folder
             (partial / name).replace(folder / name)
+        cache_space.grown(size)
     except KernelError as error:
         _failures[folder.name] = error
         raise
