@@ -47,6 +47,29 @@ def test_shards_are_disjoint_complete_balanced_and_blind_to_order():
     assert Share(suite[::-1], 2, 5).tests == parts[1][::-1]
 
 
+def test_an_own_op_that_is_tested_in_another_shard_is_no_misspelling(project):
+    project.write("own.py", "def relu2(x): return x * 2\n")
+    project.write("a.yaml", "{shape: [3], cases: [{op: relu}, {op: 'own.py:relu2'}]}")
+    project.write("k.yaml", "{type: python, op: relu2, source: own.py, call: 'relu2(x)'}")
+    shards = ["a.yaml", "-b", "k.yaml", "--shard"]
+    codes = [project.optest("run", *shards, f"{n}/2", "--json", f"{n}.json").code for n in (1, 2)]
+    assert (codes, project.merge("1.json", "2.json").code) == ([5, 0], 0)
+    project.write("own.py", "def relu2(x): return x + x\n")
+    project.optest("run", *shards, "1/2", "--json", "1.json")
+    assert "different suite" in project.merge("1.json", "2.json").err
+
+
+def test_the_merge_counts_the_tests_of_a_problem(sharded):
+    def as_problem(document):
+        document["shard"]["problems"] = ["relu"]
+
+    files = [
+        edited(sharded, f"{n}.json", as_problem).rename(sharded.folder / f"p{n}") for n in "12"
+    ]
+    (gap,) = sharded.merge(*files).report["unexamined"]
+    assert gap.startswith("only 3 tests of relu ran")
+
+
 def test_merged_shards_equal_the_whole_run(sharded):
     whole, joined = sharded.run("-b", "k.py"), sharded.merge("2.json", "1.json")
     assert (joined.code, whole.code) == (1, 1)
