@@ -1,27 +1,29 @@
 """Runs jobs one after another, from inputs to results, with a worker for each backend."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from optest.backends.registry import name_with_mode
-from optest.data.dtypes import load_dtypes
+from optest.data.dtypes import Array, load_dtypes
 from optest.engine.goldens import disagreement
 from optest.engine.job.aftereffects import Aftereffects
 from optest.engine.job.attempt import Attempt, SharedInputs
 from optest.engine.job.choices import first_choice, further_choices
 from optest.engine.job.dump import dumped
-from optest.engine.job.jobs import Job, Options, bare_result, too_large
+from optest.engine.job.jobs import Job, Options, too_large
+from optest.engine.job.outcome import explain, matching, result_of
+from optest.engine.job.series import History, SmallJob, may_join, run_series
 from optest.engine.process.arena import Arena
 from optest.engine.process.children import thread_limits
 from optest.engine.process.protocol import Stopped
 from optest.engine.process.worker import Worker
-from optest.judge.entry_keys import key_hints
-from optest.judge.traits import traits_of
 from optest.judge.verdict import Verdict, judge
-from optest.model.results import RED, Finding, Result
-from optest.model.tests import Rule, Test
+from optest.model.results import RED, Result
+from optest.model.tests import Test
 from optest.spec.tensors import given_outputs
 from optest.syntax.problems import CaseError, InputError, Problem, Problems
 
@@ -29,6 +31,8 @@ Environments = dict[str, dict[str, Any]]
 """Each backend's environment, by its name in reports."""
 _BEFORE = "/before"
 _KERNELS_FAULT = RED - {"xpass"}
+_OBSTACLES = (InputError, CaseError, MemoryError, OSError)
+_FEWEST_TURNS = 4
 
 
 class Runner:
@@ -38,6 +42,11 @@ class Runner:
         requests, limits = options.requests(number), thread_limits(options.workers)
         self.inputs = Arena()
         self._aftereffects = Aftereffects()
+        self._reached: dict[str, bool] = {}
+        """By op, whether a kernel ran in its last test. If none did, no inputs are made ahead."""
+        self._assumes: dict[str, set[str]] = {}
+        self._turns = _FEWEST_TURNS
+        """For the next series: a few times what the last one got through."""
         self.workers = [Worker(request, self.inputs, limits) for request in requests]
         for worker in self.workers:
             worker.start()
@@ -56,19 +65,81 @@ class Runner:
         return found
 
     def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
-        return (self.run(job, names) for job in jobs)
+        return chain.from_iterable(self.run_in_groups(jobs, names))
 
-    def run(self, job: Job, names: Sequence[str]) -> list[Result]:
-        """A result for each backend, under these names."""
+    def run_in_groups(
+        self, jobs: Sequence[Job], names: Sequence[str]
+    ) -> Iterator[list[list[Result]]]:
+        """The results of jobs that finish together, in the jobs' order."""
+        waiting, made = deque(map(self._with_timeout, jobs)), list[SmallJob]()
+        while waiting or made:
+            while waiting and len(made) < self._turns and len(jobs) > 1:
+                if (small := self._made_ahead(waiting[0])) is None:
+                    break
+                made.append(small)
+                waiting.popleft()
+            if made:
+                yield (finished := self._run_series(made[: self._turns], names))
+                del made[: len(finished)]
+            else:
+                yield [self._run_alone(waiting.popleft(), names)]
+
+    def _with_timeout(self, job: Job) -> Job:
+        if self.options.timeout is None:
+            return job
+        return replace(job, test=replace(job.test, timeout=self.options.timeout))
+
+    def _made_ahead(self, job: Job) -> SmallJob | None:
+        """None for one that must run alone, where any obstacle will be met again."""
+        if self._reached.get(job.test.op) and may_join(job.test):
+            with suppress(*_OBSTACLES):
+                self._check_golden(job)
+                return SmallJob(job)
+        return None
+
+    def _run_series(self, jobs: Sequence[SmallJob], names: Sequence[str]) -> list[list[Result]]:
+        """As many of the jobs as the first worker gets through in one series."""
+        first, *others = self.workers
+        jobs = jobs[: run_series(first, jobs, self._assumes)]
+        for worker in others:
+            done = 0
+            while done < len(jobs):
+                done += run_series(worker, jobs[done:], self._assumes)
+        self._turns = max(_FEWEST_TURNS, 3 * len(jobs), self._turns // 2)
+        # Stage by stage, which is much quicker than job by job, since the code stays in the cache.
+        judged = list(map(_judged_ahead, jobs))
+        results = [
+            self._results(each.job, each.attempts, names, self.options.dump, *verdicts)
+            for each, verdicts in zip(jobs, judged, strict=True)
+        ]
+        return [
+            self._settled(each.job, own, each.attempts, each.earlier)
+            for each, own in zip(jobs, results, strict=True)
+        ]
+
+    def _run_alone(self, job: Job, names: Sequence[str]) -> list[Result]:
         histories = [(worker.history, len(worker.history)) for worker in self.workers]
-        results = self._run_on(self.workers, job, names, self.options.dump)
-        for index, (result, (history, count)) in enumerate(zip(results, histories, strict=True)):
-            worker = self.workers[index]
+        choice = first_choice(job.test)
+        results, attempts = self._run_once(self.workers, job, names, self.options.dump, choice)
+        return self._settled(job, results, attempts, histories)
+
+    def _settled(
+        self,
+        job: Job,
+        results: list[Result],
+        attempts: Sequence[Attempt],
+        histories: Sequence[History],
+    ) -> list[Result]:
+        """From the results of the first attempts, a last one for each backend."""
+        self._reached[job.test.op] = any(attempt.runs for attempt in attempts)
+        for index, (attempt, (history, count)) in enumerate(zip(attempts, histories, strict=True)):
+            if assumes := attempt.declaration.assumes:
+                self._assumes.setdefault(job.test.op, set()).update(assumes)
+            result = self._with_further_choices(job, attempt, results[index], self.options.dump)
             if result.status in _KERNELS_FAULT and result.excusable:
-                result = self._traced(job, worker, result, history[:count])
-            results[index] = (
-                replace(result, files=files) if (files := worker.take_files()) else result
-            )
+                result = self._traced(job, attempt.worker, result, history[:count])
+            files = attempt.worker.take_files()
+            results[index] = replace(result, files=files) if files else result
         return results
 
     def _traced(self, job: Job, worker: Worker, result: Result, earlier: list[Test]) -> Result:
@@ -81,8 +152,10 @@ class Runner:
         def replay(tests: Sequence[Test]) -> bool:
             worker.stop()
             worker.take_log()
-            for each in (*map(Job, tests), job):
-                (again,) = self._run_on([worker], each, [result.backend], None)
+            for each in map(self._with_timeout, (*map(Job, tests), job)):
+                choice = first_choice(each.test)
+                (again,), (first,) = self._run_once([worker], each, [result.backend], None, choice)
+                again = self._with_further_choices(each, first, again, None)
             return again.status in _KERNELS_FAULT
 
         if (effect := self._aftereffects.trace(result, earlier, replay)) is None:
@@ -98,20 +171,17 @@ class Runner:
             rerun=self.options.rerun_command(test, worker.request, others),
         )
 
-    def _run_on(
-        self, workers: Sequence[Worker], job: Job, names: Sequence[str], dump: Path | None
-    ) -> list[Result]:
+    def _with_further_choices(
+        self, job: Job, first: Attempt, result: Result, dump: Path | None
+    ) -> Result:
         """An autotuned kernel runs once for each configuration that is due, until one is red."""
-        first = first_choice(job.test)
-        results, counts = self._run_once(workers, job, names, dump, first)
-        for index, count in enumerate(counts):
-            for choice in further_choices(job.test, count):
-                if results[index].status not in ("pass", "skip", "xpass"):
-                    break
-                (again,), _ = self._run_once([workers[index]], job, [names[index]], dump, choice)
-                if again.status != "skip":
-                    results[index] = again
-        return results
+        for choice in further_choices(job.test, first.choices) if first.asides else ():
+            if result.status not in ("pass", "skip", "xpass"):
+                break
+            (again,), _ = self._run_once([first.worker], job, [result.backend], dump, choice)
+            if again.status != "skip":
+                result = again
+        return result
 
     def _run_once(
         self,
@@ -120,32 +190,39 @@ class Runner:
         names: Sequence[str],
         dump: Path | None,
         choice: int,
-    ) -> tuple[list[Result], list[int]]:
-        """Also how many configurations each backend's kernel turned out to have."""
+    ) -> tuple[list[Result], list[Attempt]]:
         test = job.test
-        if self.options.timeout is not None:
-            test = replace(test, timeout=self.options.timeout)
         attempts = [Attempt(test, worker, choice) for worker in workers]
         for attempt, name in zip(attempts, names, strict=True):
-            if rules := _matching(test.skip, attempt, name):
+            if rules := matching(test.skip, attempt, name):
                 attempt.stopped = Stopped("skip", rules[0].reason)
         try:
             if test.before is not None:
                 self._call_first(replace(test.before, timeout=test.timeout), attempts)
             verdicts, obstacle = self._attempt(job, attempts), None
-        except (InputError, CaseError, MemoryError, OSError) as error:
-            verdicts, obstacle = [None] * len(attempts), _explain(test, error)
-        results = [
-            dumped(self._result(job, attempt, verdict, name, obstacle), attempt, dump)
-            for attempt, verdict, name in zip(attempts, verdicts, names, strict=True)
-        ]
+        except _OBSTACLES as error:
+            verdicts, obstacle = [None] * len(attempts), explain(test, error)
+        for attempt in attempts:
+            attempt.sign_off()
+        results = self._results(job, attempts, names, dump, verdicts, obstacle)
         for attempt in attempts:
             attempt.worker.outputs.release()
-            strays = sum(finding.kind == "out_of_bounds" for finding in attempt.findings)
-            if strays > attempt.is_contained:
-                attempt.worker.stop()  # its heap may be damaged too
         self.inputs.release()
-        return results, [attempt.choices for attempt in attempts]
+        return results, attempts
+
+    def _results(
+        self,
+        job: Job,
+        attempts: Sequence[Attempt],
+        names: Sequence[str],
+        dump: Path | None,
+        verdicts: Sequence[Verdict | None],
+        obstacle: str | None,
+    ) -> list[Result]:
+        return [
+            dumped(result_of(job, attempt, verdict, name, self.options, obstacle), attempt, dump)
+            for attempt, verdict, name in zip(attempts, verdicts, names, strict=True)
+        ]
 
     def _call_first(self, earlier: Test, attempts: Sequence[Attempt]) -> None:
         """Its outputs are not judged, but a crash or a hang in it is the test's."""
@@ -179,70 +256,20 @@ class Runner:
             attempt.await_kernel()
         if not (ready := [attempt for attempt in wanted if attempt.stopped is None]):
             return [None] * len(attempts)
+        self._check_golden(job)
+        inputs = SharedInputs(test, lookup.golden, self.inputs)
+        for attempt in ready:
+            attempt.run(inputs)
+        return _judged(test, inputs.arrays, attempts)
+
+    def _check_golden(self, job: Job) -> None:
+        test, lookup = job.test, job.lookup
         if self.options.golden == "require" and lookup.state in ("missing", "stale"):
             cause = f"the golden of {test.local_id} is {lookup.state}"
             raise InputError(Problem(str(lookup.path), 0, cause, "run `optest gen-golden`"))
         if lookup.golden and (drift := disagreement(test, lookup.golden)):
             fix = "find out which is right, then run `optest gen-golden --force`"
             raise InputError(Problem(str(lookup.path), 0, drift, fix))
-        inputs = SharedInputs(test, lookup.golden, self.inputs)
-        for attempt in ready:
-            attempt.run(inputs)
-        trials = [attempt.trial for attempt in attempts]
-        verdicts = iter(judge(test, inputs.arrays, given_outputs(test), list(filter(None, trials))))
-        return [next(verdicts) if trial else None for trial in trials]
-
-    def _result(
-        self, job: Job, attempt: Attempt, verdict: Verdict | None, name: str, obstacle: str | None
-    ) -> Result:
-        test, declared = attempt.test, attempt.declaration
-        verdict = verdict or Verdict([], [], None, [], [])
-        log, asides = attempt.worker.take_log(), attempt.worker.take_asides()
-
-        def said(kind: str) -> list[str]:
-            return [aside.text for aside in asides if aside.kind == kind]
-
-        attempt.choices = max(map(int, said("choices")), default=1)
-        attempt.is_contained = bool(said("contained"))
-        findings = attempt.findings + verdict.findings
-        if test.must_refuse and attempt.stopped is None and obstacle is None:
-            findings = [Finding("mismatch", "", "the kernel accepted an input that it must refuse")]
-        is_mismatch = any(finding.kind in ("mismatch", "drift") for finding in verdict.findings)
-        hints = [*((*declared.hints, *said("hint")) if is_mismatch else ()), *verdict.hints]
-        hints += key_hints(test.program, declared.kernels, findings, verdict.outputs)
-        ending = _ending(test, attempt.stopped, findings, hints)
-        if obstacle is not None and ending.status != "skip":
-            ending = Stopped("error", obstacle, excusable=False)
-        if ending.status in RED:
-            ending = replace(ending, message="; ".join([ending.message, *said("choice")]))
-        if ending.status != "skip" and ending.excusable:
-            ending = _under_xfail(_matching(test.xfail, attempt, name), ending)
-        own = {str(declared.tolerances.select(test.dtype, t.name)) for t in test.program.outputs}
-        red = ending.status in RED
-        has_run = bool(attempt.inputs) and ending.status != "skip" and obstacle is None
-        return bare_result(
-            job,
-            name,
-            ending.status,
-            ending.message,
-            convention=verdict.convention,
-            precision=declared.precision,
-            backend_tolerance="; ".join(sorted(own - {"auto"})) or None,
-            notes=[*declared.notes, *said("note")],
-            route=next(reversed(said("route")), None),
-            seconds=attempt.seconds,
-            findings=findings,
-            warnings=[*test.warnings, *said("warning"), *verdict.warnings],
-            outputs=verdict.outputs,
-            log=log if red else "",
-            rerun=self.options.rerun_command(test, attempt.worker.request) if red else "",
-            kernels=list(declared.kernels),
-            blocked=ending.blocked,
-            assumes=list(declared.assumes),
-            guards_off=said("guard_off"),
-            excusable=ending.excusable,
-            traits=traits_of(test, attempt.inputs, verdict.outputs, red=red) if has_run else None,
-        )
 
     def abandon(self) -> None:
         """End the workers. Safe from any thread."""
@@ -255,31 +282,17 @@ class Runner:
         self.inputs.close()
 
 
-def _explain(test: Test, error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    cause = "out of memory" if isinstance(error, MemoryError) else str(error)
-    return str(Problem(test.file, test.line, cause))
+def _judged(
+    test: Test, inputs: Sequence[Array], attempts: Sequence[Attempt]
+) -> list[Verdict | None]:
+    trials = [attempt.trial for attempt in attempts]
+    verdicts = iter(judge(test, inputs, given_outputs(test), list(filter(None, trials))))
+    return [next(verdicts) if trial else None for trial in trials]
 
 
-def _ending(
-    test: Test, stopped: Stopped | None, findings: Sequence[Finding], hints: Sequence[str]
-) -> Stopped:
-    if stopped is not None and not (stopped.refused and test.must_refuse):
-        return stopped
-    if findings:
-        return Stopped("fail", "; ".join([findings[0].message, *hints]))
-    return Stopped("pass", f"refused: {stopped.message}" if stopped else "")
-
-
-def _matching(rules: Sequence[Rule], attempt: Attempt, name: str) -> list[Rule]:
-    backend = name_with_mode(name, attempt.worker.request) if rules else name
-    return [rule for rule in rules if rule.matches(attempt.test, backend)]
-
-
-def _under_xfail(rules: Sequence[Rule], ending: Stopped) -> Stopped:
-    if rules and ending.status != "pass":
-        return Stopped("xfail", f"{rules[0].reason} ({ending.message})")
-    if rules and all(rule.strict for rule in rules):
-        return Stopped("xpass", f"passed, but is marked xfail: {rules[0].reason}")
-    return ending
+def _judged_ahead(small: SmallJob) -> tuple[Sequence[Verdict | None], str | None]:
+    """With the obstacle, if there was one."""
+    try:
+        return _judged(small.job.test, small.arrays, small.attempts), None
+    except _OBSTACLES as error:
+        return [None] * len(small.attempts), explain(small.job.test, error)

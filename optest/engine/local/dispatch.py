@@ -5,23 +5,20 @@ from collections import deque
 from collections.abc import Sequence
 
 from optest import host
+from optest.engine.job.attempt import is_small
 from optest.engine.job.jobs import Job, Options, memory_needed
-from optest.golden.store import tensor_bytes
 
-_BATCH = 16
-_SMALL_BYTES = 1 << 16
+_BATCH = 64
 
 
 def batches(jobs: Sequence[Job], options: Options, runners: int) -> deque[range]:
     """Small jobs travel together, while enough are left to keep every runner busy."""
     found: deque[range] = deque()
-    start = 0
+    start, small = 0, [is_small(job.test) for job in jobs]
     while start < len(jobs):
         most = 1 if options.stop_at_first_failure else (len(jobs) - start) // (8 * runners)
         stop = start + 1
-        while stop < start + min(most, _BATCH) and all(
-            tensor_bytes(job.test) <= _SMALL_BYTES for job in jobs[stop - 1 : stop + 1]
-        ):
+        while stop < start + min(most, _BATCH) and small[start] and small[stop]:
             stop += 1
         found.append(range(start, stop))
         start = stop

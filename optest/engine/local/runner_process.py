@@ -64,9 +64,10 @@ class RunnerProcess:
     def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
         self.backends()
         self._child.send((jobs, names))
-        for done, job in enumerate(jobs, 1):
+        done = 0
+        while done < len(jobs):
             try:
-                yield self._child.reply()
+                group = self._child.reply()
             except ChildDied as death:
                 if self._abandoned:
                     raise InterruptedError from None
@@ -74,11 +75,13 @@ class RunnerProcess:
                     f"the process that judges this test died: {death}",
                     self._child.take_log(),
                 )
-                yield [bare_result(job, name, "error", cause, log=log) for name in names]
+                yield [bare_result(jobs[done], name, "error", cause, log=log) for name in names]
                 self._child.close()
                 self._start()
-                yield from self.run_all(jobs[done:], names)
+                yield from self.run_all(jobs[done + 1 :], names)
                 return
+            yield from group
+            done += len(group)
 
     def abandon(self) -> None:
         self._abandoned = True
@@ -99,8 +102,8 @@ def main(channel: socket.socket) -> None:
                 if isinstance(asked := receive(descriptor), TakeInventory):
                     send(descriptor, take_inventories(runner.workers, asked.wanted))
                     continue
-                for results in runner.run_all(*asked):
-                    send(descriptor, results)
+                for group in runner.run_in_groups(*asked):
+                    send(descriptor, group)
         except InputError as error:
             send(descriptor, error)
         finally:

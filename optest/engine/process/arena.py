@@ -7,12 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import xxhash
 
 from optest import host
 from optest.data.dtypes import DTYPES, Array
 from optest.data.layouts import place
-from optest.data.poison import OUTPUT_BANDS, describe_overrun, fill_poison, first_damage
+from optest.data.poison import INPUT_BAND, OUTPUT_BANDS, describe_overrun, fill_poison, first_damage
 from optest.data.threads import in_order
 from optest.model.programs import Shape, Tensor
 
@@ -87,8 +86,16 @@ class Arena:
     def poison(self, slot: Slot, run: int) -> None:
         """Make an output's slot ready for a run."""
         self.fill_bands(slot, OUTPUT_BANDS[run])
-        fill = partial(fill_poison, dtype=DTYPES[slot.dtype], run=run)
-        list(in_order(fill, _cut(self.array(slot).reshape(-1))))
+        array, dtype = self.array(slot), DTYPES[slot.dtype]
+        if array.nbytes <= host.HUGE_PAGE:
+            fill_poison(array, dtype, run)
+        else:
+            list(in_order(partial(fill_poison, dtype=dtype, run=run), _cut(array.reshape(-1))))
+
+    def place(self, slot: Slot, image: bytearray) -> None:
+        """Put an input there, from its bytes."""
+        self.fill_bands(slot, INPUT_BAND)
+        self.bytes.data[slot.start : slot.stop] = image
 
     def overrun(self, slot: Slot, byte: int, name: str) -> str | None:
         before = first_damage(self.bytes[slot.low : slot.start], byte, from_end=True)
@@ -97,8 +104,8 @@ class Arena:
             return None
         return describe_overrun(name, before, after, self.array(slot))
 
-    def digest(self, slot: Slot) -> int:
-        return xxhash.xxh3_128_intdigest(self.bytes[slot.start : slot.stop].data)
+    def contents(self, slot: Slot) -> memoryview:
+        return self.bytes.data[slot.start : slot.stop]
 
     def snapshot(self, slots: Iterable[Slot]) -> list[bytes]:
         """With the bands."""

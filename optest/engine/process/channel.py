@@ -21,6 +21,17 @@ def receive(descriptor: int) -> Any:
     return pickle.loads(_read(descriptor, length))
 
 
+def whole_messages(written: bytes) -> tuple[list[Any], int]:
+    """With how many bytes they take. The last may be only half written, and is then left."""
+    messages, view, start = [], memoryview(written), 0
+    while (body := start + _LENGTH.size) <= len(view):
+        if (stop := body + _LENGTH.unpack_from(view, start)[0]) > len(view):
+            break
+        messages.append(pickle.loads(view[body:stop]))
+        start = stop
+    return messages, start
+
+
 def _read(descriptor: int, length: int) -> bytes:
     parts = []
     while length:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 WORKER = "optest.engine.process.worker_main"
 _MOST_JOBS_BY_DEFAULT = 8
-_POLL_SECONDS = 0.2
+POLL_SECONDS = 0.2
 _KEPT_BYTES = 8000
 _PIPE_BYTES = 1 << 20
 """The most that a pipe can hold."""
@@ -106,7 +106,7 @@ class Child:
     def reply(self, seconds: float = float("inf")) -> Any:
         """Raises ChildDied or TimeoutError."""
         deadline = time.monotonic() + seconds
-        while not self._has_spoken(max(0, min(_POLL_SECONDS, deadline - time.monotonic()))):
+        while not self._has_spoken(max(0, min(POLL_SECONDS, deadline - time.monotonic()))):
             # A process that a kernel forked may hold the socket open after the child has died.
             if self._process.poll() is not None:
                 raise self._death()
@@ -116,6 +116,12 @@ class Child:
             return receive(self._socket.fileno())
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
+
+    def await_speech(self, seconds: float) -> None:
+        """Leaves unread what it prints meanwhile."""
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        poller.poll(1000 * seconds)
 
     def _has_spoken(self, seconds: float) -> bool:
         ready = dict(self._poller.poll(1000 * seconds))

@@ -1,9 +1,11 @@
 """The messages between optest and a worker. Not frozen, which would slow each start and test."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from optest.backends.asides import Wishes
+from optest.backends.contract import Declaration
 from optest.engine.process.arena import Slot
 from optest.model.programs import Program
 from optest.model.results import Finding, Status
@@ -36,6 +38,10 @@ class Run:
     following: "Run | None" = None
     """The worker may do this too, to save a round trip, if it finds the inputs as they were."""
 
+    @property
+    def both(self) -> list["Run"]:
+        return [self] if self.following is None else [self, self.following]
+
 
 @dataclass(eq=False)
 class Ran:
@@ -44,6 +50,43 @@ class Ran:
     """For each output, whether the kernel gave it. None where there are none to compare."""
     findings: list[Finding] = field(default_factory=list)
     following: "Ran | None" = None
+    copies: Sequence[bytearray] = ()
+    """The outputs, where the worker has gone on to use their memory for another test."""
+
+    @property
+    def both(self) -> list["Ran"]:
+        return [self] if self.following is None else [self, self.following]
+
+
+@dataclass(eq=False)
+class Turn:
+    """A test in a series. Answered as `prepare` is, and if it `suits`, then as `run` is."""
+
+    prepare: Prepare
+    run: Run
+    images: list[bytearray]
+    """What each input's slot is to hold."""
+    kept: list[str]
+    """The assumptions that these inputs are known to keep to."""
+
+    def suits(self, declaration: Declaration) -> bool:
+        return all(name in self.kept for name in declaration.assumes)
+
+
+@dataclass(eq=False)
+class Series:
+    """Answered in the journal, but for the very last answer."""
+
+    turns: list[Turn]
+    until: float
+    """By `time.monotonic`. Only the first turn may start later."""
+
+
+@dataclass(eq=False)
+class Onward:
+    """A turn's last answer, where the worker goes on to the next."""
+
+    answer: "Ran | Stopped"
 
 
 @dataclass(eq=False)

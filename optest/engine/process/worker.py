@@ -12,13 +12,15 @@ from typing import Any
 from optest.backends.asides import Aside
 from optest.backends.contract import Request
 from optest.engine.process.arena import Arena
-from optest.engine.process.children import Child, ChildDied, new_worker
-from optest.engine.process.protocol import Read, Ready, Stopped
+from optest.engine.process.children import POLL_SECONDS, Child, ChildDied, new_worker
+from optest.engine.process.journal import Journal
+from optest.engine.process.protocol import Onward, Read, Ready, Series, Stopped, Turn
 from optest.model.tests import Test
 from optest.syntax.problems import InputError, usage_error
 
 START_SECONDS = 600.0
 """For importing a framework, or building a kernel: neither counts against a test's timeout."""
+_SERIES_SECONDS = 0.05
 
 
 class Worker:
@@ -27,6 +29,10 @@ class Worker:
         self.inputs = inputs
         self.outputs = Arena()
         """Its own, so that no kernel sees the answers of another backend."""
+        self._journal = Journal()
+        self._is_in_series = False
+        self.goes_on = False
+        """Since its last reply, it has begun the next turn of a series."""
         self._environment = environment
         self._scratch = os.path.join(tempfile.gettempdir(), f"optest-{os.urandom(8).hex()}")
         self._child: Child | None = None
@@ -47,8 +53,8 @@ class Worker:
             if self._abandoned:
                 raise InterruptedError
             self._child = new_worker(self._environment)
-            arenas = (self.inputs.descriptor, self.outputs.descriptor)
-            self._child.send(replace(self.request, scratch=self._scratch), arenas)
+            files = [each.descriptor for each in (self.inputs, self.outputs, self._journal)]
+            self._child.send(replace(self.request, scratch=self._scratch), files)
 
     def ready(self) -> Ready:
         """Raises InputError where the backend cannot run."""
@@ -69,16 +75,29 @@ class Worker:
         assert self._child is not None
         self._child.send(message)
 
+    def send_series(self, turns: list[Turn]) -> None:
+        """Returns when the worker has ended it, or may start no further turn."""
+        assert self._child is not None
+        self.inputs.reserve(slot for turn in turns for slot in turn.run.inputs)
+        self._journal.clear()
+        self._is_in_series = True
+        self._child.send(Series(turns, time.monotonic() + _SERIES_SECONDS))
+        # Until then the log must stay unread, since the worker looks whether a turn has printed.
+        self._child.await_speech(_SERIES_SECONDS)
+
     def reply(self, seconds: float) -> Any:
         """The answer to the last message, or `Stopped` after a crash or a timeout."""
         assert self._child is not None
+        self.goes_on = False
         try:
             reply = self._answer(self._child, seconds)
         except ChildDied as death:
             reply = Stopped("crash", str(death), spoilt=True)
         except TimeoutError:
             reply = Stopped("timeout", f"no result after {seconds:g} s", spoilt=True)
-        if isinstance(reply, Stopped) and reply.spoilt:
+        if isinstance(reply, Onward):
+            self.goes_on, reply = True, reply.answer
+        elif isinstance(reply, Stopped) and reply.spoilt:
             self.stop()
         return reply
 
@@ -86,7 +105,7 @@ class Worker:
         """Takes in what comes before the answer. A pause stops the clock."""
         deadline, pauses, paused_at = time.monotonic() + seconds, 0, 0.0
         while True:
-            message = child.reply(START_SECONDS if pauses else deadline - time.monotonic())
+            message = self._message(child, START_SECONDS if pauses else deadline - time.monotonic())
             if isinstance(message, Read):
                 self._files |= {k: v for k, v in message.files.items() if v or k not in self._files}
             elif not isinstance(message, Aside):
@@ -98,6 +117,23 @@ class Worker:
                 deadline += 0 if pauses else time.monotonic() - paused_at
             else:
                 self._asides[message] = None
+
+    def _message(self, child: Child, seconds: float) -> Any:
+        journal, deadline = self._journal, time.monotonic() + seconds
+        while self._is_in_series and not (journal.unread or journal.catch_up()):
+            left = deadline - time.monotonic()
+            try:
+                message = child.reply(min(POLL_SECONDS, left))
+            except (ChildDied, TimeoutError) as error:
+                if (isinstance(error, ChildDied) or left <= 0) and not journal.catch_up():
+                    raise
+            else:
+                self._is_in_series = isinstance(message, Aside)
+                journal.catch_up()
+                journal.unread.append(message)
+        if journal.unread:
+            return journal.unread.popleft()
+        return child.reply(deadline - time.monotonic())
 
     def take_asides(self) -> list[Aside]:
         asides, self._asides = list(self._asides), {}
@@ -125,7 +161,8 @@ class Worker:
                 self._last_words += self._child.take_log()
                 self._child.close()
             self._child = self._ready = None
-            self.history = []
+            self.history, self._is_in_series = [], False
+            self._journal.unread.clear()
 
     def abandon(self) -> None:
         """End the process for good. Unlike the other methods, this is safe from any thread."""
@@ -136,3 +173,4 @@ class Worker:
     def close(self) -> None:
         self.stop()
         self.outputs.close()
+        self._journal.close()

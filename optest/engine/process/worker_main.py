@@ -6,186 +6,95 @@ import resource
 import socket
 import threading
 import time
-import traceback
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
+from optest import host
 from optest.backends import asides, last_words, process_state
 from optest.backends.contract import (
-    Backend,
-    CannotRun,
-    Crash,
     Declaration,
-    Kernel,
-    KernelError,
-    Refusal,
-    RuledOut,
-    RunAgain,
-    Skip,
-    WrongOutput,
 )
-from optest.backends.outputs import check_form
 from optest.backends.registry import is_users, open_backend
-from optest.data.dtypes import load_dtypes
 from optest.engine.process.arena import Arena
 from optest.engine.process.channel import receive, send
 from optest.engine.process.protocol import (
-    ListTunables,
-    Prepare,
+    Onward,
     Ran,
     Read,
     Ready,
-    Run,
+    Series,
     Stopped,
-    TakeInventory,
-    Timed,
-    TimeLaunches,
 )
+from optest.engine.process.server import Question, Server
 from optest.model import readings, user_imports
-from optest.model.programs import Program
-from optest.model.results import BUILT
 from optest.syntax.problems import InputError, usage_error
 
-_SLIPS = (NameError, AttributeError, ImportError, SyntaxError, MemoryError, RecursionError)
-"""These mean broken code or a starved machine, not a kernel that refuses its input."""
-_BUILD_ERRORS = {"CompilationError", "CompileException", "NVRTCError", "PTXASError", "TypingError"}
-"""Of Triton, CuPy and Numba, which compile a kernel when it is first called."""
-_PACKAGE = Path(__file__).parents[2]
-_QUICK_SECONDS = 0.002
-"""Two runs in one round trip have one timeout, so the first must take next to none of it."""
+_LOG = 1
 
 
-class _Server:
-    kernel: Kernel
-    program: Program
-    build_only = False
+class _Voice:
+    """Speaks over the socket, or during a series into the journal."""
 
-    def __init__(self, backend: Backend, inputs: Arena, outputs: Arena) -> None:
-        self.backend = backend
-        self.inputs = inputs
-        self.outputs = outputs
-        self.launching = False
+    def __init__(self, link: int) -> None:
+        self.link = self.outlet = link
+        self._pid = os.getpid()
+        self._sending = threading.RLock()
 
-    def answer(
-        self, message: Prepare | Run | TimeLaunches | ListTunables | TakeInventory
-    ) -> object:
-        self.launching = False
-        if isinstance(message, Prepare | ListTunables):
-            self.program = message.program
-        try:
-            if isinstance(message, TakeInventory):
-                return self.backend.inventory(message.wanted)
-            if isinstance(message, TimeLaunches):
-                return Timed(self.kernel.timed(message.launches), self.kernel.clock)
-            if isinstance(message, Prepare | ListTunables):
-                self.backend.admit(message.program)
-            if isinstance(message, ListTunables):
-                return self.backend.tunable(message.program, message.layout)
-            if isinstance(message, Prepare) and self.build_only:
-                self.backend.build_only(message.program, message.layout)
-                return Stopped("skip", BUILT)
-            if isinstance(message, Prepare):
-                return self._prepare(message)
-            return self._run(message)
-        except Skip as skip:
-            is_blocked = self.backend.is_users and not isinstance(skip, RuledOut)
-            op = skip.op or self.program.steps[0].op
-            return Stopped("skip", str(skip), blocked=op if is_blocked else None)
-        except WrongOutput as wrong:
-            return Ran(0.0, None, [wrong.finding])
-        except (KernelError, InputError, Refusal) as error:
-            reached = not isinstance(message, Prepare) and not isinstance(error, CannotRun)
-            refused, spoilt = isinstance(error, Refusal), self.backend.is_spoilt()
-            return Stopped("error", str(error), refused, spoilt, excusable=reached or refused)
-        except Crash as crash:
-            return Stopped("crash", str(crash), spoilt=True)
-        except SystemExit as leaving:
-            return Stopped("crash", f"the kernel called exit({leaving.code!r})", spoilt=True)
-        except BaseException as error:
-            _print_traceback(error)
-            spoilt = self.backend.is_spoilt()
-            unbuilt = self.backend.is_users and (isinstance(message, Prepare) or _is_unbuilt(error))
-            refused = self.launching and not (spoilt or unbuilt or isinstance(error, _SLIPS))
-            cause = f"{type(error).__name__}: {error}".rstrip(": ")
-            return Stopped("error", cause, refused, spoilt, excusable=not unbuilt)
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._pid
 
-    def _prepare(self, message: Prepare) -> Declaration:
-        vars(self).pop("kernel", None)  # its memory goes before the next one's is taken
-        load_dtypes(self.program.dtypes)
-        asides.wishes = message.wishes
-        self.kernel = self.backend.prepare(message.program, message.layout)
-        return self.kernel.declaration
+    def say(self, message: object) -> None:
+        with self._sending:
+            if not self.is_forked:
+                send(self.outlet, message)
 
-    def _run(self, message: Run) -> Ran:
-        self.inputs.reserve(message.inputs)
-        if message.following is None:
-            return self._launch(message)
-        given, started = self.inputs.snapshot(message.inputs), time.perf_counter()
-        ran = self._launch(message)
-        if ran.present is None or ran.findings or time.perf_counter() - started > _QUICK_SECONDS:
-            return ran
-        if self.inputs.snapshot(message.inputs) != given:
-            return ran
-        return replace(ran, following=self._launch(message.following))
-
-    def _launch(self, message: Run) -> Ran:
-        while True:
-            with suppress(RunAgain):
-                return self._launch_once(message)
-
-    def _launch_once(self, message: Run) -> Ran:
-        self.outputs.reserve(message.outputs)
-        targets = [self.outputs.array(slot) for slot in message.outputs]
-        self.kernel.bind([self.inputs.array(slot) for slot in message.inputs], targets, message.run)
-        self.launching, started = True, time.perf_counter()
-        with process_state.Restored():
-            self.kernel.launch()
-        self.launching, seconds = False, time.perf_counter() - started
-        arrays = self.kernel.collect()
-        for array, target, tensor in zip(arrays, targets, self.program.outputs, strict=True):
-            check_form(array, tensor)
-            if array is not None and array is not target:
-                target[...] = array
-        return Ran(seconds, [array is not None for array in arrays], self.kernel.findings())
+    def conclude(self, answer: object) -> None:
+        with self._sending:
+            self.outlet = self.link
+            self.say(answer)
 
 
-def _is_unbuilt(error: BaseException) -> bool:
-    """Whether the error, or one that it wraps, says that the kernel's code is not even whole."""
-    names = {kind.__name__ for kind in type(error).__mro__}
-    if "CompileTimeAssertionFailure" in names:  # how a Triton kernel declines a size
-        return False
-    if names & _BUILD_ERRORS or isinstance(error, NameError | ImportError | SyntaxError):
-        return True
-    if str(error).startswith("Error building extension"):
-        return True
-    return error.__cause__ is not None and _is_unbuilt(error.__cause__)
+def _answer(server: Server, voice: _Voice, message: Question) -> object:
+    with process_state.Restored():
+        reply = server.answer(message)
+    if voice.is_forked:  # a kernel forked, and its child came back here too
+        os._exit(0)
+    if server.backend.is_users and (files := readings.take()):
+        voice.say(Read(files))
+    return reply
 
 
-def _print_traceback(error: BaseException) -> None:
-    """From the first frame that is not optest's own, if there is one."""
-    frames = error.__traceback__
-    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
-        frames = frames.tb_next
-    traceback.print_exception(type(error), error, frames or error.__traceback__)
+def _take_turns(server: Server, voice: _Voice, series: Series) -> object:
+    """Returns the last answer."""
+    for turn in series.turns:
+        reply = _answer(server, voice, turn.prepare)
+        if isinstance(reply, Declaration) and turn.suits(reply):
+            given = server.lay(turn)
+            voice.say(reply)
+            reply = _answer(server, voice, turn.run)
+            is_plain = isinstance(reply, Ran) and server.is_in_order(turn.run, reply, given)
+        else:
+            is_plain = isinstance(reply, Stopped) and reply.status == "skip"
+        # In this order: the log is left unread only until then.
+        is_quiet = host.is_drained(_LOG) and time.monotonic() < series.until
+        if not (is_plain and is_quiet) or turn is series.turns[-1]:
+            break
+        assert isinstance(reply, Ran | Stopped)
+        if isinstance(reply, Ran):
+            server.add_copies(turn.run, reply)
+        voice.say(Onward(reply))
+    return reply
 
 
 def main(channel: socket.socket) -> None:
-    link, (inputs, outputs) = channel.fileno(), socket.recv_fds(channel, 1, 2)[1]
-    for descriptor in (inputs, outputs):
+    link, (inputs, outputs, journal) = channel.fileno(), socket.recv_fds(channel, 1, 3)[1]
+    for descriptor in (inputs, outputs, journal):
         os.set_inheritable(descriptor, False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     faulthandler.enable(all_threads=False)
     # Or JAX would take three quarters of a GPU that the other workers need too.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    request, own_pid = receive(link), os.getpid()
-    sending = threading.RLock()
-
-    def say(message: object) -> None:
-        with sending:
-            if os.getpid() == own_pid:
-                send(link, message)
-
+    request, voice = receive(link), _Voice(link)
     if is_users(request):
         user_imports.watch()
         readings.note_every_open()
@@ -200,19 +109,14 @@ def main(channel: socket.socket) -> None:
     except Exception as error:
         send(link, usage_error(f"{request} cannot start: {type(error).__name__}: {error}"))
         return
-    last_words.listeners.append(lambda finding: say(Ran(0.0, None, [finding])))
-    asides.listeners.append(say)
-    server = _Server(backend, Arena(inputs), Arena(outputs))
+    last_words.listeners.append(lambda finding: voice.conclude(Ran(0.0, None, [finding])))
+    asides.listeners.append(voice.say)
+    server = Server(backend, Arena(inputs), Arena(outputs))
     server.build_only = request.build_only
-    try:
+    with suppress(EOFError, ConnectionError):
         while True:
-            message = receive(link)
-            with process_state.Restored():
-                reply = server.answer(message)
-            if os.getpid() != own_pid:  # a kernel forked, and its child came back here too
-                os._exit(0)
-            if backend.is_users and (files := readings.take()):
-                say(Read(files))
-            say(reply)
-    except (EOFError, ConnectionError):
-        return
+            if isinstance(message := receive(link), Series):
+                voice.outlet = journal
+                voice.conclude(_take_turns(server, voice, message))
+            else:
+                voice.conclude(_answer(server, voice, message))
