@@ -14,7 +14,8 @@ from rich.text import Text
 
 from optest.backends.files.format.keys import ENTRY_KEYS
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
-from optest.ops.registry import by_family
+from optest.ops import index
+from optest.ops.registry import by_family, index_text
 from optest.spec.keys import CASE_KEYS, FILE_KEYS, SOURCE_KEYS, TENSOR_KEYS
 
 DOCS = Path(__file__).resolve().parent
@@ -85,6 +86,7 @@ def picture():
 
 
 if __name__ == "__main__":
+    index.FILE.write_text(index_text())
     (DOCS / "ops.md").write_text(ops_page())
     for page in DOCS.glob("*.md"):
         page.write_text(with_tables(page.read_text()))

@@ -38,8 +38,9 @@ def list_tests(targets: Sequence[str], selection: Selection, exam: str | None) -
     Example:
       optest list cases/ --tag level0 --dtype float16
     """
+    exams = Exams(exam, selection, is_for_built_ins=True, may_pass_over=True)
     with sketching():
-        loaded = load_cases(*targets, exam=Exams(exam, selection, is_for_built_ins=True))
+        loaded = load_cases(*targets, exam=exams)
     tests = selection.apply(loaded)
     click.echo("".join(test.id + "\n" for test in tests), nl=False)
     click.echo(counted(len(tests), "test"), err=True)

@@ -124,6 +124,7 @@ def run(
             selection,
             kernels=cache(partial(_ops_offered, pool)),
             is_for_built_ins=all(request.target in BUILT_IN for request in pool.requests),
+            may_pass_over=known_files is None,  # else a rule for another op would look stale
         )
         loaded = load_cases(*targets, seed=options.seed, exam=exams)
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])

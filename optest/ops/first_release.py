@@ -1,36 +1,19 @@
 """The ops of the first release. Any other name may already be that of a user's own op."""
 
-_BY_FAMILY = {
-    "activation": """
-        elu elu_grad gelu gelu_grad hsigmoid hsigmoid_grad hswish hswish_grad leaky_relu
-        leaky_relu_grad logsigmoid mish mish_grad prelu prelu_grad relu relu6 relu6_grad relu_grad
-        sigmoid sigmoid_grad silu silu_grad softplus softplus_grad swiglu tanh tanh_grad
-    """,
-    "binary": """
-        add add_grad atan2 clip div div_grad equal floor_divide greater less logaddexp maximum
-        maximum_grad minimum minimum_grad mul mul_grad pow remainder sub where
-    """,
-    "cast": "cast dequantize quantize",
-    "linear": """
-        attention attention_grad avg_pool2d conv2d conv2d_grad linear matmul matmul_grad max_pool2d
-        rope
-    """,
-    "loss": "cross_entropy mse_loss",
-    "movement": "concat pad scatter_add sort take topk transpose tril",
-    "normalisation": """
-        batch_norm group_norm layer_norm layer_norm_grad log_softmax log_softmax_grad rms_norm
-        rms_norm_grad softmax softmax_grad
-    """,
-    "random": "dropout dropout_grad",
-    "reduction": "argmax argmin cumsum l2_norm logsumexp max mean min prod sum var",
-    "unary": """
-        abs acos asin atan ceil cos cosh erf exp expm1 floor log log1p log2 neg reciprocal round
-        rsqrt sign sin sinh sqrt square tan trunc
-    """,
-}
-FAMILIES = {name: family for family, names in _BY_FAMILY.items() for name in names.split()}
-"""Where to look first for each, so that a short run imports one family."""
-FIRST_RELEASE = frozenset(FAMILIES)
+_NAMES = """
+    abs acos add add_grad argmax argmin asin atan atan2 attention attention_grad avg_pool2d
+    batch_norm cast ceil clip concat conv2d conv2d_grad cos cosh cross_entropy cumsum dequantize div
+    div_grad dropout dropout_grad elu elu_grad equal erf exp expm1 floor floor_divide gelu gelu_grad
+    greater group_norm hsigmoid hsigmoid_grad hswish hswish_grad l2_norm layer_norm layer_norm_grad
+    leaky_relu leaky_relu_grad less linear log log1p log2 log_softmax log_softmax_grad logaddexp
+    logsigmoid logsumexp matmul matmul_grad max max_pool2d maximum maximum_grad mean min minimum
+    minimum_grad mish mish_grad mse_loss mul mul_grad neg pad pow prelu prelu_grad prod quantize
+    reciprocal relu relu6 relu6_grad relu_grad remainder rms_norm rms_norm_grad rope round rsqrt
+    scatter_add sigmoid sigmoid_grad sign silu silu_grad sin sinh softmax softmax_grad softplus
+    softplus_grad sort sqrt square sub sum swiglu take tan tanh tanh_grad topk transpose tril trunc
+    var where
+"""
+FIRST_RELEASE = frozenset(_NAMES.split())
 _ALIASES = """
     absolute amax amin arccos arcsin arctan arctan2 astype average_pool avg_pool batch_matmul
     batch_matmul_grad batch_normalization bmm bmm_grad cat clamp clip_by_value concatenate

@@ -4,17 +4,20 @@ import difflib
 import importlib
 import pkgutil
 import re
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 
 from optest.model.programs import Program, Step
+from optest.ops import index
 from optest.ops.core.features import MIXED_DTYPES, features_of
 from optest.ops.core.forms import form_of, input_named
 from optest.ops.core.glue import GLUE
 from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import Op, Tracer
-from optest.ops.first_release import FAMILIES, FIRST_RELEASE, folded, is_released
+from optest.ops.first_release import FIRST_RELEASE, folded, is_released
 from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import usage_error
 
@@ -33,6 +36,10 @@ def _family(package: str) -> list[Op]:
     return sorted(ops, key=lambda op: bool(op.wrt))
 
 
+def _records_in(module: str) -> list[Op]:
+    return _records(vars(importlib.import_module(module)).values())
+
+
 def _records(members: Iterable[object]) -> list[Op]:
     """With the gradients that are derived from them."""
     ops = [member for member in members if isinstance(member, Op) and member.name not in GLUE]
@@ -45,10 +52,25 @@ def by_family() -> dict[str, list[Op]]:
 
 @cache
 def _built_in(word: str) -> Op | None:
-    """Stops at the family that has it, so that a short run need not import them all."""
-    likely = [family for name, family in FAMILIES.items() if name.replace("_", "") == word]
-    packages = [*(f"{_CATALOGUE}.{family}" for family in likely), *_modules_in(_CATALOGUE)]
-    return _spelled(word, (op for package in packages for op in _family(package)))
+    if module := index.module_of(word):
+        with suppress(ModuleNotFoundError):
+            if op := _spelled(word, _records_in(f"{_CATALOGUE}.{module}")):
+                return op
+    elif index.is_current():
+        return None
+    return _spelled(word, (op for package in _modules_in(_CATALOGUE) for op in _family(package)))
+
+
+def index_text() -> str:
+    """What the index should hold."""
+    ops, modules = catalogue().values(), dict[str, str]()
+    # In the order in which their imports ended, so that an op's own module comes before its users.
+    for module in [name for name in sys.modules if name.startswith(_CATALOGUE + ".")]:
+        for op in _records_in(module):
+            for word in map(folded, (op.name, *op.aliases)):
+                if _spelled(word, ops) is op:
+                    modules.setdefault(word, module.removeprefix(_CATALOGUE + "."))
+    return index.render(modules, _features(ops))
 
 
 def _spelled(word: str, ops: Iterable[Op]) -> Op | None:
@@ -75,8 +97,12 @@ def added_ops() -> dict[str, Op]:
 
 def feature_names() -> list[str]:
     """All that a kernel may say it takes."""
-    ops = (*catalogue().values(), *added_ops().values())
-    return sorted({MIXED_DTYPES, *(name for op in ops for name in features_of(op))})
+    own = index.features() or _features(catalogue().values())
+    return sorted({MIXED_DTYPES, *own, *_features(added_ops().values())})
+
+
+def _features(ops: Iterable[Op]) -> set[str]:
+    return {name for op in ops for name in features_of(op)}
 
 
 def gradient_op(name: str) -> Op | None:

@@ -7,17 +7,22 @@ from itertools import islice
 from pathlib import Path
 
 from optest.model.tests import Test, unquoted
+from optest.ops.registry import find_op
 from optest.spec.cases import Case, read_case
+from optest.spec.chain import beside
+from optest.spec.contents import Contents, may_remember, ops_in
 from optest.spec.exams.levels import LEVELS
 from optest.spec.exams.selecting import Exam, Exams
 from optest.spec.expansion import count_tests, expand
 from optest.spec.ids import case_label, display_path, file_prefix
 from optest.spec.nesting import Flattener, Leaf
 from optest.spec.rules import KNOWN_FILE_KEYS
+from optest.spec.selection import Selection
 from optest.spec.sizes import sized
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import MapNode, Node
 from optest.syntax.problems import InputError, Problem, Problems, error_at, suggest
+from optest.syntax.scalars import read_text
 
 MAX_TESTS = 250_000
 """In one file."""
@@ -31,30 +36,77 @@ def load_cases(
 
     `seed` replaces the seed of each case, and `exam` the level of each exam.
     """
-    problems, flattener = Problems(), Flattener()
-    exams = exam if isinstance(exam, Exams) else Exams(exam)
-    by_file: dict[tuple[str, bool], tuple[list[Test | Exam], Problems]] = {}
-    chosen: dict[str, Test] = {}
+    problems, exams = Problems(), exam if isinstance(exam, Exams) else Exams(exam)
+    reader, chosen = _Reader(seed), dict[str, Test]()
     for target in targets:
         with problems.gathering():
             path, wanted = split_target(os.fspath(target))
-            named, found, is_sound = not os.path.isdir(path), list[Test | Exam](), True
-            for file in case_files(path):
-                if (file, named) not in by_file:
-                    own = Problems()
-                    by_file[file, named] = _load_file(file, seed, flattener, own, named=named), own
-                tests, own = by_file[file, named]
-                found, is_sound = found + tests * (not own.count), is_sound and not own.count
-            if wanted and is_sound:
+            named, files = not os.path.isdir(path), list(case_files(path))
+            contents = None
+            if exams.may_pass_over and not wanted and may_remember(files):
+                contents = Contents(path, files)
+                files = reader.worth_reading(files, contents, exams.selection)
+            read = [reader.read(file, contents, named=named) for file in files]
+            found = [item for items, own in read if not own.count for item in items]
+            if wanted and not any(own.count for _, own in read):
                 chosen |= {test.id: test for test in _matching(found, exams, wanted, path)}
             else:
                 chosen |= {test.id: test for test in exams.expand(found, problems)}
-    for (file, named), (_, own) in by_file.items():
-        # Shared cases lack an op of their own. Their real faults show where they are included.
-        if named or os.path.realpath(file) not in flattener.included:
-            problems.include(own)
+            if contents is not None:
+                contents.save()
+    reader.add_problems_to(problems)
     problems.raise_any()
     return list(chosen.values())
+
+
+class _Reader:
+    """Reads each file once, however many targets hold it."""
+
+    def __init__(self, seed: int | None) -> None:
+        self._seed = seed
+        self._flattener = Flattener()
+        self._read: dict[tuple[str, bool], tuple[list[Test | Exam], Problems]] = {}
+        self._included_unread: set[str] = set()
+
+    def worth_reading(
+        self, files: list[str], contents: Contents, selection: Selection
+    ) -> list[str]:
+        # The fix for an unknown op may name the graph of any file.
+        if not (selection.ops and all(map(find_op, selection.ops))):
+            return files
+        ops = selection.op_spellings
+        others = {file for file in files if contents.lacks(file, ops)}
+        self._included_unread.update(path for file in others for path in contents.included_by(file))
+        return [file for file in files if file not in others]
+
+    def read(
+        self, file: str, contents: Contents | None, *, named: bool
+    ) -> tuple[list[Test | Exam], Problems]:
+        if (file, named) not in self._read:
+            own, leaves = Problems(), list[Leaf]()
+            items = _load_file(file, self._seed, self._flattener, own, leaves, named=named)
+            if contents is not None and not own.count:
+                items = _noted(file, leaves, items, contents)
+            self._read[file, named] = items, own
+        return self._read[file, named]
+
+    def add_problems_to(self, problems: Problems) -> None:
+        included = {*self._flattener.included, *map(os.path.realpath, self._included_unread)}
+        for (file, named), (_, own) in self._read.items():
+            # Shared cases lack an op of their own. Their real faults show where they are included.
+            if named or (own.count and os.path.realpath(file) not in included):
+                problems.include(own)
+
+
+def _noted(
+    file: str, leaves: list[Leaf], items: list[Test | Exam], contents: Contents
+) -> list[Test | Exam]:
+    """The same items, whose exams now share what is known of them."""
+    ways = {id(node): node for leaf in leaves for node in leaf.includes}.values()
+    included = [beside(node, read_text(node, "`include`")) for node in ways]
+    tests = [item for item in items if isinstance(item, Test)]
+    known = contents.note(file, included, ops_in(tests) if len(tests) == len(items) else None)
+    return [item if isinstance(item, Test) else replace(item, known_ops=known) for item in items]
 
 
 def included_under(folder: str) -> set[str]:
@@ -126,8 +178,15 @@ def _is_another_kind(document: Node) -> bool:
 
 
 def _load_file(
-    file: str, seed: int | None, flattener: Flattener, problems: Problems, *, named: bool
+    file: str,
+    seed: int | None,
+    flattener: Flattener,
+    problems: Problems,
+    seen: list[Leaf],
+    *,
+    named: bool,
 ) -> list[Test | Exam]:
+    """Adds its leaves to `seen`."""
     with problems.gathering():
         if not named and os.path.exists(file) and not os.path.isfile(file):
             raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
@@ -138,6 +197,7 @@ def _load_file(
             raise InputError(Problem(file, 1, "the file holds no case", "start with `op: relu`"))
         leaves = (leaf for document in documents for leaf in flattener.leaves(document, problems))
         cases = list(_within_limit(leaves, problems))
+        seen += (leaf for leaf, _ in cases)
         return _expand_all(cases, documents[0], file, seed, problems) if documents else []
     return []
 

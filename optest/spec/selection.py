@@ -25,9 +25,14 @@ class Selection:
     tags: Sequence[str] = ()
     exclude_tags: Sequence[str] = ()
 
+    @property
+    def op_spellings(self) -> set[str]:
+        """As they are given, and as the catalogue has them."""
+        return {op.name for op in map(find_op, self.ops) if op} | {*self.ops}
+
     def may_want(self, ops: Sequence[str] | None, dtype: str, tags: Sequence[str]) -> bool:
         """Of tests that are not made yet. `ops` is None where they may use any."""
-        named = {op.name if (op := find_op(each)) else each for each in self.ops} | {*self.ops}
+        named = self.op_spellings
         return (
             (not named or ops is None or not named.isdisjoint(ops))
             and (not self.dtypes or dtype in map(dtype_name, self.dtypes))
@@ -39,14 +44,14 @@ class Selection:
         return is_wanted and not any(tag in tags for tag in self.exclude_tags)
 
     def apply(self, tests: Sequence[Test]) -> list[Test]:
-        in_use = {name for test in tests for name in _op_names(test)} if self.ops else set()
+        in_use = {name for test in tests for name in op_names(test)} if self.ops else set()
         ops = {op_name(spelling, in_use) for spelling in self.ops}
         keywords = list(map(_matcher, self.keywords))
         dtypes = set(map(dtype_name, self.dtypes))
         return [
             test
             for test in tests
-            if (not ops or not ops.isdisjoint(_op_names(test)))
+            if (not ops or not ops.isdisjoint(op_names(test)))
             and (not dtypes or test.dtype in dtypes)
             and self._has_tags(test.tags)
             and (
@@ -55,7 +60,7 @@ class Selection:
         ]
 
 
-def _op_names(test: Test) -> list[str]:
+def op_names(test: Test) -> list[str]:
     return [test.op, *(step.op for step in test.program.forward + test.program.backward)]
 
 

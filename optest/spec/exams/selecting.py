@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from optest.model.tests import Test
 from optest.spec.cases import Case
+from optest.spec.contents import ops_in
 from optest.spec.exams.levels import AUTO, LEVELS
 from optest.spec.selection import Selection
 from optest.syntax.problems import Problems, suggest, usage_error
@@ -18,6 +19,8 @@ class Exam:
     """With which the ids of its tests start."""
     case: Case
     seed: int | None
+    known_ops: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    """Those of each part of its file's exams that was drawn before, perhaps in an earlier run."""
 
     @property
     def local_id(self) -> str:
@@ -42,6 +45,8 @@ class Exams:
     """Gives the catalogue's ops that some backend has, or None where that may be any."""
     is_for_built_ins: bool = False
     """Only backends that come with optest will run the tests."""
+    may_pass_over: bool = False
+    """Files that are known to have no test of the selection's ops need not be read."""
     is_lowered: bool = False
     """Some exam was drawn as a quick one for that reason."""
     partial: set[str] = field(default_factory=set)
@@ -80,6 +85,12 @@ class Exams:
         is_lowered = case.exam == AUTO and self.is_for_built_ins and not self.level
         level = "quick" if is_lowered else self.level or own
         assert level is not None
+        parts = {dtype: f"{exam.local_id} {level} {dtype}" for dtype in dtypes}
+        dtypes = [
+            dtype
+            for dtype, part in parts.items()
+            if self.selection.may_want(exam.known_ops.get(part), dtype, case.tags)
+        ]
         self.is_lowered |= is_lowered and bool(dtypes)
         if dtypes != case.dtypes or level != own:
             self.partial.add(exam.local_id)
@@ -91,9 +102,13 @@ class Exams:
         failures = []
         for dtype in dtypes:
             try:
-                yield from draw_exam(case, exam.id, dtype, level, exam.seed, Conditions())
+                tests = draw_exam(case, exam.id, dtype, level, exam.seed, Conditions())
             except NoFit as failure:
                 failures.append(failure)
+                continue
+            if exam.ops is None and (ops := ops_in(tests)):
+                exam.known_ops[parts[dtype]] = ops
+            yield from tests
         # `require` may rule out a dtype, but not all of them.
         if len(failures) == len(case.dtypes) or any(not each.unmet for each in failures):
             raise as_input_error(case, min(failures, key=lambda each: len(each.unmet)))
