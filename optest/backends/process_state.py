@@ -39,6 +39,7 @@ class ProcessState:
             name: sum(mask << 8 * offset for offset, mask in words.items())
             for name, words in controls.items()
         }
+        self._controls = sum(self._masks.values())
         self._wanted, self._found = (ctypes.create_string_buffer(_FENV_BYTES) for _ in range(2))
         _libm().fegetenv(self._wanted)
         self._bits = int.from_bytes(self._wanted.raw, "little")
@@ -48,9 +49,15 @@ class ProcessState:
     def restore(self) -> None:
         libm = _libm()
         libm.fegetenv(self._found)
-        rounding = libm.fegetround()
-        libm.fesetenv(self._wanted)  # before any arithmetic, which a trap could end
         differences = int.from_bytes(self._found.raw, "little") ^ self._bits
+        if (
+            self._controls
+            and not differences & self._controls
+            and _current_folder() == self._folder
+        ):
+            return
+        rounding = libm.fegetround()
+        libm.fesetenv(self._wanted)  # before any float arithmetic, which a trap could end
         changed = [name for name, mask in self._masks.items() if differences & mask]
         if rounding != self._rounding and not changed:
             changed.append("the rounding mode")

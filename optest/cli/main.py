@@ -36,6 +36,8 @@ COMMANDS = {
 }
 """Imported on use, so that one command does not pay for the others."""
 _MOST_PROBLEMS = 200
+_SWITCH_SECONDS = 0.0005
+"""How long a runner process may wait for the thread that serves it, while another one judges."""
 _OUTPUT_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF, errno.EPIPE)
 
 
@@ -57,6 +59,7 @@ class _Commands(click.Group):
         resolved = super().resolve_command(ctx, args)
         gc.freeze()
         gc.enable()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         return resolved
 
     def main(self, *arguments: Any, **keywords: Any) -> Any:

@@ -23,7 +23,7 @@ from optest.cli.options import (
 )
 from optest.cli.report_files import conclude, write_reports, writes_reports
 from optest.cli.report_places import check_distinct, check_unread, check_writable, files_of
-from optest.cli.running import FILE, Part, controls_run, run_with_progress
+from optest.cli.running import FILE, Part, controls_run, making_lasting_objects, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
 from optest.engine.local.pool import open_session
@@ -125,8 +125,10 @@ def run(
             kernels=cache(partial(_ops_offered, pool)),
             is_for_built_ins=all(request.target in BUILT_IN for request in pool.requests),
             may_pass_over=known_files is None,  # else a rule for another op would look stale
+            on_tests=None if selection.narrows or last_failed or shard else pool.expect,
         )
-        loaded = load_cases(*targets, seed=options.seed, exam=exams)
+        with making_lasting_objects():
+            loaded = load_cases(*targets, seed=options.seed, exam=exams)
         check_unread(files, [*known, *(r.target for r in pool.requests), *files_of(loaded, store)])
         tests = selection.apply(known_files.mark(loaded) if known_files else loaded)
         again = [test for test in tests if test.id in failed.ids] if failed else []

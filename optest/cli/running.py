@@ -1,5 +1,6 @@
 """What `run` and `check` share: the options of a run, and its progress bar."""
 
+import gc
 import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ from optest.model.results import RED, Report, Result
 from optest.model.tests import Test
 from optest.report.terminal import Terminal
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 FILE = click.Path(dir_okay=False, readable=False)
 
 Part = tuple[int, int]
@@ -52,6 +54,18 @@ def controls_run(command: Command) -> Command:
             ),
         ],
     )
+
+
+@contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """Such as tests, among which the collector would look for garbage again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*usual)
 
 
 def run_with_progress(

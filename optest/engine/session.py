@@ -47,6 +47,9 @@ class Session(ABC):
     @abstractmethod
     def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished: ...
 
+    def expect(self, tests: int) -> None:  # noqa: B027
+        """About so many more are being read, which is time in which to start processes."""
+
     def results(self, tests: Sequence[Test]) -> list[Result]:
         """For callers that have no use for part of a run, and so take Ctrl-C as an exception."""
         report = self.run(tests)

@@ -1,7 +1,7 @@
 """Finds case files, and reads them into tests."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -42,11 +42,11 @@ def load_cases(
         with problems.gathering():
             path, wanted = split_target(os.fspath(target))
             named, files = not os.path.isdir(path), list(case_files(path))
-            contents = None
+            contents, on_tests = None, None if wanted else exams.on_tests
             if exams.may_pass_over and not wanted and may_remember(files):
                 contents = Contents(path, files)
                 files = reader.worth_reading(files, contents, exams.selection)
-            read = [reader.read(file, contents, named=named) for file in files]
+            read = [reader.read(file, contents, on_tests, named=named) for file in files]
             found = [item for items, own in read if not own.count for item in items]
             if wanted and not any(own.count for _, own in read):
                 chosen |= {test.id: test for test in _matching(found, exams, wanted, path)}
@@ -80,11 +80,25 @@ class _Reader:
         return [file for file in files if file not in others]
 
     def read(
-        self, file: str, contents: Contents | None, *, named: bool
+        self,
+        file: str,
+        contents: Contents | None,
+        on_tests: Callable[[int], None] | None,
+        *,
+        named: bool,
     ) -> tuple[list[Test | Exam], Problems]:
         if (file, named) not in self._read:
-            own, leaves = Problems(), list[Leaf]()
-            items = _load_file(file, self._seed, self._flattener, own, leaves, named=named)
+            own, leaves, items = Problems(), list[Leaf](), list[Test | Exam]()
+            with own.gathering():
+                if documents := _case_documents(file, own, named=named):
+                    flat = (
+                        leaf for each in documents for leaf in self._flattener.leaves(each, own)
+                    )
+                    cases = list(_within_limit(flat, own))
+                    leaves = [leaf for leaf, _ in cases]
+                    if on_tests is not None:
+                        on_tests(sum(count_tests(case) for _, each in cases for case in each))
+                    items = _expand_all(cases, documents[0], file, self._seed, own)
             if contents is not None and not own.count:
                 items = _noted(file, leaves, items, contents)
             self._read[file, named] = items, own
@@ -177,29 +191,13 @@ def _is_another_kind(document: Node) -> bool:
     return is_known or (is_backend and not keys & {"cases", "shape", "shapes", "inputs"})
 
 
-def _load_file(
-    file: str,
-    seed: int | None,
-    flattener: Flattener,
-    problems: Problems,
-    seen: list[Leaf],
-    *,
-    named: bool,
-) -> list[Test | Exam]:
-    """Adds its leaves to `seen`."""
-    with problems.gathering():
-        if not named and os.path.exists(file) and not os.path.isfile(file):
-            raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
-        documents = read_documents(file, problems)
-        if documents and all(map(_is_another_kind, documents)):
-            return []
-        if not documents and named:
-            raise InputError(Problem(file, 1, "the file holds no case", "start with `op: relu`"))
-        leaves = (leaf for document in documents for leaf in flattener.leaves(document, problems))
-        cases = list(_within_limit(leaves, problems))
-        seen += (leaf for leaf, _ in cases)
-        return _expand_all(cases, documents[0], file, seed, problems) if documents else []
-    return []
+def _case_documents(file: str, problems: Problems, *, named: bool) -> list[Node]:
+    if not named and os.path.exists(file) and not os.path.isfile(file):
+        raise InputError(Problem(file, 0, "it is a pipe, socket or device, not a case file"))
+    documents = read_documents(file, problems)
+    if not documents and named:
+        raise InputError(Problem(file, 1, "the file holds no case", "start with `op: relu`"))
+    return [] if all(map(_is_another_kind, documents)) else documents
 
 
 def _within_limit(leaves: Iterable[Leaf], problems: Problems) -> Iterator[tuple[Leaf, list[Case]]]:

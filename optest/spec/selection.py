@@ -26,6 +26,10 @@ class Selection:
     exclude_tags: Sequence[str] = ()
 
     @property
+    def narrows(self) -> bool:
+        return any(vars(self).values())
+
+    @property
     def op_spellings(self) -> set[str]:
         """As they are given, and as the catalogue has them."""
         return {op.name for op in map(find_op, self.ops) if op} | {*self.ops}

@@ -1,8 +1,8 @@
 """All the guards around one launch of a Python kernel."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from optest.data.poison import BYTE_POISONS
 from optest.model.programs import Tensor
 from optest.model.results import Finding
 
-_CACHED_BYTES, _CACHED_BLOCKS = 1100, 16
+_CACHED_BYTES, _CACHED_BLOCKS = 1100, 17
 """NumPy and glibc each keep a few small blocks of each size, and hand them out as they are."""
 
 
@@ -27,28 +27,41 @@ class GuardedAllocations:
         self.arrays = arrays
         self.blocks = BandedBlocks(outputs, run)
         self.numpy = NumpyGuard(self.blocks)
+        self._libraries: ExitStack | None = None
 
-    @contextmanager
-    def active(self, user_globals: dict[str, Any]) -> Iterator[None]:
-        with ExitStack() as guards:
-            if self.arrays.name != "jax":
-                self._enter(guards, user_globals)
-            yield
+    def active(self, user_globals: dict[str, Any]) -> "GuardedAllocations":
+        """For a `with` around the launch."""
+        self._user_globals = user_globals
+        return self
 
-    def _enter(self, guards: ExitStack, user_globals: dict[str, Any]) -> None:
-        if torch := sys.modules.get("torch"):
-            guards.enter_context(guarding_torch(torch, self.blocks))
-        if self.arrays.name == "cupy":
-            guards.enter_context(guarding_cupy(self.arrays.module, self.blocks))
+    def __enter__(self) -> None:
+        if self.arrays.name == "jax":
+            return
+        if "torch" in sys.modules or self.arrays.name == "cupy":
+            self._libraries = self._guarding_libraries()
         if self.arrays.shares_host_memory:  # for all other allocators, such as an extension's
             byte = BYTE_POISONS[self.blocks.run]
-            for size in (size for size in self.blocks.sizes if size <= _CACHED_BYTES):
-                filled = np.full(size, byte, np.uint8)
-                [filled.copy() for _ in range(_CACHED_BLOCKS)]
-            guards.callback(host.fill_new_memory, None)
+            for size in self.blocks.sizes:
+                if size <= _CACHED_BYTES:
+                    filled = np.frombuffer(bytes([byte]) * size, np.uint8)
+                    list(map(np.ndarray.copy, [filled] * _CACHED_BLOCKS))
             host.fill_new_memory(byte)
         if self.arrays.name == "numpy":
-            guards.enter_context(self.numpy.active(user_globals))
+            self.numpy.start(self._user_globals)
+
+    def __exit__(self, *exception: Any) -> None:
+        self.numpy.stop()
+        host.fill_new_memory(None)
+        if self._libraries is not None:
+            self._libraries.__exit__(*exception)
+
+    def _guarding_libraries(self) -> ExitStack:
+        with ExitStack() as guards:
+            if torch := sys.modules.get("torch"):
+                guards.enter_context(guarding_torch(torch, self.blocks))
+            if self.arrays.name == "cupy":
+                guards.enter_context(guarding_cupy(self.arrays.module, self.blocks))
+            return guards.pop_all()
 
     def account_for(self, outputs: Sequence[Any], given: Sequence[Any]) -> None:
         """Says so where an output has no bands. One that is a view of what was `given` has."""

@@ -8,8 +8,7 @@ the data. `empty` and `empty_like` are therefore wrapped as well, for a band bef
 import ctypes
 import sys
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from ctypes import PYFUNCTYPE, c_char_p, c_size_t, c_void_p, py_object
 from functools import cache
 from typing import Any
@@ -17,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from optest.backends.allocations.blocks import BAND, BandedBlock, BandedBlocks
-from optest.data.dtypes import DTYPES, Array, dtype_of
-from optest.data.poison import fill_poison
+from optest.data.dtypes import DTYPES, Array, DType, dtype_of
+from optest.data.poison import OUTPUT_BANDS, fill_poison, poison_bits
 
 _SET_HANDLER, _GET_HANDLER = 304, 305
 """Places in NumPy's table of C functions, which never change."""
@@ -28,8 +27,10 @@ _TRACERS = ("numba", "torch._dynamo")
 """These compile calls to `empty` by its identity, and would not know a wrapper."""
 _Malloc = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t)
 _Calloc = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t, c_size_t)
-_Memory = ctypes.c_char * (sys.maxsize // 2)
-"""One type for all sizes, since making a type takes longer than a small kernel."""
+_MEMORY = memoryview((ctypes.c_char * (sys.maxsize // 2)).from_address(1)).cast("B")
+"""All of it, from the address 1."""
+_PIECE = 1 << 16
+_BANDS = [bytes([byte]) * BAND for byte in OUTPUT_BANDS]
 _multiarray: Any = sys.modules["numpy._core._multiarray_umath"]
 
 
@@ -41,8 +42,19 @@ class _Handler(ctypes.Structure):
     )
 
 
-def _bytes_at(address: int, size: int) -> Array:
-    return np.frombuffer(memoryview(_Memory.from_address(address)), np.uint8, size)
+def _bytes_at(address: int, size: int) -> memoryview:
+    return _MEMORY[address - 1 : address - 1 + size]
+
+
+def _poison_of(dtype: DType, run: int) -> bytes:
+    return poison_bits(dtype, run).to_bytes(dtype.itemsize, sys.byteorder)
+
+
+def _fill(memory: memoryview, element: bytes) -> None:
+    """Without NumPy, from inside whose allocator it is called."""
+    piece = element * (min(len(memory), _PIECE) // len(element))
+    for start in range(0, len(memory), _PIECE):
+        memory[start : start + _PIECE] = piece[: len(memory) - start]
 
 
 class _Allocator:
@@ -84,17 +96,20 @@ class NumpyGuard:
         self.blocks = blocks
         self.smallest = min(blocks.sizes, default=sys.maxsize)
         self._sizes: dict[int, int] = {}
-        self._poisons = {size: DTYPES[tensor.dtype] for size, tensor in blocks.sizes.items()}
+        # Worked out now, since that allocates too.
+        self._poisons = {
+            size: _poison_of(DTYPES[tensor.dtype], blocks.run)
+            for size, tensor in blocks.sizes.items()
+        }
+        self._replaced: list[tuple[dict[str, Any], str, Any]] = []
+        self._usual: object = None
 
     def adopt(self, address: int | None, size: int, *, poison: bool = False) -> int | None:
         if address:
             self._sizes[address] = size
-            ctypes.memset(address + size, self.blocks.byte, BAND)
-            if poison and (dtype := self._poisons.get(size)):
-                allocator = _allocator()
-                allocator.guard = None  # filling allocates too
-                fill_poison(_bytes_at(address, size), dtype, self.blocks.run)
-                allocator.guard = self
+            _bytes_at(address + size, BAND)[:] = _BANDS[self.blocks.run]
+            if poison and (element := self._poisons.get(size)):
+                _fill(_bytes_at(address, size), element)
         return address
 
     def check_owner(self, array: Array) -> bool:
@@ -104,41 +119,31 @@ class NumpyGuard:
         address, size = array.ctypes.data, array.nbytes
         if _multiarray.get_handler_name(array) != _NAME or self._sizes.get(address) != size:
             return False
-        if like := self.blocks.output_that_fits(size):
-            self.blocks.check(like, size, np.empty(0, np.uint8), _bytes_at(address + size, BAND))
+        band = _bytes_at(address + size, BAND)
+        if bytes(band) != _BANDS[self.blocks.run] and (like := self.blocks.output_that_fits(size)):
+            self.blocks.check(like, size, np.empty(0, np.uint8), np.frombuffer(band, np.uint8))
         return True
 
-    @contextmanager
-    def active(self, user_globals: dict[str, Any]) -> Iterator[None]:
-        allocator, replaced = _allocator(), []
-        for name in () if any(tracer in sys.modules for tracer in _TRACERS) else _WRAPPED:
+    def start(self, user_globals: dict[str, Any]) -> None:
+        for name in _WRAPPED if sys.modules.keys().isdisjoint(_TRACERS) else ():
             original = getattr(np, name)
             for namespace in (vars(np), user_globals):
                 if namespace.get(name) is original:
-                    namespace[name] = self._wrapped(namespace[name])
-                    replaced.append((namespace, name, original))
-        allocator.guard, usual = self, allocator.install(allocator.capsule)
-        try:
-            yield
-        finally:
+                    namespace[name] = _wrapped(original)
+                    self._replaced.append((namespace, name, original))
+        allocator = _allocator()
+        allocator.guard, self._usual = self, allocator.install(allocator.capsule)
+
+    def stop(self) -> None:
+        if self._usual is not None:
+            allocator = _allocator()
             allocator.guard = None
-            allocator.install(usual)
-            for namespace, name, original in replaced:
-                namespace[name] = original
+            allocator.install(self._usual)
+        while self._replaced:
+            namespace, name, original = self._replaced.pop()
+            namespace[name] = original
 
-    def _wrapped(self, allocate: Callable[..., Any]) -> Callable[..., Any]:
-        def allocate_between_bands(*arguments: Any, **keywords: Any) -> Any:
-            array = allocate(*arguments, **keywords)
-            # A module that is imported during a launch may keep this function for good.
-            guard = _allocator().guard
-            if guard and type(array) is np.ndarray and (dtype := dtype_of(array)):
-                array = guard._between_bands(array)
-                fill_poison(array, dtype, guard.blocks.run)
-            return array
-
-        return allocate_between_bands
-
-    def _between_bands(self, array: Array) -> Array:
+    def between_bands(self, array: Array) -> Array:
         like, size = self.blocks.sizes.get(array.nbytes), array.nbytes
         if like is None or like.dtype != array.dtype.name or not array.flags.c_contiguous:
             return array
@@ -152,3 +157,16 @@ class NumpyGuard:
             BandedBlock(like, inside.ctypes.data, size, lambda: bands, weakref.ref(inside))
         )
         return inside.view(array.dtype).reshape(array.shape)
+
+
+def _wrapped(allocate: Callable[..., Any]) -> Callable[..., Any]:
+    def allocate_between_bands(*arguments: Any, **keywords: Any) -> Any:
+        array = allocate(*arguments, **keywords)
+        # A module that is imported during a launch may keep this function for good.
+        guard = _allocator().guard
+        if guard and type(array) is np.ndarray and (dtype := dtype_of(array)):
+            array = guard.between_bands(array)
+            fill_poison(array, dtype, guard.blocks.run)
+        return array
+
+    return allocate_between_bands

@@ -29,6 +29,7 @@ class Pool(Session):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.local = Runner(options, 0)
+        self._expected = 0
         self._others: list[RunnerProcess] = []
         self._threads: dict[Runner | RunnerProcess, threading.Thread] = {}
 
@@ -52,6 +53,11 @@ class Pool(Session):
 
     def inventories(self, wanted: Sequence[str]) -> Inventories:
         return take_inventories(self.local.workers, wanted)
+
+    def expect(self, tests: int) -> None:
+        self._expected += tests
+        if self._expected > _MANY_JOBS:
+            self._grow(self._expected)
 
     def _open(self, jobs: Sequence[Job]) -> Environments:
         if self.options.jobs or len(jobs) > _MANY_JOBS:

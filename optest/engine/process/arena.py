@@ -2,8 +2,8 @@
 
 import mmap
 import os
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,19 +35,23 @@ class Slot(NamedTuple):
     high: int
 
 
-def lay_out(tensors: Iterable[tuple[Tensor, str]], low: int = 0) -> list[Slot]:
+def lay_out(tensors: Iterable[tuple[Tensor, str]]) -> list[Slot]:
     """Slots, one after another, for tensors with their layouts."""
-    slots = []
+    slots: list[Slot] = []
     for tensor, layout in tensors:
-        itemsize, placement = DTYPES[tensor.dtype].itemsize, place(tensor.shape, layout)
-        size = placement.extent * itemsize
-        end = low + PAGE + -(-size // PAGE) * PAGE
-        base = (end - size) // ALIGNMENT * ALIGNMENT
-        strides = tuple(stride * itemsize for stride in placement.strides)
-        start = base + placement.offset * itemsize
-        slots.append(Slot(tensor.shape, tensor.dtype, strides, low, start, base + size, end + PAGE))
-        low = end + PAGE
+        slots.append(_slot(tensor.shape, tensor.dtype, layout, slots[-1].high if slots else 0))
     return slots
+
+
+@lru_cache(maxsize=4096)
+def _slot(shape: Shape, dtype: str, layout: str, low: int) -> Slot:
+    itemsize, placement = DTYPES[dtype].itemsize, place(shape, layout)
+    size = placement.extent * itemsize
+    end = low + PAGE + -(-size // PAGE) * PAGE
+    base = (end - size) // ALIGNMENT * ALIGNMENT
+    strides = tuple(stride * itemsize for stride in placement.strides)
+    start = base + placement.offset * itemsize
+    return Slot(shape, dtype, strides, low, start, base + size, end + PAGE)
 
 
 def _cut(flat: Array) -> list[Array]:
@@ -63,9 +67,9 @@ class Arena:
         self._owned = descriptor is None
         self.bytes: Array = np.empty(0, np.uint8)
 
-    def reserve(self, slots: Iterable[Slot]) -> None:
-        """Arrays from before may no longer be used after this."""
-        needed = max((slot.high for slot in slots), default=0)
+    def reserve(self, slots: Sequence[Slot]) -> None:
+        """For slots in their order. Arrays from before may no longer be used after this."""
+        needed = slots[-1].high if slots else 0
         needed += -needed % host.HUGE_PAGE
         if needed > self.bytes.size:
             size = max(needed, os.fstat(self.descriptor).st_size)

@@ -78,7 +78,6 @@ class Worker:
     def send_series(self, turns: list[Turn]) -> None:
         """Returns when the worker has ended it, or may start no further turn."""
         assert self._child is not None
-        self.inputs.reserve(slot for turn in turns for slot in turn.run.inputs)
         self._journal.clear()
         self._is_in_series = True
         self._child.send(Series(turns, time.monotonic() + _SERIES_SECONDS))

@@ -47,6 +47,8 @@ class Exams:
     """Only backends that come with optest will run the tests."""
     may_pass_over: bool = False
     """Files that are known to have no test of the selection's ops need not be read."""
+    on_tests: Callable[[int], None] | None = None
+    """Is told about how many tests a case will give, before they are made."""
     is_lowered: bool = False
     """Some exam was drawn as a quick one for that reason."""
     partial: set[str] = field(default_factory=set)
