@@ -8,8 +8,8 @@ FILES = {
     "chain": "op: [relu, softmax]\nshape: [4]\n",
     "graph": "graph: {y: softmax(x) + x}\nshape: [5]\n",
     "outer": "shape: [6]\ninclude: ../inner.yaml\n",
-    "gradient": "op: logsumexp\nshape: [7]\nbackward: true\n",
-    "exams": "exam: quick\ndtype: float32\nbackward: true\ncases: [{op: logsumexp}, {op: neg}]\n",
+    "gradient": "op: softmax\nshape: [7]\nbackward: true\n",
+    "exams": "exam: quick\ndtype: float32\nbackward: true\ncases: [{op: softmax}, {op: neg}]\n",
     "shared": "shape: [8]\n",
     **{f"other{n}": "op: relu\ninclude: shared.yaml\n" for n in range(12)},
 }
@@ -32,7 +32,8 @@ def test_a_later_run_selects_what_the_first_did(project, listing):
     first = listing()
     assert files_in(first) == {"plain", "alias", "chain", "graph", "gradient", "exams"}
     assert listing() == listing("SOFT_MAX") == first
-    assert files_in(listing("neg")) == {"exams"}
+    assert files_in(listing("softmax_grad")) == {"gradient", "exams"}
+    assert "::neg/" in listing("neg").out
     (stored,) = (project.folder / "cache/contents").iterdir()
     stored.write_bytes(stored.read_bytes().replace(b'"softmax"', b'"softmin"'))
     assert listing() == first
