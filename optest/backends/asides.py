@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from optest.frozen import frozen
+
 Kind = Literal[
     "note",
     "warning",
@@ -23,7 +25,7 @@ has, and `choice` describes the one that was taken. `contained` says that a stra
 before it was made."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Aside:
     kind: Kind
     text: str

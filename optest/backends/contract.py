@@ -6,10 +6,11 @@ Opening a backend that cannot run here raises `InputError`, with what to install
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 from optest.model.programs import Program, Step
 from optest.model.results import NOTHING_TO_BUILD, Finding, KernelId
 from optest.model.tolerances import Tolerances
@@ -65,7 +66,7 @@ class WrongOutput(Exception):
         self.finding = finding
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """A backend as the user asked for it."""
 
@@ -87,7 +88,7 @@ class Request:
         return self.target if self.mode is None else f"{self.target}:{self.mode}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Declaration:
     """What a kernel says of itself. Reports show all of it."""
 
@@ -101,7 +102,7 @@ class Declaration:
     kernels: tuple[KernelId, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Inventory:
     """The kernels that a backend has, for `optest check`."""
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import xxhash
@@ -12,6 +12,7 @@ import xxhash
 from optest import host
 from optest.backends import cache_space
 from optest.engine.job.jobs import Options
+from optest.frozen import frozen
 from optest.model.files import replacing
 from optest.model.results import RED, Report
 from optest.model.tests import unquoted
@@ -20,7 +21,7 @@ Setting = tuple[str, str | None, int | None]
 """A backend as it was asked for, the device and the seed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Retry:
     options: Options
     ids: frozenset[str]

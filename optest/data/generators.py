@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from optest.data.dtypes import Array, DType
 from optest.data.rounding import narrow
 from optest.data.streams import Draw, portable_exp, portable_log
+from optest.frozen import frozen
 from optest.model.tests import Generated
 
 REQUIRED = object()
@@ -100,7 +100,7 @@ def _offsets(draw: Draw, size: int, dtype: DType, total: int, least: int) -> Arr
     return np.asarray(cuts[draw.position])
 
 
-@dataclass(frozen=True)
+@frozen
 class Generator:
     block: Callable[..., Array]
     defaults: Mapping[str, Any]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from optest.engine.job.jobs import too_large
+from optest.frozen import frozen
 from optest.golden.archive import (
     USUAL_OWNER,
     DamagedGoldenError,
@@ -27,7 +28,7 @@ from optest.spec.tensors import given_outputs, make_inputs
 from optest.syntax.problems import CaseError, InputError, Problem, error_at
 
 
-@dataclass(frozen=True)
+@frozen
 class Mode:
     check: bool = False
     force: bool = False

@@ -10,7 +10,6 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
 from optest.data.npy import DAMAGE
+from optest.frozen import frozen
 from optest.model.files import ordinary, replacing
 from optest.syntax.problems import InputError, Problem
 
@@ -27,7 +27,7 @@ USUAL_OWNER = ""
 _SIDES = ("inputs", "outputs")
 
 
-@dataclass(frozen=True)
+@frozen
 class Golden:
     id: str
     """The test's id without its file."""

@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from optest.data.dtypes import DTYPES
+from optest.frozen import frozen
 from optest.golden.archive import Golden, damaged, read_archive
 from optest.golden.expected import has_fixed_outputs
 from optest.golden.fingerprint import fingerprint
@@ -21,7 +21,7 @@ State = Literal["stored", "missing", "stale", "live"]
 """`live` is by design: the test is marked so, is too large or was reseeded."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookup:
     state: State
     path: Path | None = None
@@ -36,7 +36,7 @@ def tensor_bytes(test: Test) -> int:
     return sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in tensors)
 
 
-@dataclass(frozen=True)
+@frozen
 class Store:
     folder: Path | None = None
     """In place of the `golden` beside the nearest `cases`."""

@@ -1,6 +1,6 @@
 """Which elements of an output are wrong, under each kind of tolerance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from optest.data.dtypes import Array, DType, dtype_of
 from optest.data.rounding import as_float32, rounded, spacing, widen
 from optest.data.threads import in_order
+from optest.frozen import frozen
 from optest.model.tolerances import Tolerance
 from optest.ops.reference.estimates import Estimate, distance
 
 _PUBLIC_BLOCK = 1 << 17
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """Flat arrays of one length."""
 
@@ -114,14 +115,15 @@ def zeros_pass(estimate: Estimate, dtype: DType, tolerance: Tolerance) -> bool:
 
 def _far_from_zero(estimate: Estimate, index: int, dtype: DType, tolerance: Tolerance) -> bool:
     """A quick look at one element, which nearly always settles the question."""
-    size = abs(float(estimate.value.flat[index]))
+    others = estimate.alternatives() if tolerance.kind == "auto" else []
+    size, *other_sizes = (abs(float(each.flat[index])) for each in (estimate.value, *others))
     bound = estimate.bound() if tolerance.kind == "auto" else estimate.slack
     if isinstance(bound, np.ndarray):
         bound = bound.flat[index] if bound.shape == estimate.value.shape else bound.max()
     if tolerance.kind == "close" or tolerance.adds_to_auto:
         bound = bound + tolerance.atol + tolerance.rtol * size
-    plain = tolerance.kind != "ulp" and not (tolerance.kind == "auto" and estimate.alternatives())
-    return plain and bool(size > 2 * (bound + dtype.smallest_normal))
+    near = 2 * (bound + dtype.smallest_normal)
+    return tolerance.kind != "ulp" and all(each > near for each in (size, *other_sizes))
 
 
 def _compare(

@@ -8,13 +8,13 @@ of a test fail less than once in 10⁹ together.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array, DType
 from optest.data.rounding import spacing
+from optest.frozen import frozen
 from optest.model.programs import Tensor
 from optest.model.tolerances import Tolerance
 from optest.ops.reference.blocks import Region, region_key
@@ -27,7 +27,7 @@ _MOST_INDEPENDENT = 4096
 _TILE = 32
 
 
-@dataclass(frozen=True)
+@frozen
 class Sums:
     """Over a group of elements, or with arrays over several groups. w is an element's allowance."""
 
@@ -102,7 +102,7 @@ def _percent(share: float) -> str:
     return f"{float(f'{100 * share:.2g}'):g}%"
 
 
-@dataclass(frozen=True)
+@frozen
 class Drift:
     """Of one output, added up block by block."""
 
@@ -123,7 +123,7 @@ class Drift:
         return self.of_whole(name) or (self.local[1] if self.local else None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Allowance:
     """For one region of an output, as matrices with its last axis across."""
 

@@ -1,12 +1,13 @@
 """Reads a random op's choices off a kernel's output, so that the rest can be checked exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import spacing, widen
+from optest.frozen import frozen
 from optest.judge.comparison import compare
 from optest.judge.examination import Task
 from optest.judge.statistics import Coin, mask_faults, too_alike, wrong_share
@@ -24,7 +25,7 @@ def random_step(program: Program) -> Step | None:
     return next((step for step in program.forward if op_of(step).is_random), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Mask:
     step: Step
     kept: Array

@@ -7,19 +7,19 @@ a correct kernel fails less than once in 10⁹ tests.
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 
 _RISK = 1e-9 / 5
 _LAG_WINDOW = 1 << 20
 _CHUNK = 1 << 22
 
 
-@dataclass(frozen=True)
+@frozen
 class Coin:
     keep: float
     """The probability of true."""

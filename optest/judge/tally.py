@@ -1,14 +1,13 @@
 """Figures about one output, added up block by block."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from optest.frozen import frozen
 from optest.judge.comparison import Comparison
 from optest.judge.drift import Drift
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     mismatched: int = 0
     max_abs_error: float = 0.0

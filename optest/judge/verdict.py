@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
+from optest.frozen import frozen
 from optest.judge import guards
 from optest.judge.drift import Drift
 from optest.judge.examination import Answer, Task
@@ -23,7 +24,7 @@ Outputs = Sequence[Array | None]
 _SMALL_SAMPLE = 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     """What one backend gave."""
 

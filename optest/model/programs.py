@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from optest.frozen import frozen
 
 Shape = tuple[int, ...]
 Attrs = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Tensor:
     key: int
     """Unique within a program, which the name is not: a chain can take `y` and give `y`."""
@@ -38,7 +40,7 @@ class Tensor:
         return math.prod(self.shape)
 
 
-@dataclass(frozen=True)
+@frozen
 class UserOp:
     """Where the reference of the user's own op lives."""
 
@@ -59,7 +61,7 @@ class UserOp:
     """For a gradient that optest derives, what the forward step says."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """One op. Inputs and outputs are in call order, under the op's own names for them."""
 
@@ -117,7 +119,7 @@ def needed_for(wanted: Iterable[Tensor], steps: Sequence[Step]) -> tuple[Step, .
     return tuple(reversed(needed))
 
 
-@dataclass(frozen=True)
+@frozen
 class Program:
     """One op or a graph of them, forward or backward.
 

@@ -1,9 +1,10 @@
 """Verdicts as plain data. Every report is drawn from these alone."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, get_args
 
+from optest.frozen import frozen
 from optest.model.tests import Number
 from optest.model.traits import Traits
 
@@ -31,14 +32,14 @@ FindingKind = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     kind: FindingKind
     tensor: str
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Element:
     """One wrong element, with the inputs that stand at its place."""
 
@@ -49,7 +50,7 @@ class Element:
     inputs: dict[str, Number]
 
 
-@dataclass(frozen=True)
+@frozen
 class AxisCounts:
     """Wrong elements along one axis, in bins of `width` indices."""
 
@@ -57,7 +58,7 @@ class AxisCounts:
     counts: list[int]
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence:
     worst: list[Element]
     axes: list[AxisCounts]
@@ -67,7 +68,7 @@ class Evidence:
     """Elements by their error over what was allowed; each key is its bin's upper edge."""
 
 
-@dataclass(frozen=True)
+@frozen
 class OutputResult:
     name: str
     shape: list[int]
@@ -92,7 +93,7 @@ class OutputResult:
         return float("inf") if self.worst_error else 0.0
 
 
-@dataclass(frozen=True)
+@frozen
 class KernelId:
     """One of the user's kernels, in one dtype."""
 
@@ -104,7 +105,7 @@ class KernelId:
     line: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     id: str
     file: str
@@ -156,7 +157,7 @@ class Result:
         return self.status == "skip" and self.message.endswith((BUILT, NOTHING_TO_BUILD))
 
 
-@dataclass(frozen=True)
+@frozen
 class Shard:
     index: int
     count: int
@@ -172,7 +173,7 @@ class Shard:
         return f"{self.index}/{self.count}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     results: list[Result]
     backends: list[str]

@@ -2,24 +2,25 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
+from optest.frozen import frozen
 from optest.model.programs import Program, Shape
 from optest.model.tolerances import Tolerances
 
 Number = bool | int | float
 
 
-@dataclass(frozen=True)
+@frozen
 class Generated:
     generator: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class NamedData:
     """The op's own data of this name, such as `edge`."""
 
@@ -35,12 +36,12 @@ class NamedData:
         return int(self.name.partition("+")[2] or 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Values:
     flat: tuple[Number, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class DataFile:
     path: str
     digest: str
@@ -50,12 +51,12 @@ class DataFile:
     """Which tensor, in a file of several."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Computed:
     expression: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Made:
     """By the user's `function(rng, shape, dtype, **sizes)`."""
 
@@ -68,7 +69,7 @@ class Made:
 Source = Generated | NamedData | Values | DataFile | Computed | Made
 
 
-@dataclass(frozen=True)
+@frozen
 class Planned:
     """A tensor whose values are not made yet."""
 
@@ -83,7 +84,7 @@ class Planned:
     """Drawn values stay within these, which are included."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """A `skip` or `xfail` rule. Each field lists globs, and an empty one matches everything."""
 
@@ -130,7 +131,7 @@ def is_tail(tail: str, path: str) -> bool:
     return os.path.abspath(path).endswith(os.sep + os.path.normpath(tail).lstrip(os.sep))
 
 
-@dataclass(frozen=True)
+@frozen
 class Test:
     __test__ = False  # not a class for pytest to collect
 

@@ -1,8 +1,9 @@
 """How close an output must be to its expected value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from optest.frozen import frozen
 
 ASSUMPTIONS = ("finite", "nonempty", "moderate")
 """What a kernel may take for granted of its inputs."""
@@ -15,7 +16,7 @@ def join_precisions(precisions: Iterable[str]) -> str:
     return "+".join(name for name in PRECISIONS[1:] if name in names) or "working"
 
 
-@dataclass(frozen=True)
+@frozen
 class Tolerance:
     kind: Literal["auto", "close", "exact", "ulp"] = "auto"
     rtol: float = 1e-5
@@ -41,7 +42,7 @@ def auto_plus(rtol: float = 0.0, atol: float = 0.0) -> Tolerance:
     return Tolerance("auto", rtol, atol, adds_to_auto=True) if rtol or atol else AUTO
 
 
-@dataclass(frozen=True)
+@frozen
 class ToleranceEntry:
     tolerance: Tolerance
     dtype: str | None = None
@@ -49,7 +50,7 @@ class ToleranceEntry:
     line: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Tolerances:
     """Tolerances by the test's dtype and the output's name. What no entry covers is `auto`."""
 

@@ -1,9 +1,11 @@
 """What a test's tensors and attrs are like, so that failures can be set against passes."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class TensorTraits:
     name: str
     shape: list[int]
@@ -15,7 +17,7 @@ class TensorTraits:
     """Those of `holds` that are true of the part on which the worst wrong elements depend."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Traits:
     inputs: list[TensorTraits]
     """The main one first."""

@@ -1,8 +1,8 @@
 """Puts the cause of some failures into words that say no more than the results support."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from optest.frozen import frozen
 from optest.report.conditions import Condition, TestSet, within
 from optest.report.separation import Cause
 from optest.report.statements import NONEMPTY
@@ -16,7 +16,7 @@ _MOST = 0.75
 """The share of the tests that must fail, for the few that pass to need no explanation."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcomes:
     """Those of one kernel's tests."""
 

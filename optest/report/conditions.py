@@ -1,11 +1,11 @@
 """Statements about tests as sets of bits, so that a search can try many of them together."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 from optest.model.results import Result
 from optest.report.statements import Topic, statements_about
 
@@ -13,7 +13,7 @@ TestSet = int
 """A bit for each of the tests, by its place among them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Condition:
     text: str
     topic: Topic

@@ -9,9 +9,9 @@ import heapq
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
+from optest.frozen import frozen
 from optest.report.conditions import Condition, TestSet, meeting, within
 
 _MOST_CONDITIONS = 3
@@ -29,7 +29,7 @@ _PURE = 0.8
 Conditions = tuple[Condition, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Cause:
     conditions: Conditions
     failures: TestSet
@@ -48,7 +48,7 @@ def _repeats(cause: Cause, wider: Cause) -> bool:
     return topics == {"size"} and bool(wider.conditions) and is_inside
 
 
-@dataclass(frozen=True)
+@frozen
 class Separator:
     conditions: Sequence[Condition]
     failures: TestSet

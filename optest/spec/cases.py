@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype, read_tolerances
+from optest.frozen import frozen
 from optest.model.programs import Shape
 from optest.model.tests import Rule
 from optest.model.tolerances import Tolerances
@@ -42,7 +43,7 @@ T = TypeVar("T")
 ShapeEntry = Mapping[str, Shape] | Literal["edge"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     leaf: Leaf
     chain: list[ChainStep]

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from optest.data.reading import read_dtype
 from optest.data.streams import stream_key
+from optest.frozen import frozen
 from optest.model.files import content_digest
 from optest.model.programs import UserOp
 from optest.ops.core.attrs import FROM_CASE_SEED, NO_DEFAULT, Attr, with_defaults
@@ -18,7 +19,7 @@ from optest.syntax.problems import Problems, error_at, suggest
 from optest.syntax.scalars import read_plain, read_text
 
 
-@dataclass(frozen=True)
+@frozen
 class ChainStep:
     op: Op
     user: UserOp | None

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from optest.frozen import frozen
 from optest.model import readings
 from optest.spec.chain import beside
 from optest.spec.keys import CASE_KEYS, SOURCE_KEYS
@@ -17,14 +18,14 @@ _TWINS |= {plural: single for single, plural in _TWINS.items()}
 _KEYS = (*CASE_KEYS, *(key for key in _TWINS if key not in CASE_KEYS))
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting:
     node: Node
     depth: int
     """0 at the top of a document, and one more inside each `cases`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Leaf:
     node: Node
     depth: int = -1

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from optest import host
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import widen
+from optest.frozen import frozen
 from optest.model.programs import Program, Shape, Step, Tensor
 from optest.model.tests import Computed, NamedData, Planned, Values
 from optest.ops.core.conventions import Choices
@@ -34,7 +35,7 @@ _LARGEST_DRAWN = 1 << 22
 _OPEN = NamedData("random")
 
 
-@dataclass(frozen=True)
+@frozen
 class PlannedProgram:
     program: Program
     inputs: tuple[Planned, ...]

@@ -1,15 +1,16 @@
 """A call that comes right before a test in its process, so that stale state shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from optest.data.dtypes import DTYPES
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 from optest.model.tests import Generated, NamedData, Planned, Test
 from optest.ops.registry import counted_outputs
 
 
-@dataclass(frozen=True)
+@frozen
 class Before:
     """A case's `before`."""
 

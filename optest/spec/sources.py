@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from optest.data.domains import held_range
@@ -16,6 +16,7 @@ from optest.data.generators import (
 )
 from optest.data.layouts import LAYOUTS
 from optest.data.reading import read_dtype
+from optest.frozen import frozen
 from optest.model.files import content_digest
 from optest.model.programs import Shape
 from optest.model.tests import Computed, DataFile, Generated, Made, Number, Planned, Source, Values
@@ -37,7 +38,7 @@ from optest.syntax.scalars import (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Declared:
     """What a case says of one tensor. What it leaves open is None."""
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from optest.frozen import frozen
 
 Schema = dict[str, Any]
 
@@ -40,7 +41,7 @@ def by_name(value: Schema, names: Iterable[str] = ()) -> Schema:
     return {"type": "object", "properties": offered, "additionalProperties": value}
 
 
-@dataclass(frozen=True)
+@frozen
 class Key:
     meaning: str
     """In Markdown, with links that count from the manual's pages."""

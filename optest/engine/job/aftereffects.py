@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from optest.frozen import frozen
 from optest.model.results import Result
 from optest.model.tests import Test
 
@@ -14,7 +14,7 @@ Replay = Callable[[Sequence[Test]], bool]
 """Runs these tests in a new worker and then the red one, and says whether that is red again."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Aftereffect:
     words: str
     culprits: Sequence[Test]

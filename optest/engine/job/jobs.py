@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from optest.backends.registry import parse_request
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import place
 from optest.engine.process.children import default_jobs
+from optest.frozen import frozen
 from optest.golden.store import LIVE, Lookup, Store, tensor_bytes
 from optest.model.results import Result, Status
 from optest.model.tests import Computed, Test
@@ -22,7 +23,7 @@ from optest.syntax.problems import Problem, Problems
 _NEGLIGIBLE_BYTES = 1 << 18
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     """How to run. The defaults are those of `optest run`."""
 
@@ -82,7 +83,7 @@ class Options:
         return ["run", *(each.id for each in tests), "-b", str(request)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     test: Test
     lookup: Lookup = LIVE

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from optest.data.dtypes import DTYPES, DType
+from optest.frozen import frozen
 
 Converter = Callable[[Any], Any]
 NO_DEFAULT = object()
@@ -18,7 +19,7 @@ _BY_ROLE: dict[str, Sequence[Any]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class SameAs:
     """A default that is another attr's value."""
 
@@ -28,7 +29,7 @@ class SameAs:
         return self.name
 
 
-@dataclass(frozen=True)
+@frozen
 class Attr:
     name: str
     convert: Converter

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Convention:
     question: str
     choices: tuple[str, ...]

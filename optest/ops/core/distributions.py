@@ -1,13 +1,13 @@
 """How an op that draws random numbers describes a kernel's output to the judge."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Rank:
     """Where each element stands in its own distribution, given the elements before it."""
 
@@ -17,7 +17,7 @@ class Rank:
     """And of this very value, where the distribution is not continuous."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     impossible: Mapping[str, Array]
     """The elements that no sound kernel gives, by what is wrong with them: "outside [0, 1]"."""

@@ -6,7 +6,6 @@ every block, so its numbers do not depend on the platform or on how the tensor i
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from optest.data.dtypes import Array, DType
 from optest.data.rounding import rounded, spacing
 from optest.data.streams import Draw
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 
 STANDARD_DATA = ("random", "edge", "nonfinite", "extreme")
@@ -22,7 +22,7 @@ INITIAL = "initial"
 NONFINITE = (math.nan, -math.inf, math.inf)
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """The input that a recipe fills."""
 

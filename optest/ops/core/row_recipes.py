@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
+from optest.frozen import frozen
 from optest.ops.core.geometry import normalise_axes
 from optest.ops.core.recipes import Recipe, Site, any_magnitude, ordinary, pointwise
 
 Axes = Callable[[Site], int | tuple[int, ...] | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """One block of a tensor, seen as rows."""
 
@@ -39,7 +39,7 @@ def axis_attr(site: Site) -> int | tuple[int, ...] | None:
     return axis
 
 
-@dataclass(frozen=True)
+@frozen
 class ByRow:
     patterns: Sequence[Pattern]
     axes: Axes

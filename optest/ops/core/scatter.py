@@ -1,15 +1,15 @@
 """What errors look like where the data make a kernel's narrow roundings independent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Scatter:
     """An error as a part that may lean one way throughout, plus noise with a mean of zero.
 
@@ -24,7 +24,7 @@ class Scatter:
     """The same for the elements that stand at one place of different rows."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Scattering:
     """From an error model that knows more of an output's errors than their worst case."""
 

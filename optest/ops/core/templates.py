@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 from optest.syntax.expressions import evaluate, parse
 
@@ -14,7 +15,7 @@ MAIN = ""
 """Stands for the op's main input, whatever its name."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SizeClass:
     """Sizes that a kernel is likely to treat alike."""
 
@@ -70,14 +71,14 @@ WINDOW: SizeKind = (SizeClass("an odd window", (3, 5, 7)), SizeClass("an even wi
 _BY_LETTER = {"B": BATCH, "G": COUNT, "M": ROWS, "C": WIDTH, "D": WIDTH}
 
 
-@dataclass(frozen=True)
+@frozen
 class Sized:
     """A template's attr that follows from its sizes: an expression, as `(M, 2 * N)`."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Template:
     """One arrangement of an op's shapes. Inputs that it leaves out follow from the others."""
 

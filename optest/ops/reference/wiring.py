@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from optest.data.dtypes import DTYPES
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Program, Step, Tensor, UserOp, needed_for
 from optest.ops.core.forms import Names, input_named, inputs_of
 from optest.ops.core.record import Input, Op
@@ -15,7 +16,7 @@ from optest.ops.reference.graph import Graph, OperandFinder, ShapeError, Value
 from optest.ops.registry import find_op, op_of, record_of
 
 
-@dataclass(frozen=True)
+@frozen
 class Link:
     """One op of a chain, or a whole graph."""
 

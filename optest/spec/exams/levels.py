@@ -1,9 +1,9 @@
 """How hard an exam is, and how much work one of its tests may be."""
 
-from dataclasses import dataclass
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost:
     elements: int
     """In the largest tensor."""
@@ -18,7 +18,7 @@ class Cost:
         return Cost(max(self.elements, 16 * smallest.elements), max(self.work, 32 * smallest.work))
 
 
-@dataclass(frozen=True)
+@frozen
 class Level:
     strength: int
     """In each dtype, every choice of this many factors' values is in some test."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from optest.frozen import frozen
 from optest.model.tests import Test
 from optest.spec.cases import Case
 from optest.spec.contents import ops_in
@@ -11,7 +12,7 @@ from optest.spec.selection import Selection
 from optest.syntax.problems import Problems, suggest, usage_error
 
 
-@dataclass(frozen=True)
+@frozen
 class Exam:
     """One that is not drawn yet."""
 

@@ -1,9 +1,9 @@
 """The values of `type`, and what each one takes."""
 
-from dataclasses import dataclass
+from optest.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class EntryType:
     driver: str
     """`module:class` of a `Driver`, imported only in the worker."""

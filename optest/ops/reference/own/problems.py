@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.core.attrs import Attr, positive_count
 from optest.ops.core.geometry import Geometry, Shapes
@@ -67,7 +68,7 @@ class _Draws(TorchFunctionMode):  # type: ignore[misc]
         return result
 
 
-@dataclass(frozen=True)
+@frozen
 class _Argument:
     """Of `forward`."""
 
@@ -79,7 +80,7 @@ class _Argument:
     """Where it is no tensor."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Sizes(Template):
     """Its sizes are attrs of the op."""
 
