@@ -18,11 +18,18 @@ text = nn.Sequential(
 )
 tokens = torch.randint(50, (batch, 7))
 nn.functional.cross_entropy(text(tokens).flatten(0, 1), tokens.flatten()).backward()
+torch.optim.AdamW(text[2].parameters(), fused=True).step()
+heads = torch.randn(1, 2, 5, 8)
+nn.functional.scaled_dot_product_attention(heads, heads, heads, torch.ones(5, 5, dtype=torch.bool))
 
 vision = nn.Sequential(
     nn.Conv2d(3, 8, 3, stride=2, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2),
     nn.Flatten(), nn.Linear(72, 5),
-).eval()
+)
+vision(torch.randn(batch, 3, 12, 12)).sum().backward()
+torch.optim.SGD(vision[1].parameters(), 0.1, momentum=0.9, fused=True).step()
+torch.nn.utils.clip_grad_norm_(vision[1].parameters(), 1.0, foreach=True)
+vision.eval()
 with torch.no_grad():
     for _ in range(2):
         torch.special.bessel_j0(vision(torch.randn(batch, 3, 12, 12)))
@@ -33,13 +40,23 @@ def test_a_transformer_and_a_convolutional_network_give_cases_that_pass(project)
     project.write("train.py", PROGRAM)
     recorded = project.optest("record", "-o", "model.yaml", "train.py", "--", "--batch", 3)
     assert recorded.code == 0, recorded.text
-    assert "special_bessel_j0 (2 calls)" in " ".join(recorded.out.split())
+    assert " ".join(recorded.out.split()).endswith("called: special_bessel_j0 (2 calls)")
     cases = yaml.safe_load((project.folder / "model.yaml").read_text())["cases"]
     ops = {case["op"] for case in cases}
-    assert ops >= {"take", "attention", "layer_norm", "gelu", "conv2d", "batch_norm", "relu"}
+    assert ops >= {"embedding", "attention", "layer_norm", "gelu", "linear", "nll_loss", "adamw"}
+    assert ops >= {
+        "conv2d",
+        "batch_norm",
+        "batch_norm_train",
+        "relu",
+        "max_pool2d",
+        "sgd",
+        "l2_norm",
+    }
+    assert any(case["op"] == "attention" and case["inputs"].get("mask") for case in cases)
     (convolution,) = (case for case in cases if case["op"] == "conv2d")
     assert convolution["inputs"]["x"]["shape"] == [3, 3, 12, 12]
-    assert convolution["description"].startswith("2 x ")
+    assert convolution["description"].startswith("3 x ")
     finished = project.run("model.yaml", "-b", "torch", "--device", "cpu", "-j", 1)
     assert set(finished.statuses) == {"pass"}, finished.text
     assert any("backward" in result["id"] for result in finished.results)

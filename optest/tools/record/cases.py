@@ -1,7 +1,7 @@
 """Turns the calls that a program made into cases, the most costly first."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from optest.data.dtypes import DTYPES
@@ -14,7 +14,7 @@ from optest.tools.record.watching import Call, Watch
 
 _HOUSEKEEPING = frozenset(
     {"clone", "copy_", "fill_", "zero_", "_unsafe_view", "_local_scalar_dense", "detach_", "set_"}
-    | {"uniform_", "normal_", "random_", "unsafe_split", "lift_fresh_copy", "resize_"}
+    | {"uniform_", "normal_", "random_", "unsafe_split", "lift_fresh_copy", "resize_", "bernoulli_"}
 )
 """Copies and initialisers, which compute nothing that a kernel could be wrong in."""
 
@@ -28,8 +28,8 @@ class Recorded:
 
 def cases_from(watch: Watch) -> Recorded:
     recorded, found = Recorded(), dict[str, tuple[dict[str, Any], list[Call]]]()
-    for call in watch.calls.values():
-        name = call.op.overloadpacket.__name__
+    for call in (each for whole in watch.calls.values() for each in _for_each_tensor(whole)):
+        name = call.name
         is_transfer = name == "_to_copy" and call.kwargs.get("dtype") is None
         if (
             name in _HOUSEKEEPING
@@ -56,6 +56,18 @@ def cases_from(watch: Watch) -> Recorded:
         }
         recorded.cases.append({"op": case["op"], **about, **case, **backward})
     return recorded
+
+
+def _for_each_tensor(call: Call) -> list[Call]:
+    """A call on lists of tensors, as optimisers make, is the same op on each."""
+    if not (call.name.startswith(("_foreach_", "_fused_")) and isinstance(call.args[0], list)):
+        return [call]
+    name, count = call.name.removeprefix("_foreach_"), len(call.args[0])
+    columns = (
+        arg or [None] * count if isinstance(arg, list) else [arg] * count for arg in call.args
+    )
+    rows = zip(*columns, strict=True)
+    return [replace(call, name=name, args=row, seconds=call.seconds / count) for row in rows]
 
 
 def _case(translation: Translation) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Finds the catalogue's op, inputs and attrs that one ATen call amounts to."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,84 +9,25 @@ from torch.utils._pytree import tree_map_only
 
 from optest.data.dtypes import DTYPES
 from optest.data.layouts import LAYOUTS, place
-from optest.model.programs import Step, Tensor, needed_for
-from optest.ops.core.record import as_tuple
+from optest.model.programs import Shape, Step, Tensor, needed_for
+from optest.ops.core.record import Op, as_tuple
 from optest.ops.reference.graph import Value
-from optest.ops.reference.tracing import aten, layers, moves
 from optest.ops.reference.tracing.strides import Layout
 from optest.ops.reference.tracing.tape import Tape, Untraceable
 from optest.ops.registry import record_of
+from optest.tools.record.formulas import FORMULAS
 from optest.tools.record.watching import Call, Operand
 
 
-def _attention(tape: Tape, q: Value, k: Value, v: Value, *rest: Any, **settings: Any) -> Any:
-    return layers.attention(
-        tape,
-        q,
-        k,
-        v,
-        settings.get("attn_mask"),
-        *rest[:2],
-        scale=settings.get("scale"),
-        enable_gqa=True,
-    )
+class _OneCall(Tape):
+    def call(self, name: str, *operands: Any, **attrs: Any) -> Any:
+        """ATen's lists are the catalogue's tuples."""
+        attrs = {key: tuple(v) if isinstance(v, list) else v for key, v in attrs.items()}
+        return super().call(name, *operands, **attrs)
 
-
-def _attention_with_bias(
-    tape: Tape, q: Value, k: Value, v: Value, bias: Any, _: bool, *rest: Any, **settings: Any
-) -> Any:
-    return _attention(tape, q, k, v, *rest, attn_mask=bias, **settings)
-
-
-def _compared(name: str) -> Callable[..., Any]:
-    return lambda tape, x, y: tape.call(name, x, y)
-
-
-_FORMULAS: dict[str, Callable[..., Any]] = {
-    **aten.WHOLE,
-    **aten.COMPUTING,
-    **{
-        short: _compared(name)
-        for short, name in (("eq", "equal"), ("lt", "less"), ("gt", "greater"))
-    },
-    **{f"_scaled_dot_product_flash_attention{end}": _attention for end in ("", "_for_cpu")},
-    **{
-        f"_scaled_dot_product_{kind}_attention": _attention_with_bias
-        for kind in ("efficient", "cudnn")
-    },
-    **dict.fromkeys(("native_batch_norm", "cudnn_batch_norm"), layers.batch_norm),
-    "_native_batch_norm_legit_no_training": lambda tape, *given: layers.batch_norm(
-        tape, *given[:5], False, *given[5:]
-    ),
-    "native_layer_norm": layers.layer_norm,
-    "_fused_rms_norm": layers.rms_norm,
-    "native_group_norm": lambda tape, x, weight, bias, n, c, size, groups, eps: layers.group_norm(
-        tape, x, groups, weight, bias, eps
-    ),
-    "max_pool2d_with_indices": aten.WHOLE["max_pool2d"],
-    "_safe_softmax": aten.WHOLE["softmax"],
-    "_prelu_kernel": lambda tape, x, w: tape.call("prelu", x, moves.reshape(w, (w.size,))),
-    "log_sigmoid_forward": aten.WHOLE["log_sigmoid"],
-    "masked_fill": aten.MOVING["masked_fill"],
-    "native_dropout": lambda tape, x, p, _: tape.call("dropout", x, p=p, seed=1),
-    "embedding": lambda tape, table, index, *rest: tape.call("take", table, index),
-    "index_select": lambda tape, x, dim, index: tape.call("take", x, index, axis=dim),
-    "scatter_add": lambda tape, x, dim, index, src: tape.call(
-        "scatter_add", x, index, src, axis=dim
-    ),
-    "cat": lambda tape, parts, dim=0: tape.call("concat", *parts, axis=dim),
-    "constant_pad_nd": lambda tape, x, pads, value=0: tape.call(
-        "pad", x, pads=tuple(pads), value=value
-    ),
-    "tril": lambda tape, x, k=0: tape.call("tril", x, k=k),
-    "topk": lambda tape, x, k, dim=-1: tape.call("topk", x, k=k, axis=dim),
-    "sort": lambda tape, x, dim=-1, descending=False, stable=None: tape.call(
-        "sort", x, axis=dim, descending=descending
-    ),
-    "_to_copy": lambda tape, x, dtype, **_: tape.call(
-        "cast", x, to=str(dtype).removeprefix("torch.")
-    ),
-}
+    def _shapes_by_running(self, form: Op, step: Step) -> Sequence[Shape]:
+        """No step follows, so the largest shapes serve as well as those that the data give."""
+        return self._shapes_by_rule(form, step)
 
 
 @dataclass(frozen=True)
@@ -99,7 +40,7 @@ class Translation:
 def translate(call: Call) -> Translation | None:
     """None where the call is no single op of the catalogue."""
     operands, keys = dict[int, Operand](), itertools.count()
-    tape = Tape("float32", "numpy", {})
+    tape = _OneCall("float32", "numpy", {})
 
     def value(operand: Operand) -> Value:
         if DTYPES[operand.dtype].is_float and not any(
@@ -112,14 +53,15 @@ def translate(call: Call) -> Translation | None:
 
     try:
         args, kwargs = tree_map_only(Operand, value, (call.args, call.kwargs))
-        made = _FORMULAS[call.op.overloadpacket.__name__.removesuffix("_")](tape, *args, **kwargs)
+        kwargs.pop("out", None)
+        made = (FORMULAS.get(call.name) or FORMULAS[call.name.removesuffix("_")])(
+            tape, *args, **kwargs
+        )
     except (KeyError, TypeError, ValueError, Untraceable):
         return None
     steps = needed_for([as_tuple(made)[0].tensor], tape.steps)
     own = [step for step in steps if not step.is_glue]
     if len(own) != 1 or any(step.op not in _BESIDE for step in steps if step.is_glue):
-        return None
-    if own[0].op == "group_norm" and "batch_norm" in str(call.op):  # as it is in training
         return None
     return Translation(own[0], dict(_declared(own[0], tape, operands)))
 
@@ -138,6 +80,9 @@ def _declared(
         declared: dict[str, Any] = {"shape": list(step.inputs[name].shape)}
         if maker is not None:
             yield name, declared | {"gen": "constant", "value": maker.attrs["value"]}
+            continue
+        if tensor.key not in operands:  # a formula made it, in place of one of the call's
+            yield name, declared
             continue
         operand, layout = operands[tensor.key], operands[tensor.key].layout
         for view in reversed(views):

@@ -14,6 +14,8 @@ from torch.utils._pytree import tree_map_only
 from optest.ops.reference.tracing.of_torch import PlainDispatchMode, name_of, tensors_in
 from optest.ops.reference.tracing.strides import Layout
 
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+
 
 @dataclass(frozen=True)
 class Operand:
@@ -24,7 +26,8 @@ class Operand:
 
 @dataclass
 class Call:
-    op: Any
+    name: str
+    """ATen's, without the overload."""
     args: Any
     """With an `Operand` for each tensor."""
     kwargs: dict[str, Any]
@@ -56,13 +59,16 @@ class _Watching(PlainDispatchMode):
         if torch._C._current_graph_task_id() >= 0:  # which `backward: true` stands for
             self.watch.has_backward = True
             return func(*args, **kwargs)
-        if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        # As C++ has it: Python also decomposes some ops that are kernels, such as upsampling.
+        if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), _COMPOSITE):
             with self:  # under inference_mode, these come here whole
-                return func.decompose(*args, **kwargs)
+                return func._op_dk(_COMPOSITE, *args, **kwargs)
         if func.is_view or not tensors or any(each.layout != torch.strided for each in tensors):
             return func(*args, **kwargs)
         described = tree_map_only(torch.Tensor, _operand, (args, kwargs))
-        call = self.watch.calls.setdefault(f"{func}{described}", Call(func, *described))
+        call = self.watch.calls.setdefault(
+            f"{func}{described}", Call(func.overloadpacket.__name__, *described)
+        )
         call.is_tracked |= torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
         started = time.perf_counter()
         result = func(*args, **kwargs)
