@@ -221,14 +221,25 @@ def own_symbols_first() -> tuple[str, ...]:
 
 def kill_descendants(ancestor: int) -> None:
     """Reaches those that left the process group, as under `timeout` or `mpirun`. Needs /proc."""
-    children: dict[int, list[int]] = {}
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, IndexError):
-            parent = int(status.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(status.parent.name))
-    waiting = children.pop(ancestor, [])
-    while waiting:
-        process = waiting.pop()
-        waiting += children.pop(process, [])
+    waiting = _children_of(ancestor)
+    for process in waiting:  # all are found first, since a death hands its children to init
+        waiting += _children_of(process)
+    for process in waiting:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(process, signal.SIGKILL)
+
+
+def _children_of(parent: int) -> list[int]:
+    found: list[int] = []
+    if os.path.exists("/proc/thread-self/children"):  # much quicker, but a kernel may lack it
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{parent}/task"):
+                with suppress(OSError):
+                    listed = Path(f"/proc/{parent}/task/{thread}/children").read_bytes()
+                    found += map(int, listed.split())
+        return found
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, IndexError):
+            if int(status.read_bytes().rpartition(b")")[2].split()[1]) == parent:
+                found.append(int(status.parent.name))
+    return found

@@ -157,12 +157,27 @@ def small():
 
 def start():
     Path("one.yaml").write_text("op: softmax\nshape: [4, 33]\n")
-    theirs, ours = in_turns([[sys.executable, "-c", "import numpy"], [*OPTEST, "one.yaml"]], 15)
-    yield "one small test", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours / theirs:.1f}× as long"
+    Path("later.yaml").write_text("op: softshrink\nshape: [4, 33]\n")
+    kernels = (HERE / "small_kernels.py").read_text()
+    Path("helped.py").write_text(
+        kernels.replace("def relu(", "def helper(").replace("def softmax(", "def SoftMax(")
+    )
+    works = {
+        "one small test": ["one.yaml"],
+        "the same, of a later op": ["later.yaml"],
+        "the same, from a kernels.py with helpers": ["one.yaml", "-b", "helped.py"],
+    }
+    commands = [[sys.executable, "-c", "import numpy"], *(OPTEST + own for own in works.values())]
+    theirs, *times = in_turns(commands, 15)
+    for work, ours in zip(works, times, strict=True):
+        yield work, f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours / theirs:.1f}× as long"
     cases = HERE.parents[1] / "cases"
     named = cases / "normalisation/softmax.yaml", f"{cases}/exams.yaml::softmax"
+    os.environ["OPTEST_CACHE_DIR"] = os.path.abspath("cache")
+    first = seconds([*OPTEST, cases, "--op=softmax"])
     theirs, ours = in_turns([[*OPTEST, *each, "--op=softmax"] for each in (named, [cases])], 7)
-    yield "`--op softmax` in cases/", f"{theirs:.3g} s", f"{ours:.3g} s", f"{ours - theirs:+.2f} s"
+    for work, own in (("`--op softmax` in cases/", ours), ("the same, with an empty cache", first)):
+        yield work, f"{theirs:.3g} s", f"{own:.3g} s", f"{own - theirs:+.2f} s"
 
 
 def compare():
@@ -193,7 +208,9 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (models, large, memory, small, start, compare, scaling)}
+    parts = {
+        part.__name__: part for part in (models, large, memory, small, start, compare, scaling)
+    }
     chosen = [parts[name] for name in sys.argv[1:] or parts]
     compileall.compile_dir(Path(optest.__file__).parent, quiet=2)  # as installing a wheel does
     print("| work | baseline | optest | ratio |\n| --- | --- | --- | --- |")

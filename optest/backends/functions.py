@@ -51,6 +51,7 @@ class FunctionsBackend(StepwiseBackend):
             assumes=tuple(dict.fromkeys(self._choices("ASSUMES", ASSUMPTIONS))),
         )
         self._signatures: dict[str, inspect.Signature] = {}
+        self._fitting_calls: set[object] = set()
         self.takes: list[str] = []
         if "TAKES" in self.members:
             from optest.ops.registry import feature_names
@@ -177,7 +178,10 @@ class FunctionsBackend(StepwiseBackend):
         self, step: Step, function: Callable[..., Any], signature: inspect.Signature
     ) -> Step:
         """With a value for each added part that the function needs and the test does not use."""
+        if (call := (step.op, step.order, (*step.inputs,), (*step.attrs,))) in self._fitting_calls:
+            return step
         if (misfit := _misfit(step, signature)) is None:
+            self._fitting_calls.add(call)
             return step
         from optest.ops.core.features import unused_parts
         from optest.ops.registry import record_of
@@ -200,7 +204,7 @@ class FunctionsBackend(StepwiseBackend):
 
     def _function(self, op: str) -> Callable[..., Any] | None:
         name = self._name_of(op)
-        return None if name is None else cast(Callable[..., Any], self.members[name])
+        return None if name is None else cast("Callable[..., Any]", self.members[name])
 
     def _name_of(self, op: str) -> str | None:
         if _is_function(self.members.get(op)):

@@ -27,6 +27,7 @@ from optest.cli.running import FILE, Part, controls_run, making_lasting_objects,
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
 from optest.engine.local.pool import open_session
+from optest.engine.process.children import default_jobs
 from optest.engine.session import Session
 from optest.golden.store import Store
 from optest.report.terminal import Terminal
@@ -125,6 +126,7 @@ def run(
             kernels=cache(partial(_ops_offered, pool)),
             is_for_built_ins=all(request.target in BUILT_IN for request in pool.requests),
             may_pass_over=known_files is None,  # else a rule for another op would look stale
+            processes=min(options.workers, default_jobs()),
             on_tests=None if selection.narrows or last_failed or shard else pool.expect,
         )
         with making_lasting_objects():

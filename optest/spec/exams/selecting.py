@@ -11,6 +11,8 @@ from optest.spec.exams.levels import AUTO, LEVELS
 from optest.spec.selection import Selection
 from optest.syntax.problems import Problems, suggest, usage_error
 
+_PARTS_FOR_A_PROCESS = 8
+
 
 @frozen
 class Exam:
@@ -36,6 +38,25 @@ class Exam:
         return [case.op_label, *(step.op.name for step in case.chain)]
 
 
+class _Part:
+    """An exam in one dtype."""
+
+    def __init__(self, exam: Exam, level: str, dtype: str) -> None:
+        self.exam = exam
+        self.level = level
+        self.dtype = dtype
+        self.name = f"{exam.local_id} {level} {dtype}"
+        self.tests: list[Test] = []
+        """Where they were drawn ahead."""
+
+    def draw(self) -> list[Test]:
+        from optest.spec.exams.drawing import draw_exam
+        from optest.spec.exams.fitting import Conditions
+
+        exam = self.exam
+        return draw_exam(exam.case, exam.id, self.dtype, self.level, exam.seed, Conditions())
+
+
 @dataclass
 class Exams:
     level: str | None = None
@@ -48,6 +69,8 @@ class Exams:
     """Only backends that come with optest will run the tests."""
     may_pass_over: bool = False
     """Files that are known to have no test of the selection's ops need not be read."""
+    processes: int = 1
+    """How many may draw at once."""
     on_tests: Callable[[int], None] | None = None
     """Is told about how many tests a case will give, before they are made."""
     is_lowered: bool = False
@@ -63,14 +86,31 @@ class Exams:
         self, items: Iterable[Test | Exam], problems: Problems, wanted: str = ""
     ) -> list[Test]:
         """With `wanted`, only the exams that may hold an id which starts so."""
-        tests: list[Test] = []
-        for item in items:
+        items, tests = list(items), list[Test]()
+        parts: dict[int, list[_Part]] = {}
+        for index, item in enumerate(items):
+            if isinstance(item, Exam):
+                with problems.gathering():
+                    parts[index] = self._parts(item, wanted)
+        self._draw_ahead([part for own in parts.values() for part in own])
+        for index, item in enumerate(items):
             if isinstance(item, Test):
                 tests.append(item)
-            else:
+            elif parts.get(index):
                 with problems.gathering():
-                    tests += self._draw(item, wanted)
+                    tests += _drawn(item, parts[index])
         return tests
+
+    def _draw_ahead(self, parts: list[_Part]) -> None:
+        """Only those that run none of the user's code, and read none of the user's files."""
+        cases = ((part, part.exam.case) for part in parts)
+        plain = [part for part, c in cases if not (c.inputs or any(s.user for s in c.chain))]
+        if (processes := min(self.processes, len(plain) // _PARTS_FOR_A_PROCESS)) > 1:
+            from optest.spec.exams.forking import in_forks, may_fork
+
+            if may_fork():
+                for index, tests in in_forks([part.draw for part in plain], processes).items():
+                    plain[index].tests = tests
 
     def _dtypes(self, exam: Exam, wanted: str) -> list[str]:
         case, start = exam.case, wanted.rstrip("/") + "/" * bool(wanted)
@@ -82,36 +122,36 @@ class Exams:
         offered = self.kernels()
         return dtypes if offered is None or not set(exam.ops).isdisjoint(offered) else []
 
-    def _draw(self, exam: Exam, wanted: str) -> Iterator[Test]:
+    def _parts(self, exam: Exam, wanted: str) -> list[_Part]:
         case, dtypes = exam.case, self._dtypes(exam, wanted)
         own = "standard" if case.exam == AUTO else case.exam
         is_lowered = case.exam == AUTO and self.is_for_built_ins and not self.level
         level = "quick" if is_lowered else self.level or own
         assert level is not None
-        parts = {dtype: f"{exam.local_id} {level} {dtype}" for dtype in dtypes}
-        dtypes = [
-            dtype
-            for dtype, part in parts.items()
-            if self.selection.may_want(exam.known_ops.get(part), dtype, case.tags)
-        ]
+        parts = [_Part(exam, level, dtype) for dtype in dtypes]
+        may_want = self.selection.may_want
+        parts = [p for p in parts if may_want(exam.known_ops.get(p.name), p.dtype, case.tags)]
+        dtypes = [part.dtype for part in parts]
         self.is_lowered |= is_lowered and bool(dtypes)
         if dtypes != case.dtypes or level != own:
             self.partial.add(exam.local_id)
-        if not dtypes:
-            return
-        from optest.spec.exams.drawing import as_input_error, draw_exam
-        from optest.spec.exams.fitting import Conditions, NoFit
+        return parts
 
-        failures = []
-        for dtype in dtypes:
-            try:
-                tests = draw_exam(case, exam.id, dtype, level, exam.seed, Conditions())
-            except NoFit as failure:
-                failures.append(failure)
-                continue
-            if exam.ops is None and (ops := ops_in(tests)):
-                exam.known_ops[parts[dtype]] = ops
-            yield from tests
-        # `require` may rule out a dtype, but not all of them.
-        if len(failures) == len(case.dtypes) or any(not each.unmet for each in failures):
-            raise as_input_error(case, min(failures, key=lambda each: len(each.unmet)))
+
+def _drawn(exam: Exam, parts: list[_Part]) -> Iterator[Test]:
+    from optest.spec.exams.drawing import as_input_error
+    from optest.spec.exams.fitting import NoFit
+
+    failures = []
+    for part in parts:
+        try:
+            tests = part.tests or part.draw()
+        except NoFit as failure:
+            failures.append(failure)
+            continue
+        if exam.ops is None and (ops := ops_in(tests)):
+            exam.known_ops[part.name] = ops
+        yield from tests
+    # `require` may rule out a dtype, but not all of them.
+    if len(failures) == len(exam.case.dtypes) or any(not each.unmet for each in failures):
+        raise as_input_error(exam.case, min(failures, key=lambda each: len(each.unmet)))
