@@ -72,7 +72,7 @@ class Exhibit:
     def __call__(self, *inputs: Array, **attrs: Any) -> tuple[Array, ...]:
         """As a function of a kernels.py."""
         op = catalogue()[self.op]
-        names = [each.name for each in op.inputs if each.role != "index"]
+        names = [each.name for each in op.inputs if each.role != "index"] or [op.main_input]
         typed = op.main_input if op.main_input in names else names[0]
         dtype = inputs[op.input_names.index(typed)].dtype
         extra = {"dtype": dtype} if self._wants_dtype else {}

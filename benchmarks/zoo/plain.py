@@ -20,7 +20,7 @@ TOLERANCES = {
 }
 """The default rtol and atol of `torch.testing.assert_close`. Other dtypes must be equal."""
 _POSITIVE = {"sqrt", "rsqrt", "log", "log2", "log1p", "pow"}
-_BOUNDED = {"bincount", "binary_cross_entropy", "kl_div"}
+_BOUNDED = {"one_hot", "searchsorted", "bincount", "binary_cross_entropy", "kl_div"}
 """Normal draws are outside their domains, so they keep their own random data."""
 _SHARE_TOLERANCE = 0.05
 
@@ -54,7 +54,8 @@ def _passes(exhibit: Exhibit, dtype: str, seed: int) -> bool:
         if abs(inputs[-1].mean() - (1 - attrs["p"])) > _SHARE_TOLERANCE:
             return False
     if op.outputs[-1].name == "indices":
-        if not op.outputs[-1].optional and not indices_fit(inputs[0], *outputs, attrs["axis"]):
+        is_ranking = op.outputs[0].name == "values" and not op.outputs[-1].optional
+        if is_ranking and not indices_fit(inputs[0], *outputs, attrs["axis"]):
             return False
         outputs = outputs[:1]
     return all(

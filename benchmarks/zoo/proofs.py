@@ -146,7 +146,11 @@ def flaw(kernel: Exhibit, proof: Proof) -> str | None:
         return "wrote outside a buffer"
     if any(x.tobytes() != kept.tobytes() for x, kept in zip(inputs, before, strict=True)):
         return "changed an input"
-    if op.outputs[-1].name == "indices" and not op.outputs[-1].optional:
+    if (
+        op.outputs[-1].name == "indices"
+        and op.outputs[0].name == "values"
+        and not op.outputs[-1].optional
+    ):
         if not indices_fit(before[0], *outputs, attrs["axis"]):
             return "wrong indices"
         outputs = outputs[:1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from optest.backends.files.format.entries import Entry
 from optest.model.programs import Attrs, Step
-from optest.ops.registry import op_of
+from optest.ops.registry import record_of
 
 
 def hints_for(entry: Entry, step: Step, attrs: Attrs, unpacked: Sequence[str]) -> tuple[str, ...]:
@@ -25,7 +25,7 @@ def _ignored(entry: Entry, step: Step, attrs: Attrs) -> list[str]:
         return []
     texts = [*entry.arguments(), *entry.geometry(), *entry.settings(), *entry.bind.values()]
     texts += filter(None, [entry.when])
-    defaults = {attr.name: attr.default for attr in op_of(step).attrs}
+    defaults = {attr.name: attr.default for attr in record_of(step).attrs}
     defaults["keepdims"] = step.attrs.get("keepdims")  # it changes no value
     return [
         name
