@@ -83,6 +83,8 @@ def split_between(extents: Extents, main: Shape, shapes: Shapes, outputs: Sequen
     return Split.aligned(domain, shapes, outputs)
 
 
-def has_whole_zero_point(step: Step, data: str) -> bool:
-    """No library gives float8 or float4 values a zero point."""
-    return "zero_point" not in step.inputs or not DTYPES[step.inputs["zero_point"].dtype].is_float
+def suits_its_zero_point(step: Step, data: str) -> bool:
+    """Floats have none. And whether an infinity outlasts one depends on when it is taken off."""
+    if "zero_point" not in step.inputs:
+        return True
+    return not (DTYPES[step.inputs["zero_point"].dtype].is_float or data == "nonfinite")

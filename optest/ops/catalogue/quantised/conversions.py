@@ -189,5 +189,5 @@ dequantize_blocks = Op(
         values=(blocks.ONE_SCALE,),
     ),
     usual_dtypes=("int8", "int4", "uint4", "float8_e4m3fn", "float4_e2m1fn"),
-    is_worth_drawing=blocks.has_whole_zero_point,
+    is_worth_drawing=blocks.suits_its_zero_point,
 )

@@ -296,6 +296,6 @@ weight_only_matmul = Op(
         attrs=(blocks.BLOCK_ROWS,),
         values=(blocks.ONE_SCALE,),
     ),
-    is_worth_drawing=blocks.has_whole_zero_point,
+    is_worth_drawing=blocks.suits_its_zero_point,
     pullback=_through_frozen_weights,
 )
