@@ -10,7 +10,7 @@ def _tiles(xp: Namespace, x: Tensor, rows: int, columns: int | None) -> Tensor:
     x = xp.atleast_2d(x)
     *outer, height, width = x.shape
     down, across = -(-height // rows), 1 if columns is None else -(-width // columns)
-    columns = columns or max(width, 1)
+    rows, columns = max(min(rows, height), 1), max(min(columns or width, width), 1)
     padded = xp.zeros((*outer, down * rows, across * columns), x.dtype)
     padded[..., :height, :width] = x
     return padded.reshape(*outer, down, rows, across, columns)

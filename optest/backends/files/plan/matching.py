@@ -136,7 +136,8 @@ def obstacles(entry: Entry, step: Step, layout: str) -> list[str]:
     found: list[str] = []
     try:
         if _not_meant_for(entry, step):
-            return [f"does not take {' or '.join(step.features) or 'these inputs'}"]
+            # The conditions count too, or a search would take this for the nearer fit.
+            found.append(f"does not take {' or '.join(step.features) or 'these inputs'}")
         step = with_distinct_names(step)
         outline = Outline(entry, _as_called(step, entry), layout, {})
         found += _unmet_conditions(outline)

@@ -270,7 +270,7 @@ def _through_frozen_weights(step: Step, dy: Value, name: str, **inputs: Value) -
 _WEIGHT = dtype_attr(
     lambda dtype: dtype.itemsize == 1 and dtype.kind != "bool", "a dtype of 4 or 8 bits"
 )
-_WEIGHT_DTYPES = ("uint4", "int8", "uint8", "float8_e4m3fn", "float4_e2m1fn")
+_WEIGHT_DTYPES = ("uint4", "int8", "float8_e4m3fn", "float4_e2m1fn")
 weight_only_matmul = Op(
     "weight_only_matmul",
     _weight_only_matmul,
