@@ -138,13 +138,14 @@ def _has_conventions_for(step: Step, data: str) -> bool:
 
 
 _ANY_DTYPE = dtype_attr(lambda dtype: True, "a dtype, such as float16 or int32")
+_TO_SPELLINGS = dict.fromkeys(("dtype", "dst_type"), _ANY_DTYPE)
 cast = Op(
     "cast",
     _cast,
     None,
     (Input("x", cast_samples.CAST),),
     _Y,
-    (Attr("to", _ANY_DTYPE, examples=_DRAWN, typical="int32"),),
+    (Attr("to", _ANY_DTYPE, spellings=_TO_SPELLINGS, examples=_DRAWN, typical="int32"),),
     kinds=ANY_KIND,
     conventions=(
         *(INTEGER_OVERFLOW, FLOAT_OVERFLOW, NAN_TO_INTEGER),
@@ -238,7 +239,7 @@ quantize = Op(
     _quantize_error,
     (Input("x", cast_samples.QUANTIZE),),
     _Y,
-    (*_AFFINE, Attr("to", _QUANTIZED, "int8", examples=_DRAWN)),
+    (*_AFFINE, Attr("to", _QUANTIZED, "int8", {"dtype": _QUANTIZED}, _DRAWN)),
     conventions=(ODD_ZERO_POINT, NAN_QUANTIZED),
     aliases=("quantize_linear", "quantize_per_tensor"),
     growth=_GROWTH,

@@ -34,6 +34,8 @@ _product = linear.matmul.reference
 _FLOPS_OF_OUT = products("out", lambda step: step.inputs["a"].shape[-1])
 _DEPTHS = tuple(each for each in LENGTH if not each.is_very_long)
 """Over these, no sum of products of bytes outgrows int32."""
+_SIDES = tuple(each for each in _DEPTHS if not (each.is_long and each.is_aligned))
+_KINDS = {"M": _SIDES, "N": _SIDES, "K": _DEPTHS}
 
 
 class _TwoMatrices(linear.MatrixProduct):
@@ -72,7 +74,7 @@ class IntegerProduct(_TwoMatrices):
         return outputs
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return templates("a=M,K b=K,N", M=LENGTH, K=_DEPTHS)
+        return templates("a=M,K b=K,N", **_KINDS)
 
 
 def _int_matmul(
@@ -157,10 +159,9 @@ class ScaledProduct(_TwoMatrices):
         return outputs
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        kinds = {"M": LENGTH, "K": _DEPTHS}
         whole = ("a=M,K b=K,N a_scale= b_scale=", "a=M,K b=K,N a_scale=")
-        by_block = Template("a=M,K b=K,N", kinds=kinds)
-        return [by_block, *(Template(text, {"block": None}, kinds) for text in whole)]
+        by_block = Template("a=M,K b=K,N", kinds=_KINDS)
+        return [by_block, *(Template(text, {"block": None}, _KINDS) for text in whole)]
 
 
 def _factors(a: Array, b: Array, a_scale: Array, b_scale: Array, settings: Attrs) -> list[Array]:
@@ -238,7 +239,7 @@ class QuantisedAffine(linear.Affine):
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         texts = ("x=M,K weight=N,K", "x=B,M,K weight=N,K", "x=K weight=N,K")
-        return templates(*texts, "x=M,K weight=N,K scale=", M=LENGTH)
+        return templates(*texts, "x=M,K weight=N,K scale=", **_KINDS)
 
 
 def _weight_only_matmul(
