@@ -56,7 +56,7 @@ def _without_nan(blocks: Array) -> Array:
 
 
 ROWS, ZEROS = given((3, 64)), given([[0.0, 0.0], [3.0, 1.0]], to=E4M3)
-in_both(formula, "peak_without_abs", given([[-3.0, 1]]), peak=lambda x: x.max(-1, keepdims=True, initial=0))
+in_both(formula, "peak_without_abs", given([[-3.0, 1]]), peak=lambda x: peak_of(x.clip(0)))
 in_both(formula, "divides_by_128", ROWS, scale=_one_step_more)
 in_both(formula, "eps_added", given([[1e-3, 3e-4]]), peak=lambda x: peak_of(x) + 1e-6)
 in_both(formula, "zero_scale_divides", ZEROS, divide=np.divide)

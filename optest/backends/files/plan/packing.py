@@ -101,13 +101,13 @@ def _pack(
         codes = (np.moveaxis(array.view(own.bits), axis, -1) + (offset & mask)) & mask
         fields = codes.reshape(runs)[..., places].reshape(words).astype(word.bits)
         joined = np.bitwise_or.reduce(fields << shifts, axis=-1)
-        return np.moveaxis(joined, -1, axis).view(word.numpy)
+        return np.asarray(np.moveaxis(joined, -1, axis)).view(word.numpy)
 
     def unpacked(array: Array) -> Array:
         fields = np.moveaxis(array.view(word.bits), axis, -1)[..., None] >> shifts
         codes = (fields.astype(own.bits) - (offset & mask)) & mask
         in_order = codes.reshape(runs)[..., np.argsort(places)].reshape(*others, size)
-        return np.moveaxis(in_order, -1, axis).view(own.numpy)
+        return np.asarray(np.moveaxis(in_order, -1, axis)).view(own.numpy)
 
     shape = (*others[:axis], size // per_word, *others[axis:])
     result = through(padded, shape, packed, unpacked)

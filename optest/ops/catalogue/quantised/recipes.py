@@ -167,7 +167,8 @@ _TIE = 2.0**-5
 
 
 def _over_the_range(draw: Draw, site: Site) -> Array:
-    return draw.normal() * (site.attrs["quant_max"] - site.attrs["quant_min"]) * _TIE
+    levels: int = site.attrs["quant_max"] - site.attrs["quant_min"]
+    return draw.normal() * levels * _TIE
 
 
 def _near_ties(draw: Draw, site: Site) -> Array:
