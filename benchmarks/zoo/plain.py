@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.zoo.exhibits import Exhibit
 from benchmarks.zoo.proofs import Memory, indices_fit, right_answers
+from benchmarks.zoo.samplers import has_plain_moments
 from optest import Test, compare_tensor, load_cases, make_inputs
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import narrow, widen
@@ -20,7 +21,19 @@ TOLERANCES = {
 }
 """The default rtol and atol of `torch.testing.assert_close`. Other dtypes must be equal."""
 _POSITIVE = {"sqrt", "rsqrt", "log", "log2", "log1p", "pow"}
-_BOUNDED = {"one_hot", "searchsorted", "bincount", "binary_cross_entropy", "kl_div"}
+_BOUNDED = {
+    "multinomial",
+    "adam",
+    "adamw",
+    "adagrad",
+    "rmsprop",
+    "ftrl",
+    "one_hot",
+    "searchsorted",
+    "bincount",
+    "binary_cross_entropy",
+    "kl_div",
+}
 """Normal draws are outside their domains, so they keep their own random data."""
 _SHARE_TOLERANCE = 0.05
 
@@ -47,6 +60,8 @@ def _inputs(test: Test, dtype: str, seed: int) -> list[Array]:
 def _passes(exhibit: Exhibit, dtype: str, seed: int) -> bool:
     test, op, memory = _calls()[exhibit.op], catalogue()[exhibit.op], Memory(0)
     inputs, attrs = _inputs(test, dtype, seed), test.program.steps[0].attrs
+    if op.distribution:
+        return has_plain_moments(exhibit, inputs[0], dict(attrs))
     with memory.in_use():
         outputs = exhibit(*map(memory.holding, inputs), **attrs)
     if op.random:

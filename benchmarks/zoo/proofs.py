@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.zoo.exhibits import INDEX_WIDTH, Exhibit, Proof
 from benchmarks.zoo.parts import SOUND
+from benchmarks.zoo.samplers import sample_flaw
 from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.rounding import narrow, spacing, widen
 from optest.ops.core.attrs import with_defaults
@@ -139,6 +140,8 @@ def flaw(kernel: Exhibit, proof: Proof) -> str | None:
     inputs, attrs = _inputs(op, proof, memory), _attrs(op, proof)
     if op.random:
         return _dropout_flaw(kernel, *inputs, **attrs)
+    if op.distribution:
+        return sample_flaw(kernel, inputs[0], attrs)
     before = [x.copy() for x in inputs]
     with memory.in_use():
         outputs = kernel(*inputs, **attrs)

@@ -44,3 +44,6 @@ cases:
     dtypes: [bfloat16, float32, float64]
     shape: [259]
     data: extreme
+  - op: xlogy
+    name: zeros  # 0·log 0 is 0
+    data: zeros

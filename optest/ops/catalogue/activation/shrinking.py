@@ -15,8 +15,18 @@ from optest.ops.reference.composition import composed
 
 _WIDE_X = (Input("x", pointwise(sigma=3)),)
 
+_SCALE, _ALPHA = 1.0507009873554805, 1.6732632423543772
+
+# Below 0, libraries find both slopes from the output. elu_grad brings its conventions to the rest.
 selu = composed(
-    "selu", {"y": "1.0507009873554805 * elu(x, alpha=1.6732632423543772)"}, _WIDE_X, gradient=False
+    "selu",
+    {"y": f"{_SCALE} * elu(x, alpha={_ALPHA})"},
+    _WIDE_X,
+    gradient=False,
+    derivative={
+        "elsewhere": f"{_SCALE} * elu_grad(x, dy, alpha={_ALPHA})",
+        "x": f"where(x < 0, dy * (y + {_SCALE * _ALPHA}), elsewhere)",
+    },
 )
 celu = composed(
     "celu",
@@ -24,7 +34,7 @@ celu = composed(
     _WIDE_X,
     attrs=(Attr("alpha", attrs.positive, 1.0, examples=(1, 0.5, 2, 0.3), typical=0.5),),
     gradient=False,
-    derivative={"x": "elu_grad(x / alpha, dy)"},
+    derivative={"x": "where(x < 0, dy * (y / alpha + 1), elu_grad(x, dy))"},
 )
 
 

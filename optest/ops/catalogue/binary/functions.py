@@ -7,13 +7,13 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
-from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op
+from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op, but_at_the_origin
 from optest.ops.catalogue.unary import recipes as samples
-from optest.ops.catalogue.unary.records import log_error
+from optest.ops.catalogue.unary.records import POSITIVE, log_error
 from optest.ops.core.bounds import Either, Precision, relative
 from optest.ops.core.conventions import LIMIT_AT_INFINITY, Choices
 from optest.ops.core.geometry import Broadcasting, Shapes
-from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise, sprinkled
+from optest.ops.core.recipes import Recipes, Site, ordinary, sprinkled
 from optest.ops.core.record import NUMBERS, Input, Op, Output
 from optest.ops.core.templates import SOME_ROWS, Template, templates
 from optest.ops.reference.composition import composed
@@ -32,7 +32,7 @@ hypot = binary_op(
     _hypot,
     relative(3, library=8),
     conventions=(LIMIT_AT_INFINITY,),
-    derivative={"x": "dout * (x / out)", "y": "dout * (y / out)"},
+    derivative=but_at_the_origin("dout * (x / out)", "dout * (y / out)"),
 )
 copysign = binary_op(
     "copysign",
@@ -56,11 +56,11 @@ xlogy = binary_op(
     "xlogy",
     _xlogy,
     _xlogy_error,
-    samples.enriched(FIRST, edge=samples.one_of(0.0), nonfinite=samples.one_of(0.0)),
-    samples.enriched(
-        pointwise(kinks=(0, 1), sigma=4, domain=np.abs, second=True),
-        nonfinite=samples.one_of(0.0, -1.0),
-    ),
+    {**samples.enriched(FIRST, nonfinite=samples.one_of(0.0)), "zeros": samples.whole(2)},
+    {
+        **samples.enriched(POSITIVE, nonfinite=samples.one_of(0.0, -1.0)),
+        "zeros": samples.whole(3, signed=False),
+    },
     derivative={"x": "where((x == 0) & (y <= 0), 0, dout * log(y))", "y": "dout * x / y"},
 )
 

@@ -50,7 +50,8 @@ def digamma(x: Array) -> Array:
     z = np.where(x < 0, 1 - x, x)
     y = np.log(z + _FAR) - 0.5 / (z + _FAR) - _series(z + _FAR, 1)
     y = y - sum(1 / (z + step) for step in reversed(range(_FAR)))
-    return np.where(x < 0, np.where(is_pole(x), np.nan, y - np.pi / np.tan(angle(x))), y)
+    reflected = np.where(is_pole(x), np.nan, y - np.pi / np.tan(angle(x)))
+    return np.where(x < 0, reflected, np.where(x == 0, -1 / x, y))
 
 
 def trigamma(x: Array) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.ops.catalogue.unary import recipes as samples
 from optest.ops.catalogue.unary import records as unary
-from optest.ops.core.bounds import Precision, relative
+from optest.ops.core.bounds import Either, Precision, relative
 from optest.ops.core.conventions import (
     ZERO_TIMES_NONFINITE,
     Choices,
@@ -70,7 +70,14 @@ exp_grad = _from_output(unary.exp, lambda y, dy: dy * y, 0, _POSITIVE)
 reciprocal_grad = _from_output(
     unary.reciprocal, lambda y, dy: -dy * y * y, 2, _moderate(pointwise(sigma=2))
 )
-log_grad = gradient_of(unary.log, "x dy", lambda x, dy: dy / x, _scaled_error(2))
+
+
+def _log_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -> Either:
+    # log is −inf at both zeros, so both may have the slope that it has on their right.
+    return Either(_scaled_error(2)(precision, dx, x, dy), np.where(x == 0, dy * np.inf, dx))
+
+
+log_grad = gradient_of(unary.log, "x dy", lambda x, dy: dy / x, _log_grad_error)
 
 
 def _asin_grad(x: Array, dy: Array) -> Array:

@@ -29,7 +29,10 @@ from optest.ops.core.record import Input, Op, gradient_of
 
 def _through_log_error(precision: Precision, y: Array, x: Array) -> Array:
     # The textbook forms take the logarithm of a rounded number near 1.
-    return COMPOSED(precision, np.maximum(np.abs(y), 1))
+    error = COMPOSED(precision, np.maximum(np.abs(y), 1))
+    # XLA builds them on its log1p, whose fit is less exact in float64.
+    fit = 256 * precision.work * (precision.dtype.name == "float64")
+    return np.asarray(error + fit * np.abs(y) * (np.abs(y) < 0.6))
 
 
 def _acosh_error(precision: Precision, y: Array, x: Array) -> Array:
@@ -49,7 +52,7 @@ def _signed_within_one(draw: Draw, site: Site) -> Array:
 
 _OPEN_INTERVAL = {**WITHIN_ONE, "random": _signed_within_one}
 asinh = unary_op(
-    "asinh", np.arcsinh, _through_log_error, pointwise(sigma=3), "arcsinh", dx="dy / hypot(x, 1)"
+    "asinh", np.arcsinh, _through_log_error, pointwise(sigma=3), "arcsinh", dx="dy / cosh(y)"
 )
 acosh = unary_op(
     "acosh",
@@ -57,17 +60,25 @@ acosh = unary_op(
     _acosh_error,
     pointwise(kinks=(1, 2), sigma=3, domain=_beyond_one),
     "arccosh",
-    dx="dy * rsqrt(x**2 - 1)",
+    dx="dy / sinh(y)",
 )
 atanh = unary_op(
     "atanh", np.arctanh, _through_log_error, _OPEN_INTERVAL, "arctanh", dx="dy / (1 - x**2)"
 )
 
 _LN2 = math.log(2)
+
+
+def _exp2_error(precision: Precision, y: Array, x: Array) -> Array:
+    # In exp(x·ln 2), the constant and the product are intermediates.
+    narrow = np.expm1(np.minimum(2 * precision.narrow * np.abs(x) * _LN2, 1))
+    return np.asarray(exp_error(precision, y, x * _LN2) + narrow * y)
+
+
 exp2 = unary_op(
     "exp2",
     np.exp2,
-    lambda precision, y, x: exp_error(precision, y, x * _LN2),
+    _exp2_error,
     # Just inside the range of float16, float32 and float64.
     pointwise(kinks=(0, 15.5, 127.5, -125.5, 1023.5, -1021.5), sigma=3),
     dx=f"dy * y * {_LN2}",
@@ -138,9 +149,11 @@ def _digamma_grad(x: Array, dy: Array) -> Array:
     return np.asarray(dy * gamma_function.trigamma(x))
 
 
-def _digamma_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -> Array:
-    turned = 2 * _turn_error(precision, x) / np.abs(np.tan(gamma_function.angle(x)))
-    return np.asarray(_SERIES(precision, dx) + np.where(x < 0, turned, 0) * np.abs(dx))
+def _digamma_grad_error(precision: Precision, dx: Array, x: Array, dy: Array) -> Either:
+    # Libraries take the sine of π·x as it is.
+    turned = 4 * np.pi * precision.work * np.abs(x / np.tan(gamma_function.angle(x)))
+    error = _SERIES(precision, dx) + np.where(x < 0, turned, 0) * np.abs(dx)
+    return Either(error, np.where(x == -np.inf, dy * np.inf, dx))  # as at any other pole
 
 
 def _between_poles(draw: Draw, site: Site) -> Array:
@@ -149,12 +162,23 @@ def _between_poles(draw: Draw, site: Site) -> Array:
     return sprinkled(draw, 0.05 + 4 * np.abs(draw.normal()), negative, 0.3)
 
 
+def _clear_of_poles(values: Array) -> Array:
+    return np.asarray(np.maximum(np.abs(values), 0.05))
+
+
 _GAMMA_DATA = {**pointwise(kinks=(1, 2, 0, -1, 1.4616, -2.5), sigma=4), "random": _between_poles}
 lgamma = unary_op(
     "lgamma", gamma_function.lgamma, _lgamma_error, _GAMMA_DATA, "gammaln", dx="dy * digamma(x)"
 )
 digamma = unary_op("digamma", _digamma, _digamma_error, _GAMMA_DATA, "psi", conventions=(AT_ZERO,))
-digamma_grad = gradient_of(digamma, "x dy", _digamma_grad, _digamma_grad_error)
+digamma_grad = gradient_of(
+    digamma,
+    "x dy",
+    _digamma_grad,
+    _digamma_grad_error,
+    # At a pole, a sine that is off by a rounding decides between inf and a large number.
+    data={"x": {**pointwise(kinks=(1,), domain=_clear_of_poles), "random": _between_poles}},
+)
 
 
 def _clamped(x: Array, eps: float | None) -> Array:
@@ -170,9 +194,9 @@ def _logit_error(precision: Precision, y: Array, x: Array, *, eps: float | None)
     error = LIBRARY(precision, np.abs(y) + 2)
     if not eps:
         return error
-    # 1 − eps comes rounded to the working type, and 1 − p magnifies that.
-    share = np.minimum(precision.work / eps, 0.999)
-    return np.asarray(error - np.log1p(-share) * (x >= 1 - eps - precision.work))
+    # 1 − eps comes rounded, and 1 − p magnifies that.
+    share = min(precision.common / eps, 0.75)
+    return np.asarray(error - math.log1p(-share) * (x >= 1 - eps - precision.common))
 
 
 OUTSIDE = Convention("the slope of logit outside [0, 1]", ("undefined", "formula"))
@@ -194,7 +218,7 @@ def _logit_grad_error(
     if eps is None:
         return error
     from_limits = np.minimum(
-        np.abs(x - eps) - precision.work * eps, np.abs(1 - eps - x) - precision.work
+        np.abs(x - eps) - precision.common * eps, np.abs(1 - eps - x) - precision.common
     )
     other = np.where(from_limits <= 0, np.where(dx == 0, inside, 0), dx)
     return Either(np.where((dx == 0) & (other == 0), 0, error), other)

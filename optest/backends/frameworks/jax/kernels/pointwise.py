@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax, nn
+from jax.scipy import special
 
 from optest.backends.contract import Skip
 from optest.backends.frameworks.base import Composed, Kernels
@@ -36,6 +37,18 @@ def _kept(x: Any, mask: Any, p: float) -> Any:
 def _dropout(x: Any, p: float, seed: int) -> Any:
     mask = jax.random.bernoulli(jax.random.key(seed), 1 - p, x.shape)
     return _kept(x, mask, p), mask
+
+
+def _logit(x: Any, eps: float | None) -> Any:
+    if eps is not None:
+        raise Skip("jax's logit has no eps")
+    return special.logit(x)
+
+
+def _hardtanh(x: Any, min_val: float, max_val: float) -> Any:
+    if (min_val, max_val) != (-1, 1):
+        raise Skip("jax's hard_tanh has only the limits -1 and 1")
+    return nn.hard_tanh(x)
 
 
 KERNELS: Kernels = {
@@ -113,6 +126,52 @@ KERNELS: Kernels = {
     "div_grad": autodiff(jnp.divide),
     "maximum_grad": autodiff(jnp.maximum),
     "minimum_grad": autodiff(jnp.minimum),
+    "not_equal": jnp.not_equal,
+    "less_equal": jnp.less_equal,
+    "greater_equal": jnp.greater_equal,
+    "logical_and": jnp.logical_and,
+    "logical_or": jnp.logical_or,
+    "logical_xor": jnp.logical_xor,
+    "logical_not": jnp.logical_not,
+    "bitwise_and": jnp.bitwise_and,
+    "bitwise_or": jnp.bitwise_or,
+    "bitwise_xor": jnp.bitwise_xor,
+    "bitwise_not": jnp.bitwise_not,
+    "left_shift": jnp.left_shift,
+    "right_shift": jnp.right_shift,
+    "fmod": jnp.fmod,
+    "hypot": jnp.hypot,
+    "copysign": jnp.copysign,
+    "asinh": jnp.asinh,
+    "acosh": jnp.acosh,
+    "atanh": jnp.atanh,
+    "exp2": jnp.exp2,
+    "log10": jnp.log10,
+    "isnan": jnp.isnan,
+    "isinf": jnp.isinf,
+    "isfinite": jnp.isfinite,
+    "nan_to_num": jnp.nan_to_num,
+    "erfc": lax.erfc,
+    "lgamma": lax.lgamma,
+    "digamma": lax.digamma,
+    "selu": nn.selu,
+    "celu": nn.celu,
+    "glu": nn.glu,
+    "erfinv": lax.erf_inv,
+    "xlogy": special.xlogy,
+    "logit": _logit,
+    "softsign": nn.soft_sign,
+    "hardtanh": _hardtanh,
+    "abs_grad": autodiff(jnp.abs),
+    "softsign_grad": autodiff(nn.soft_sign),
+    "glu_grad": autodiff(nn.glu),
+    "logit_grad": autodiff(_logit),
+    "digamma_grad": autodiff(lax.digamma),
+    "log_grad": autodiff(jnp.log),
+    "asin_grad": autodiff(jnp.arcsin),
+    "acos_grad": autodiff(jnp.arccos),
+    "atan_grad": autodiff(jnp.arctan),
+    "erf_grad": autodiff(lax.erf),
     "cast": lambda x, to: x.astype(to),
     "dropout": Composed(_dropout),
     "dropout_grad": Composed(_kept),

@@ -4,10 +4,11 @@ from typing import Any
 
 import mindspore
 from mindspore import ops
-from mindspore.ops.function.random_func import _set_prim_op_user_data
 from mindspore.ops.operations import _grad_ops as grads
+from mindspore.ops.operations.array_ops import LeftShift, RightShift
 
 from optest.backends.frameworks.base import Composed, Function, Kernels
+from optest.backends.frameworks.mindspore.kernels.generators import seeded
 from optest.backends.frameworks.mindspore.kernels.shared import autodiff
 
 
@@ -39,10 +40,7 @@ def _clip(x: Any, min: float | None, max: float | None) -> Any:
 def _dropout(x: Any, p: float, seed: int) -> Any:
     if p == 1:
         raise NotImplementedError("mindspore's Dropout cannot drop everything")
-    # Seeds of 0 would ask for a random one. A kernel that is found in the cache goes on with its
-    # stream of numbers, so it would not repeat.
-    dropout = ops.Dropout(1.0 - p, 1, seed + 1)
-    return _set_prim_op_user_data(dropout, "random_cache", False)(x)[0]
+    return seeded(ops.Dropout, seed, 1.0 - p)(x)[0]
 
 
 def _dropout_grad(dy: Any, mask: Any, p: float) -> Any:
@@ -81,6 +79,43 @@ def _hsigmoid_grad(x: Any, dy: Any) -> Any:
 
 def _cast(x: Any, to: str) -> Any:
     return ops.cast(x, getattr(mindspore, "bool_" if to == "bool" else to))
+
+
+def _below_float64(kernel: Function) -> Function:
+    def call(x: Any, *others: Any, **attrs: Any) -> Any:
+        if x.dtype == mindspore.float64:
+            raise NotImplementedError("mindspore's Lerp and NanToNum take no float64")
+        return kernel(x, *others, **attrs)
+
+    return call
+
+
+def _add_n(*terms: Any) -> Any:
+    return ops.addn(terms)
+
+
+def _bias_format(x: Any, axis: int) -> str:
+    if not 2 <= x.ndim <= 5 or axis % x.ndim not in (1, x.ndim - 1):
+        raise NotImplementedError("mindspore's BiasAdd takes 2 to 5 axes, in NCHW or NHWC")
+    return "NCHW" if axis % x.ndim == 1 else "NHWC"
+
+
+def _bias_add(x: Any, bias: Any, axis: int) -> Any:
+    return ops.BiasAdd(_bias_format(x, axis))(x, bias)
+
+
+def _bias_add_grad(dy: Any, axis: int) -> Any:
+    if dy.ndim == 3 and dy.shape[2] == 1 and axis % 3 == 1:
+        raise NotImplementedError("mindspore's BiasAddGrad takes no shape [N, C, 1]")
+    return grads.BiasAddGrad(_bias_format(dy, axis))(dy)
+
+
+def _threshold(x: Any, threshold: float, value: float) -> Any:
+    return ops.threshold(x, threshold, value)
+
+
+def _glu_grad(x: Any, dy: Any, axis: int) -> Any:
+    return grads.GluGrad(axis)(dy, x)
 
 
 KERNELS: Kernels = {
@@ -158,7 +193,65 @@ KERNELS: Kernels = {
     "div_grad": autodiff(ops.div),
     "maximum_grad": grads.MaximumGrad(),
     "minimum_grad": grads.MinimumGrad(),
+    "not_equal": ops.not_equal,
+    "less_equal": ops.less_equal,
+    "greater_equal": ops.greater_equal,
+    "logical_and": ops.logical_and,
+    "logical_or": ops.logical_or,
+    "logical_xor": ops.logical_xor,
+    "logical_not": ops.logical_not,
+    "bitwise_and": ops.bitwise_and,
+    "bitwise_or": ops.bitwise_or,
+    "bitwise_xor": ops.bitwise_xor,
+    "hypot": ops.hypot,
+    "copysign": ops.copysign,
+    "lerp": _below_float64(ops.lerp),
+    "asinh": ops.asinh,
+    "acosh": ops.acosh,
+    "atanh": ops.atanh,
+    "erfc": ops.erfc,
+    "erfinv": ops.erfinv,
+    "exp2": ops.exp2,
+    "log10": ops.log10,
+    "lgamma": ops.lgamma,
+    "digamma": ops.digamma,
+    "isnan": ops.isnan,
+    "isinf": ops.isinf,
+    "isfinite": ops.isfinite,
+    "nan_to_num": _below_float64(ops.nan_to_num),
+    "selu": ops.selu,
+    "celu": ops.celu,
+    "hardtanh": ops.hardtanh,
+    "softshrink": ops.softshrink,
+    "softsign": ops.softsign,
+    "logit": ops.logit,
+    "bitwise_not": ops.Invert(),
+    "left_shift": LeftShift(),
+    "right_shift": RightShift(),
+    "fmod": ops.Mod(),
+    "xlogy": ops.Xlogy(),
+    "squared_difference": ops.SquaredDifference(),
+    "add_n": _add_n,
+    "bias_add": _bias_add,
+    "bias_add_grad": _bias_add_grad,
+    "masked_fill": ops.masked_fill,
+    "threshold": _threshold,
+    "glu": ops.glu,
+    "glu_grad": _glu_grad,
+    "logit_grad": autodiff(ops.logit),
+    "digamma_grad": autodiff(ops.digamma),
+    "softsign_grad": autodiff(ops.softsign),
+    "abs_grad": grads.AbsGrad(),
+    "sqrt_grad": grads.SqrtGrad(),
+    "rsqrt_grad": grads.RsqrtGrad(),
+    "reciprocal_grad": grads.ReciprocalGrad(),
+    "asin_grad": grads.AsinGrad(),
+    "acos_grad": grads.ACosGrad(),
+    "atan_grad": grads.AtanGrad(),
+    "log_grad": autodiff(ops.log),
+    "erf_grad": autodiff(ops.erf),
     "cast": _cast,
     "dropout": _dropout,
     "dropout_grad": _dropout_grad,
 }
+TAKES = {"add_n": ("more_inputs",)}

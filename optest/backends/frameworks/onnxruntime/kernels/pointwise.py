@@ -3,10 +3,7 @@
 from typing import Any
 
 from optest.backends.contract import Skip
-from optest.backends.frameworks.base import (
-    Composed,
-    Kernels,
-)
+from optest.backends.frameworks.base import Composed, Function, Kernels
 from optest.backends.frameworks.onnxruntime.graph import Value, element_type
 from optest.backends.frameworks.onnxruntime.kernels.shared import node
 
@@ -51,6 +48,20 @@ def _dropout(x: Value, p: float, seed: int) -> Any:
         raise Skip("ONNX's Dropout cannot drop everything")
     ratio = x.constant(p, "float64" if x.dtype == "float64" else "float32")
     return x.into("Dropout", ratio, x.constant(True, "bool"), outputs=2, seed=seed)
+
+
+def _bitwise(op: str) -> Function:
+    return lambda x, *others: x.into(op if x.dtype == "bool" else "Bitwise" + op, *others)
+
+
+def _selu(x: Value) -> Any:
+    return x.into("Selu", alpha=1.6732632423543772, gamma=1.0507009873554805)
+
+
+def _threshold(x: Value, threshold: float, value: float) -> Any:
+    if value:
+        raise Skip("ONNX's ThresholdedRelu has only the value 0")
+    return x.into("ThresholdedRelu", alpha=threshold)
 
 
 KERNELS: Kernels = {
@@ -102,8 +113,35 @@ KERNELS: Kernels = {
     "greater": node("Greater"),
     "where": node("Where"),
     "clip": _clip,
+    "not_equal": Composed(lambda x, y: x.graph.node("Not", x.into("Equal", y))),
+    "less_equal": node("LessOrEqual"),
+    "greater_equal": node("GreaterOrEqual"),
+    "logical_and": node("And"),
+    "logical_or": node("Or"),
+    "logical_xor": node("Xor"),
+    "logical_not": node("Not"),
+    "bitwise_and": _bitwise("And"),
+    "bitwise_or": _bitwise("Or"),
+    "bitwise_xor": _bitwise("Xor"),
+    "bitwise_not": _bitwise("Not"),
+    "left_shift": node("BitShift", direction="LEFT"),
+    "right_shift": node("BitShift", direction="RIGHT"),
+    "fmod": node("Mod", fmod=1),
+    "add_n": node("Sum"),
+    "masked_fill": Composed(lambda x, mask, value: mask.into("Where", x.constant(value), x)),
+    "asinh": node("Asinh"),
+    "acosh": node("Acosh"),
+    "atanh": node("Atanh"),
+    "isnan": node("IsNaN"),
+    "isinf": node("IsInf"),
+    "softsign": node("Softsign"),
+    "selu": _selu,
+    "celu": node("Celu"),
+    "softshrink": lambda x, lambd: x.into("Shrink", lambd=lambd, bias=lambd),
+    "threshold": _threshold,
     "cast": lambda x, to: x.into("Cast", to=element_type(to)),
     "quantize": _quantize,
     "dequantize": _dequantize,
     "dropout": _dropout,
 }
+TAKES = {"add_n": ("more_inputs",)}

@@ -1,0 +1,58 @@
+shape: [32, 256]
+cases:
+  - {op: less_equal}
+  - {op: not_equal}
+  - {op: greater_equal}
+  - {op: logical_and}
+  - {op: logical_xor}
+  - {op: logical_not}
+  - {op: fmod}
+  - {op: hypot}
+  - {op: copysign}
+  - {op: xlogy}
+  - {op: squared_difference}
+  - {op: lerp}
+  - {op: bias_add}
+  - {op: bias_add_grad}
+  - {op: asinh}
+  - {op: acosh}
+  - {op: atanh}
+  - {op: erfc}
+  - {op: erfinv}
+  - {op: exp2}
+  - {op: log10}
+  - {op: lgamma}
+  - {op: digamma}
+  - {op: logit}
+  - {op: isinf}
+  - {op: isfinite}
+  - {op: isnan}
+  - {op: selu}
+  - {op: celu}
+  - {op: hardtanh}
+  - {op: softshrink}
+  - {op: glu}
+  - {op: sqrt_grad}
+  - {op: rsqrt_grad}
+  - {op: reciprocal_grad}
+  - {op: exp_grad}
+  - {op: log_grad}
+  - {op: acos_grad}
+  - {op: asin_grad}
+  - {op: atan_grad}
+  - {op: erf_grad}
+  - {op: sgd}
+  - {op: momentum}
+  - {op: adam}
+  - {op: adamw}
+  - {op: adagrad}
+  - {op: rmsprop}
+  - {op: ftrl}
+  - {op: random_uniform}
+  - {op: random_normal}
+  - {op: bitwise_xor, dtype: int32}
+  - {op: left_shift, dtype: int32}
+  - {op: right_shift, dtype: int32}
+  - {op: masked_fill, attrs: {value: 0}}
+  - {op: threshold, attrs: {threshold: 1, value: 0}}
+  - {op: multinomial, attrs: {num_samples: 1024, replacement: true}}
