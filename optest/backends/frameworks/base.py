@@ -198,10 +198,6 @@ def every_axis(axis: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
     return tuple(each + rank if each < 0 else each for each in axes)
 
 
-def pair(window: int | Sequence[int]) -> tuple[int, ...]:
-    return (window, window) if isinstance(window, int) else tuple(window)
-
-
 def pads_by_axis(pads: Sequence[int], rank: int) -> list[tuple[int, int]]:
     """From the flat list that starts at the last axis."""
     given = list(zip(pads[::2], pads[1::2], strict=True))

@@ -38,6 +38,8 @@ class JaxBackend(FrameworkBackend):
             return f"jax has no such kernel: {text.split('. ')[0]}"
         if isinstance(error, ValueError) and "is not supported by dot_general" in text:
             return f"jax has no such kernel: {text}"
+        if isinstance(error, NotImplementedError) and text.startswith("VJP not implemented"):
+            return f"jax has no such kernel: {text.split(', got')[0]}"
         return None
 
     def build(self, program: Program) -> Function:

@@ -42,6 +42,7 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.opset = _OPSET
 
     def constant(self, array: Any) -> str:
         name = f"constant{len(self.constants)}"
@@ -64,6 +65,6 @@ class Graph:
             [helper.make_tensor_value_info(n, element_type(t.dtype), None) for n, t in outputs],
             self.constants,
         )
-        opsets = [helper.make_opsetid("", _OPSET)]
+        opsets = [helper.make_opsetid("", self.opset)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         return bytes(model.SerializeToString())

@@ -1,28 +1,56 @@
-"""Products, convolutions, pools and attention."""
+"""Products, recurrent cells and attention."""
 
 from typing import Any
 
 import numpy as np
 
 from optest.backends.contract import Skip
-from optest.backends.frameworks.base import (
-    Composed,
-    Function,
-    Kernels,
-    pair,
-)
+from optest.backends.frameworks.base import Composed, Function, Kernels
 from optest.backends.frameworks.onnxruntime.graph import Value
-from optest.backends.frameworks.onnxruntime.kernels.shared import node
 
 
-def _window(stride: Any, padding: Any) -> dict[str, Any]:
-    return {"strides": pair(stride), "pads": pair(padding) * 2}
+def _matmul(a: Value, b: Value, to: str | None = None) -> Any:
+    if to and (to != "int32" or a.dtype not in ("int8", "uint8")):
+        raise Skip("ONNX widens only a product of 8-bit integers, to int32")
+    return a.into("MatMulInteger" if to else "MatMul", b)
 
 
-def _pool(op: str) -> Function:
-    return lambda x, kernel, stride, padding, **flags: x.into(
-        op, kernel_shape=pair(kernel), **_window(stride, padding), **flags
-    )
+def _linear(x: Value, weight: Value, bias: Value | None) -> Any:
+    product = x.into("MatMul", weight.into("Transpose"))
+    return product if bias is None else bias.into("Add", product)
+
+
+def _gemm(a: Value, b: Value, c: Value | None, trans_a: bool, trans_b: bool, **scales: Any) -> Any:
+    return a.into("Gemm", b, *filter(None, [c]), transA=trans_a, transB=trans_b, **scales)
+
+
+def _einsum(*operands: Any, equation: str) -> Any:
+    first, *others = given = [each for each in operands if each is not None]
+    terms = zip(equation.partition("->")[0].split(","), given, strict=True)
+    if len({len(each.shape) - len(term) for term, each in terms if "..." in term}) > 1:
+        raise Skip("in ONNX, every ellipsis stands for the same number of axes")
+    return first.into("Einsum", *others, equation=equation)
+
+
+def _cell(op: str, gates: tuple[int, ...], **attrs: Any) -> Function:
+    """A sequence of one step. `gates` lists PyTorch's gates in ONNX's order."""
+
+    def kernel(x: Value, *others: Any) -> Any:
+        if x.dtype == "float64":
+            raise Skip(f"onnxruntime's {op} does not take float64")
+        *states, weight_ih, weight_hh, bias_ih, bias_hh = others
+        node, hidden, front = x.graph.node, states[0].shape[1], x.constant([0], "int64")
+        rows = x.constant(
+            np.add.outer(np.array(gates) * hidden, np.arange(hidden)).ravel(), "int64"
+        )
+        ordered = [each.into("Gather", rows) for each in (weight_ih, weight_hh, bias_ih, bias_hh)]
+        given = (x, *ordered[:2], node("Concat", *ordered[2:], axis=0), *states)
+        lifted = [node("Unsqueeze", each, front) for each in given]
+        settings = {"hidden_size": hidden, "outputs": 1 + len(states), **attrs}
+        _, *last = node(op, *lifted[:4], "", *lifted[4:], **settings)
+        return [node("Squeeze", each, front) for each in last]
+
+    return kernel
 
 
 def _rope(x: Value, cos: Value, sin: Value, interleaved: bool) -> Any:
@@ -33,23 +61,20 @@ def _rope(x: Value, cos: Value, sin: Value, interleaved: bool) -> Any:
 
 
 KERNELS: Kernels = {
-    "matmul": node("MatMul"),
-    "linear": Composed(
-        lambda x, weight, bias: bias.into("Add", x.into("MatMul", weight.into("Transpose")))
-    ),
-    "conv2d": lambda x, weight, dilation, groups, bias=None, **window: x.into(
-        "Conv",
-        weight,
-        *filter(None, [bias]),
-        dilations=pair(dilation),
-        group=groups,
-        **_window(**window),
-    ),
-    "max_pool2d": _pool("MaxPool"),
-    "avg_pool2d": _pool("AveragePool"),
+    "matmul": _matmul,
+    "linear": Composed(_linear),
+    "gemm": _gemm,
+    "einsum": _einsum,
+    "lstm_cell": _cell("LSTM", (0, 3, 1, 2)),
+    "gru_cell": _cell("GRU", (1, 0, 2), linear_before_reset=1),
     "attention": lambda q, k, v, causal, scale: q.into(
         "Attention", k, v, is_causal=causal, scale=scale
     ),
     "rope": _rope,
 }
-TAKES = {"conv2d": ("bias",)}
+TAKES = {
+    "matmul": ("to",),
+    "linear": ("no_bias",),
+    "gemm": ("no_c",),
+    "einsum": ("no_b", "more_inputs"),
+}

@@ -1,4 +1,4 @@
-"""Products, convolutions, pools and attention."""
+"""Products, recurrent cells and attention."""
 
 from typing import Any
 
@@ -32,14 +32,31 @@ def _adds_bias_apart(step: Step, layout: str, device: str) -> bool:
     return len(step.inputs["x"].shape) != 2 and not layouts <= {"contiguous", "offset"}
 
 
+def _matmul(a: Any, b: Any, to: str | None = None) -> Any:
+    if to is None:
+        return torch.matmul(a, b)
+    if (a.dtype, to, a.ndim, b.ndim, a.device.type) != (torch.int8, "int32", 2, 2, "cpu"):
+        raise Skip("PyTorch's widening product is mapped only for int8 matrices on the CPU")
+    return torch._int_mm(a, b)
+
+
+def _gemm(a: Any, b: Any, c: Any, alpha: float, beta: float, trans_a: bool, trans_b: bool) -> Any:
+    c, beta = (a.new_zeros(()), 0) if c is None else (c, beta)
+    return torch.addmm(c, a.T if trans_a else a, b.T if trans_b else b, alpha=alpha, beta=beta)
+
+
+def _einsum(*operands: Any, equation: str) -> Any:
+    return torch.einsum(equation, *[each for each in operands if each is not None])
+
+
 KERNELS: Kernels = {
-    "matmul": torch.matmul,
+    "matmul": _matmul,
     "matmul_grad": InSteps(autodiff(torch.matmul)),
     "linear": InSteps(functional.linear, _adds_bias_apart),
-    "conv2d": functional.conv2d,
-    "conv2d_grad": autodiff(functional.conv2d),
-    "max_pool2d": lambda x, kernel, **window: functional.max_pool2d(x, kernel, **window),
-    "avg_pool2d": lambda x, kernel, **window: functional.avg_pool2d(x, kernel, **window),
+    "gemm": _gemm,
+    "einsum": InSteps(_einsum),
+    "lstm_cell": InSteps(lambda x, h, c, *parameters: torch.lstm_cell(x, (h, c), *parameters)),
+    "gru_cell": InSteps(torch.gru_cell),
     "attention": InSteps(_attention),
     "attention_grad": InSteps(autodiff(_attention)),
     "rope": Composed(_rope),
@@ -47,6 +64,9 @@ KERNELS: Kernels = {
 TAKES = {
     "attention": ("mask",),
     "attention_grad": ("mask",),
-    "conv2d": ("bias",),
+    "matmul": ("to",),
+    "gemm": ("no_c",),
+    "einsum": ("no_b", "more_inputs"),
+    **dict.fromkeys(("lstm_cell", "gru_cell"), ("no_bias_ih", "no_bias_hh")),
     "linear": ("no_bias",),
 }
