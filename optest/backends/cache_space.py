@@ -31,6 +31,7 @@ _ENTRIES = {
     "builds": r"[0-9a-f]{32}(\.lock)?|partial-\w{8}",
     "triton": r"[A-Z2-7]{52}|[0-9a-f]{64}",
     "last-failed": r"[0-9a-f]{16}\.json",
+    "contents": r"[0-9a-f]{16}\.json",
 }
 """By folder. Nothing else is touched, since the cache may be a folder that has other uses."""
 _LEASES = "lease-" + "[0-9a-f]" * 16

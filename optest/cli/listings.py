@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from optest.backends import cache_space
 from optest.backends.builtin_arrays import array_kernels_by_op
 from optest.backends.frameworks.coverage import FRAMEWORKS, mapped_ops
 from optest.backends.registry import BUILT_IN, added_backends, check_against_tests
@@ -38,7 +39,7 @@ def list_tests(targets: Sequence[str], selection: Selection, exam: str | None) -
     Example:
       optest list cases/ --tag level0 --dtype float16
     """
-    exams = Exams(exam, selection, is_for_built_ins=True, may_pass_over=True)
+    exams = Exams(exam, selection, is_for_built_ins=True, on_cached=cache_space.grown)
     with sketching():
         loaded = load_cases(*targets, exam=exams)
     tests = selection.apply(loaded)

@@ -11,6 +11,7 @@ from typing import Literal
 
 import click
 
+from optest.backends import cache_space
 from optest.backends.registry import BUILT_IN, is_users
 from optest.cli.last_failed import remember, retry
 from optest.cli.options import (
@@ -125,7 +126,8 @@ def run(
             selection,
             kernels=cache(partial(_ops_offered, pool)),
             is_for_built_ins=all(request.target in BUILT_IN for request in pool.requests),
-            may_pass_over=known_files is None,  # else a rule for another op would look stale
+            # A rule for a file that was passed over would look stale.
+            on_cached=None if known_files else cache_space.grown,
             processes=min(options.workers, default_jobs()),
             on_tests=None if selection.narrows or last_failed or shard else pool.expect,
         )

@@ -6,7 +6,7 @@ it was once read without a problem, and neither it, nor what it includes, nor op
 
 import json
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -92,11 +92,12 @@ class Contents:
         entry = Entry(digests=digests, ops=ops, exams={})
         return self._entries.setdefault(_whole(file), entry)["exams"]
 
-    def save(self) -> None:
+    def save(self, on_growth: Callable[[int], None]) -> None:
         body = json.dumps(self._entries, sort_keys=True).encode()
         if (text := _seal(body) + b"\n" + body) != self._saved:
             with suppress(OSError), replacing(self._path) as file:
                 file.write(text)
+            on_growth(max(0, len(text) - len(self._saved)))
 
 
 def may_remember(files: Sequence[str]) -> bool:

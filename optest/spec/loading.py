@@ -43,7 +43,7 @@ def load_cases(
             path, wanted = split_target(os.fspath(target))
             named, files = not os.path.isdir(path), list(case_files(path))
             contents, on_tests = None, None if wanted else exams.on_tests
-            if exams.may_pass_over and not wanted and may_remember(files):
+            if exams.on_cached and not wanted and may_remember(files):
                 contents = Contents(path, files)
                 files = reader.worth_reading(files, contents, exams.selection)
             read = [reader.read(file, contents, on_tests, named=named) for file in files]
@@ -52,8 +52,8 @@ def load_cases(
                 chosen |= {test.id: test for test in _matching(found, exams, wanted, path)}
             else:
                 chosen |= {test.id: test for test in exams.expand(found, problems)}
-            if contents is not None:
-                contents.save()
+            if contents is not None and exams.on_cached:
+                contents.save(exams.on_cached)
     reader.add_problems_to(problems)
     problems.raise_any()
     return list(chosen.values())

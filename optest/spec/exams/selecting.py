@@ -67,8 +67,8 @@ class Exams:
     """Gives the catalogue's ops that some backend has, or None where that may be any."""
     is_for_built_ins: bool = False
     """Only backends that come with optest will run the tests."""
-    may_pass_over: bool = False
-    """Files that are known to have no test of the selection's ops need not be read."""
+    on_cached: Callable[[int], None] | None = None
+    """Allows the use of `Contents`, and is told by how many bytes the cache has grown."""
     processes: int = 1
     """How many may draw at once."""
     on_tests: Callable[[int], None] | None = None
