@@ -26,7 +26,7 @@ def widen(array: Array) -> Array:
     dtype = dtype_of(array)
     if dtype is None:
         raise TypeError(f"optest does not know the dtype {array.dtype}")
-    if dtype.is_narrow and array.size > _CAST_IS_QUICKER:
+    if dtype.is_narrow and array.size > _CAST_IS_QUICKER and dtype.name != "bfloat16":
         return _all_values(dtype).take(array.view(dtype.bits), mode="wrap")
     if dtype.itemsize == 8 or not dtype.is_float:
         return array.astype(dtype.wide, copy=False)
@@ -38,6 +38,8 @@ def as_float32(array: Array, dtype: DType) -> Array:
     """For a float type of at most 32 bits."""
     if dtype.itemsize == 4:
         return array
+    if dtype.name == "bfloat16":  # its cast is only a shift
+        return array.astype(np.float32)
     return _all_values(dtype, np.float32).take(array.view(dtype.bits), mode="wrap")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from optest.judge.tally import Tally, tally
 from optest.model.programs import Program
 from optest.model.tolerances import Tolerance
 from optest.ops.core.conventions import Choices, Question
-from optest.ops.reference.blocks import Box, Region, Tiling
+from optest.ops.reference.blocks import Box, Region
 from optest.ops.reference.estimates import Estimate, distance
-from optest.ops.reference.evaluation import evaluate
-from optest.ops.reference.propagation import TRIALS
+from optest.ops.reference.evaluation import FULL, Effort, evaluate
+from optest.ops.reference.stages import Staging
 
 Chosen = Mapping[Question, str]
 Observer = Callable[[int, Region, Comparison], None]
@@ -33,7 +34,7 @@ class Task:
     pinned: Sequence[str] = ()
     is_independent: Callable[[], bool] = lambda: False
     """Whether the data make roundings independent."""
-    trials: int = TRIALS
+    effort: Effort = FULL
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,10 @@ class Examination:
 
 
 class Block:
-    def __init__(self, task: Task, tiling: Tiling, box: Box) -> None:
+    def __init__(self, task: Task, staging: Staging, box: Box) -> None:
         self.task = task
-        self.tiling = tiling
+        self.staging = staging
+        self.tiling = tiling = staging.tiling
         self.box = box
         self.regions = [tiling.region(tensor.key, box) for tensor in task.program.outputs]
         self._values: Mapping[int, Array] = {}
@@ -150,16 +152,18 @@ class Block:
         for known, follow, estimates in self._evaluations:
             if known == model and _serves(follow, chosen):
                 return follow, estimates
-        self._values = self._values or self.tiling.load(self.task.inputs, self.box)
+        self._values = self._values or self.staging.load(self.box)
         follow = Choices(chosen)
         independent = model not in (None, "working") and self.task.is_independent()
         estimates = evaluate(
-            self.task.program,
+            self.staging.program,
             self._values,
             follow,
             model,
             independent=independent,
-            trials=self.task.trials,
+            effort=self.task.effort,
+            earlier=partial(self.staging.doubts, self.box),
+            may_flush=self.staging.may_flush,
         )
         self._evaluations.append((model, follow, estimates))
         return follow, estimates

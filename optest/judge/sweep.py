@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from optest.data.threads import in_order
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
-from optest.ops.reference.blocks import Box, Region, join, region_key, tile
+from optest.ops.reference.blocks import Box, Region, join, region_key
 from optest.ops.reference.estimates import Estimate
-from optest.ops.reference.evaluation import uses_noise
-from optest.ops.reference.propagation import FEW_TRIALS
+from optest.ops.reference.evaluation import FULL, first_effort
+from optest.ops.reference.stages import Staging
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ def sweep(
 
     `until_wrong` stops once every answer has a mismatch, and so leaves the tallies partial.
     """
-    if observer or not uses_noise(task.program):
+    if observer or (effort := first_effort(task.program)) == FULL:
         return _pass(task, answers, start, observer, until_wrong)
-    # What passes a bound from few trials passes the wider one from all, so only the rest needs it.
-    quick = _pass(replace(task, trials=FEW_TRIALS), answers, start, None, until_wrong)
+    # What passes the narrower bound passes the full one, so only the rest needs that.
+    quick = _pass(replace(task, effort=effort), answers, start, None, until_wrong=True)
     doubtful = [answer for answer, found in zip(answers, quick, strict=True) if found[0].is_wrong]
     full = iter(_pass(task, doubtful, start, None, until_wrong) if doubtful else ())
     return [next(full) if found[0].is_wrong else found for found in quick]
@@ -65,20 +65,23 @@ def _pass(
     observer: Observer | None,
     until_wrong: bool,
 ) -> list[list[Reading]]:
-    tiling, count = tile(task.program), len(task.program.outputs)
+    staging = Staging(task.program, task.inputs, answers[0].model, task.effort)
+    tiling, count = staging.tiling, len(task.program.outputs)
     examiners = [Examiner(task, answer, observer, [False] * count) for answer in answers]
     readings = [[Reading(start or {}, (Tally(),) * count)] for _ in answers]
 
     def examined_ahead(box: Box) -> Block:
         """Threads only fill a block's cache, so their timing has no say in the verdict."""
-        block = Block(task, tiling, box)
+        block = Block(task, staging, box)
         for examiner, current in zip(examiners, readings, strict=True):
             for reading in current:
                 list(block.forks(examiner, reading.chosen))
         block.shed()
         return block
 
-    for block in in_order(examined_ahead, list(tiling.boxes()), tiling.most_at_once(task.program)):
+    for block in in_order(
+        examined_ahead, list(tiling.boxes()), tiling.most_at_once(staging.program)
+    ):
         for number, examiner in enumerate(examiners):
             readings[number] = _advance(examiner, readings[number], block)
         if until_wrong and all(current[0].mismatched for current in readings):

@@ -157,6 +157,8 @@ class Precision:
     """The data make roundings independent, so a model may also say how the errors scatter."""
     rescaled: bool = False
     """A kernel may scale a sum's terms first, so that whole numbers do not add exactly."""
+    sketch: bool = False
+    """A model may give less than its bound, where that is far quicker, but never more."""
 
     @property
     def narrow(self) -> float:

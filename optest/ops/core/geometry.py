@@ -5,7 +5,7 @@ A rule raises ValueError, with the cause in the user's terms, for shapes that th
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Split:
     domain: Shape
     inputs: Mapping[str, AxisMap]
     outputs: tuple[AxisMap, ...]
+    is_crossed: bool = False
+    """Each box reads whole rows of one large input and columns of another, so it is best square."""
 
     @classmethod
     def aligned(cls, domain: Shape, inputs: Shapes, outputs: Sequence[Shape]) -> "Split":
@@ -274,7 +276,7 @@ class GradientOf(Geometry):
         if split is None:
             return None
         maps = {name: split.inputs.get(name, split.outputs[0]) for name in shapes}
-        return Split(split.domain, maps, tuple(split.inputs[name] for name in self.wrt))
+        return replace(split, inputs=maps, outputs=tuple(split.inputs[name] for name in self.wrt))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.edges(attrs)

@@ -152,6 +152,8 @@ class Op:
     partner: "Op | None" = None
     """The record of `<op>_grad`, where that is derived."""
     growth: Growth = Growth()
+    has_sketch: bool = False
+    """Its error model heeds `Precision.sketch`."""
     usual_dtypes: tuple[str, ...] = ("float16", "bfloat16", "float32")
     """Those of an exam that names none."""
     is_worth_drawing: Callable[[Step, str], bool] = lambda step, data: True

@@ -41,7 +41,7 @@ def _axes(tensor: Tensor) -> list[_Axis]:
     return [("tensor", tensor.key, axis) for axis in range(len(tensor.shape))]
 
 
-def _split(step: Step) -> Split:
+def split_of(step: Step) -> Split:
     shapes = {name: tensor.shape for name, tensor in step.inputs.items()}
     if split := op_of(step).geometry.split(shapes, step.attrs):
         return split
@@ -53,7 +53,7 @@ def independent_axes(
     steps: Sequence[Step], outputs: Sequence[Tensor]
 ) -> tuple[Shape, dict[int, AxisMap]]:
     """Their sizes, and by tensor key which of them each of its axes runs along."""
-    groups, splits = _Groups(), list(map(_split, steps))
+    groups, splits = _Groups(), list(map(split_of, steps))
     read = {tensor.key for step in steps for tensor in step.inputs.values()}
     domains = [[("step", n, axis) for axis in range(len(s.domain))] for n, s in enumerate(splits)]
     for step, split, domain in zip(steps, splits, domains, strict=True):

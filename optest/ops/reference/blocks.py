@@ -14,13 +14,15 @@ from optest.data.rounding import widen
 from optest.model.programs import Program, Shape, Tensor
 from optest.ops.core.bounds import Terms
 from optest.ops.core.geometry import AxisMap
-from optest.ops.reference.axes import independent_axes
+from optest.ops.reference.axes import independent_axes, split_of
 from optest.ops.reference.estimates import Estimate, Inherited, distance
 from optest.ops.reference.graph import decomposed
 
 BLOCK_ELEMENTS = 1 << 16
 _DOUBLED_FROM = 1 << 22
 """Elements. A test this large runs on threads, which overlap better in longer NumPy calls."""
+_CROSSED_LOAD = 7 << 20
+"""Elements. Reading two factors for 512 by 512 results costs a fifth of multiplying them."""
 _BYTES_PER_ELEMENT = 8 * 4
 """A reference and its bound hold about four float64 arrays for each tensor of a block."""
 _SHARE_FOR_THREADS = 1 / 8
@@ -82,7 +84,8 @@ def tile(program: Program) -> Tiling:
     domain, maps = independent_axes(steps, program.outputs)
     if not domain or 0 in domain:
         return Tiling(tensors=tuple(tensors.values()))
-    return Tiling(domain, _tile_shape(domain, maps, tensors), maps, tuple(tensors.values()))
+    shape_of = _square_shape if any(split_of(s).is_crossed for s in steps) else _tile_shape
+    return Tiling(domain, shape_of(domain, maps, tensors), maps, tuple(tensors.values()))
 
 
 def _block_size(tensor: Tensor, maps: Mapping[int, AxisMap], tile: Sequence[int]) -> int:
@@ -106,6 +109,26 @@ def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int
             shape[axis] = math.ceil(domain[axis] / math.ceil(domain[axis] / shape[axis]))
             break
     return tuple(shape)
+
+
+def _square_shape(
+    domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]
+) -> Shape:
+    """Halves the axis that saves the most, until a block is small enough or no halving pays."""
+    long = {axis for axis, size in enumerate(domain) if size > 1}
+
+    def load(shape: Sequence[int]) -> int:
+        # A bound keeps many arrays the size of a result, and few the size of a factor.
+        weights = {key: 8 if long <= set(maps[key]) else 1 for key in maps}
+        return sum(weights[key] * _block_size(tensors[key], maps, shape) for key in maps)
+
+    shape = domain
+    while load(shape) > _CROSSED_LOAD:
+        halved = ((*shape[:at], -(-shape[at] // 2), *shape[at + 1 :]) for at in range(len(shape)))
+        if load(best := min(halved, key=load)) > 0.9 * load(shape):
+            break
+        shape = best
+    return shape
 
 
 def join(earlier: Estimate | None, later: Estimate) -> Estimate:

@@ -1,7 +1,7 @@
 """Runs a program's references on one block, and works out what error to allow."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -18,12 +18,27 @@ from optest.ops.core.scatter import Scatter, halved
 from optest.ops.reference import overflow
 from optest.ops.reference.estimates import ErrorModel, Estimate, distance
 from optest.ops.reference.graph import decomposed
-from optest.ops.reference.propagation import TRIALS, Doubt, Probe, carried, handed_on
+from optest.ops.reference.propagation import FEW_TRIALS, TRIALS, Doubt, Probe, carried, handed_on
 from optest.ops.reference.regrouping import Regrouping
 from optest.ops.registry import op_of
 
+_SKETCHED_FROM = 1 << 16
+"""Elements."""
 _HUGE = 1e60
 """Stands for infinity in a limit. Its fourth power is still a float64."""
+Doubts = Callable[[str | None], Mapping[int, Doubt]]
+"""From a declared precision to the doubts of some tensors, by key."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Less of it gives a bound that is no wider, so what passes needs no more."""
+
+    trials: int = TRIALS
+    sketch: bool = False
+
+
+FULL = Effort()
 
 
 def mask_of(step: Step) -> Tensor:
@@ -65,15 +80,19 @@ def run_steps(
     values |= {key: value for key, value in inner.items() if key >= 0}
 
 
-def uses_noise(program: Program) -> bool:
-    """Whether more trials could widen its bound."""
-    made: set[int] = set()
+def mixes(step: Step) -> bool:
+    return not ((op := op_of(step)).geometry.elementwise or op.carry)
+
+
+def first_effort(program: Program) -> Effort:
+    """The least that is worth trying on it."""
+    made, trials, sketch = set[int](), TRIALS, False
     for step in decomposed(program.steps):
-        mixes = not ((op := op_of(step)).geometry.elementwise or op.carry)
-        if mixes and any(tensor.key in made for tensor in step.inputs.values()):
-            return True
+        if mixes(step) and any(tensor.key in made for tensor in step.inputs.values()):
+            trials = FEW_TRIALS
         made.update(tensor.key for tensor in step.outputs.values())
-    return False
+        sketch |= op_of(step).has_sketch and any(t.size > _SKETCHED_FROM for t in step.tensors)
+    return Effort(trials, sketch)
 
 
 def evaluate(
@@ -83,21 +102,24 @@ def evaluate(
     precision: str | None,
     *,
     independent: bool = False,
-    trials: int = TRIALS,
+    effort: Effort = FULL,
+    earlier: Doubts = lambda declared: {},
+    may_flush: bool = True,
 ) -> list[Estimate]:
     """The program's outputs from wide inputs, by tensor key. No `precision` means no error model.
 
     A random step's mask is an input too: 0 or 1, or ¼ or ¾ where it is only a guess.
-    `independent` says that the data make a kernel's roundings so.
+    `independent` says that the data make a kernel's roundings so. `earlier` gives the doubts of
+    the inputs that an earlier stage has made. Without `may_flush`, no input is subnormal.
     """
     steps = decomposed(program.steps)
     is_composed = any(tensor.internal for step in steps for tensor in step.outputs.values())
     with np.errstate(all="ignore"):
-        walk = _Walk(program, steps, inputs, follow, trials)
+        walk = _Walk(program, steps, inputs, follow, effort, earlier)
         wanted = walk.estimates(precision, independent)
         if precision is None:
             return wanted
-        if flushed := _flushed(program, inputs):
+        if may_flush and (flushed := _flushed(program, inputs)):
             run_steps(steps, flushed, follow)
             for tensor, estimate in zip(program.outputs, wanted, strict=True):
                 if flushed[tensor.key].shape == estimate.value.shape:
@@ -111,6 +133,24 @@ def evaluate(
     return wanted
 
 
+def evaluate_stage(
+    program: Program,
+    inputs: Mapping[int, Array],
+    precision: str | None,
+    effort: Effort,
+    earlier: Doubts,
+) -> list[tuple[Array, Doubt | None]] | None:
+    """Outputs that a later stage reads. None where they have more than one right value."""
+    with np.errstate(all="ignore"):
+        walk = _Walk(program, program.steps, inputs, Choices(), effort, earlier)
+        walk.read |= {tensor.key for tensor in program.outputs}
+        estimates = walk.estimates(precision, independent=False)
+    if walk.overflows or walk.follow.asked:
+        return None
+    pairs = zip(estimates, program.outputs, strict=True)
+    return [(estimate.value, walk.doubts.get(tensor.key)) for estimate, tensor in pairs]
+
+
 class _Walk:
     def __init__(
         self,
@@ -118,20 +158,23 @@ class _Walk:
         steps: Sequence[Step],
         inputs: Mapping[int, Array],
         follow: Choices,
-        trials: int,
+        effort: Effort,
+        earlier: Doubts,
     ) -> None:
         self.steps = steps
         self.outputs = program.outputs
         self.is_gradient = any(step.user and step.user.forward for step in program.steps)
         self.inputs = inputs
         self.follow = follow
-        self.trials = trials
+        self.effort = effort
+        self.earlier = earlier
         self.read = {tensor.key for step in steps for tensor in step.inputs.values()}
         self.overflows = False
         """Some value is too large for the dtype in which the user's reference holds it."""
 
     def estimates(self, declared: str | None, independent: bool) -> list[Estimate]:
-        values, doubts = dict(self.inputs), dict[int, Doubt]()
+        values = dict(self.inputs)
+        doubts = self.doubts = dict(self.earlier(declared))
         estimates, regrouping = dict[int, Estimate](), Regrouping()
         for step in self.steps:
             op = op_of(step)
@@ -139,6 +182,8 @@ class _Walk:
                 doubts[mask_of(step).key] = Doubt(doubt := guessed * 0.5, doubt)
             is_judged = independent and any(t in self.outputs for t in step.outputs.values())
             precision = _precision_for(op, step, declared, is_judged)
+            if precision and self.effort.sketch and op.has_sketch:
+                precision = replace(precision, sketch=True)
             results = self._estimate(op, step, values, doubts, precision)
             if op.arithmetic and precision and DTYPES[step.dtype].is_float:
                 inputs = [values[tensor.key] for tensor in step.inputs.values()]
@@ -223,7 +268,7 @@ class _Walk:
                 changes = [overflow.past_zero_slopes(each, unsure.values()) for each in changes]
         else:
             changes = []
-            for estimate, found in zip(estimates, probe.together(self.trials), strict=True):
+            for estimate, found in zip(estimates, probe.together(self.effort.trials), strict=True):
                 estimate.inherited = found
                 changes.append((found.limit, np.maximum(np.sqrt(found.variance), found.lean)))
         for estimate, (limit, _) in zip(estimates, changes, strict=True):

@@ -18,7 +18,7 @@ from optest.data.streams import Draw
 from optest.model.programs import Step, Tensor
 from optest.ops.core.bounds import Precision, precision_of
 from optest.ops.core.record import DomainError, Op
-from optest.ops.reference.estimates import Estimate, Inherited, distance
+from optest.ops.reference.estimates import Estimate, Inherited, distance, is_zero
 
 FEW_TRIALS = 8
 TRIALS = 64
@@ -163,6 +163,8 @@ def handed_on(
 ) -> Doubt | None:
     """The doubt of an output that a later step reads. `typical` is the usual size of its slack."""
     value = estimate.value
+    if tensor.internal and _only_picks(op) and is_zero(estimate.slack):
+        return None
     limit = np.broadcast_to(estimate.bound(), value.shape)
     noise = limit if typical is estimate.slack else np.asarray(estimate.own_bound() + typical)
     apart = 0.0 if estimate.other is None else distance(estimate.other, value)
@@ -192,9 +194,13 @@ def handed_on(
     return Doubt(limit, limit if is_same else np.minimum(rounding(noise), limit))
 
 
+def _only_picks(op: Op) -> bool:
+    return bool(op.inputs) and op.error is None and not op.arithmetic
+
+
 def _kept_inside(op: Op, value: Array, error: Array, precision: Precision) -> Array:
     """A kernel may form it in another order, so it is charged even where this order is exact."""
-    if op.inputs and op.error is None and not op.arithmetic:  # it only picks elements
+    if _only_picks(op):
         return error
     size = np.abs(value)
     if op.inputs:

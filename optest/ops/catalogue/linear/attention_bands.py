@@ -27,6 +27,8 @@ class Band:
     peak: Array
     p: Array
     softcap: float | None = None
+    keys: tuple[Any, ...] = (...,)
+    """The keys and values that the band holds."""
 
     @property
     def slope(self) -> Array | float:
@@ -56,8 +58,10 @@ def bands(
     window: int | None = None,
     softcap: float | None = None,
     bottom_right: bool = False,
+    trim: bool = False,
 ) -> Iterator[Band]:
-    scale, keys = scale_of(q, scale), np.arange(k.shape[2])
+    """With `trim`, a band leaves out the keys that lie beyond the reach of all its queries."""
+    scale, is_long = scale_of(q, scale), math.prod(q.shape[:3]) * k.shape[2] > _BAND_SCORES
     queries, step = stacked(q, k), 1 + _BAND_SCORES // max(math.prod(k.shape[:3]), 1)
     places = np.arange(queries.shape[2])[:, None] % max(q.shape[2], 1)
     places = places + bottom_right * (k.shape[2] - q.shape[2])
@@ -65,17 +69,29 @@ def bands(
         mask = stacked(np.broadcast_to(mask != 0, (*q.shape[:3], k.shape[2])), k)
     for start in range(0, max(len(places), 1), step):
         band = (..., slice(start, start + step), slice(None))
+        held = slice(None)
+        if trim and is_long:
+            first, last, reach = places[band].min(), places[band].max(), window or q.size + k.size
+            held = slice(max(first - reach + 1, 0), max(last + (1 if causal else reach), 0))
+        keys, own = np.arange(k.shape[2])[held], k[:, :, held]
         visible = keys <= places[band] if causal else np.array(True)
         visible = visible if window is None else visible & (np.abs(keys - places[band]) < window)
-        visible = visible if mask is None else visible & mask[band]
+        visible = visible if mask is None else visible & mask[band][..., held]
         scaled = scale * queries[band]
-        products = scaled @ k.mT
-        capped = products if softcap is None else softcap * np.tanh(products / softcap)
-        scores = np.where(visible, capped, -np.inf)
+        scores = scaled @ own.mT
+        scores = scores if softcap is None else softcap * np.tanh(scores / softcap)
+        np.copyto(scores, -np.inf, where=~visible)
         peak = scores.max(-1, keepdims=True, initial=-np.inf)
-        weights = np.exp(scores - peak)
-        p = np.where(peak == -np.inf, 0, weights / weights.sum(-1, keepdims=True))
-        yield Band(band, scaled, k, visible, scale, scores, peak, p, softcap)
+        p = scores - peak
+        np.exp(p, out=p)
+        p /= p.sum(-1, keepdims=True)
+        p[peak[..., 0] == -np.inf] = 0
+        yield Band(band, scaled, own, visible, scale, scores, peak, p, softcap, np.s_[:, :, held])
+
+
+def are_finite(*tensors: Array) -> bool:
+    """Then a key with no weight adds nothing, and bands may be trimmed."""
+    return all(np.isfinite(each).all() for each in tensors)
 
 
 def log_sum(band: Band) -> Array:
@@ -90,11 +106,11 @@ def joined(parts: Sequence[Array], shape: Shape) -> Array:
 
 def gradients(q: Array, k: Array, v: Array, dout: Array, **settings: Any) -> tuple[Array, ...]:
     dq, dk, dv = [], np.zeros_like(k), np.zeros_like(v)
-    for band in bands(q, k, **settings):
+    for band in bands(q, k, **settings, trim=are_finite(q, k, v, dout)):
         upstream = stacked(dout, k)[band.rows]
-        dp = upstream @ v.mT
+        dp = upstream @ v[band.keys].mT
         dscores = band.p * (dp - (band.p * dp).sum(-1, keepdims=True)) * band.slope
-        dq.append(band.scale * dscores @ k)
-        dk += dscores.mT @ band.q
-        dv += band.p.mT @ upstream
+        dq.append(band.scale * dscores @ band.k)
+        dk[band.keys] += dscores.mT @ band.q
+        dv[band.keys] += band.p.mT @ upstream
     return joined(dq, q.shape), dk, dv

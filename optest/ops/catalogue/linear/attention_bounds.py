@@ -10,8 +10,12 @@ import numpy as np
 
 from optest.data.dtypes import Array
 from optest.ops.catalogue.linear.attention_bands import Band, bands, joined, stacked
-from optest.ops.catalogue.linear.attention_scatter import gradient_scatters, output_scatter
-from optest.ops.catalogue.linear.sums import scaled_sum
+from optest.ops.catalogue.linear.attention_scatter import (
+    gradient_scatters,
+    least_output_scatter,
+    output_scatter,
+)
+from optest.ops.catalogue.linear.sums import are_moderate, scaled_sum
 from optest.ops.core.bounds import Either, Precision, Terms
 from optest.ops.core.scatter import Scatter, Scattering
 
@@ -143,9 +147,30 @@ def log_sum_error(precision: Precision, lse: Array, q: Array, k: Array, **settin
     return joined(parts, lse.shape)
 
 
+def _least_error(
+    precision: Precision, out: Array, q: Array, k: Array, v: Array, **settings: Any
+) -> Array | Scattering:
+    """A part of the bound, worked out in float32: what is left with exact products of q and k."""
+    narrow_q, narrow_k, sizes = (each.astype(np.float32) for each in (q, k, np.abs(v)))
+    magnitudes, squares, v_squares = [], [], sizes * sizes
+    for band in bands(narrow_q, narrow_k, **settings, trim=True):
+        magnitudes.append(band.p @ sizes[band.keys])
+        if precision.independent:
+            squares.append(np.square(band.p) @ v_squares[band.keys])
+    magnitude = np.multiply(joined(magnitudes, out.shape), 0.99, dtype=np.float64)
+    each = 2 * precision.unit + 2 * precision.operand
+    error = scaled_sum(precision, out, magnitude, k.shape[2], each).bound()
+    if not _scatters(precision, settings):
+        return error
+    least = np.multiply(np.concatenate(squares, axis=2), 0.99, dtype=np.float64)
+    return Scattering(error, partial(least_output_scatter, precision, out, q, k, v, least))
+
+
 def attention_error(
     precision: Precision, out: Array, q: Array, k: Array, v: Array, **settings: Any
 ) -> Array | Either | Scattering:
+    if precision.sketch and precision.dtype.name != "float64" and are_moderate(q, k, v):
+        return _least_error(precision, out, q, k, v, **settings)
     parts = [_band_error(precision, band, v) for band in bands(q, k, **settings)]
     if (infinite := np.isinf(v)).any():
         # A weight may underflow to 0, which makes NaN of an infinite value.

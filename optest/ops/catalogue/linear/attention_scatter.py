@@ -93,6 +93,22 @@ def output_scatter(
     scale_error = _scale_error(precision, scale_of(q, settings["scale"]), q.shape[3])
     parts = [_band_scatter(precision, band, v, scale_error) for band in bands(q, k, **settings)]
     steady, variance, along = (np.concatenate(each, axis=2) for each in zip(*parts, strict=True))
+    return _shared_out(precision, out, q, k, v, steady, variance, along)
+
+
+def least_output_scatter(
+    precision: Precision, out: Array, q: Array, k: Array, v: Array, squares: Array
+) -> Scatter:
+    """Less than `output_scatter`: it leaves out the errors of the scores. `squares` is p²·v²."""
+    (stored, cut), total = _variances(precision), stacked(out, k)
+    steady = (1.5 * precision.unit + 2 * precision.operand) * np.abs(total)
+    steady += _accumulated(precision, v.shape[2], total, squares)
+    variance = (2 * stored + cut) * squares + 2 * stored * total * total
+    return _shared_out(precision, out, q, k, v, steady, variance, np.zeros_like(total))
+
+
+def _shared_out(precision: Precision, out: Array, *arrays: Array) -> Scatter:
+    q, k, v, steady, variance, along = arrays
     # A weight's error reaches its whole row, as far as v's columns are alike. A key's error
     # reaches all rows, as far as the queries are.
     along += common_share(v)

@@ -9,7 +9,13 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape, Step
-from optest.ops.catalogue.linear.attention_bands import bands, gradients, joined, log_sum
+from optest.ops.catalogue.linear.attention_bands import (
+    are_finite,
+    bands,
+    gradients,
+    joined,
+    log_sum,
+)
 from optest.ops.catalogue.linear.attention_bounds import (
     attention_error,
     attention_grad_error,
@@ -109,14 +115,14 @@ def _check_rank(name: str, shape: Shape) -> None:
 
 def _attention(q: Array, k: Array, v: Array, *, follow: Choices, **settings: Any) -> Array:
     parts = [
-        follow.patch(NO_KEYS, band.peak == -np.inf, band.p @ v, no_keys_nan=np.nan)
-        for band in bands(q, k, **settings)
+        follow.patch(NO_KEYS, band.peak == -np.inf, band.p @ v[band.keys], no_keys_nan=np.nan)
+        for band in bands(q, k, **settings, trim=are_finite(v))
     ]
     return joined(parts, (*q.shape[:3], v.shape[3]))
 
 
 def _log_sums(q: Array, k: Array, **settings: Any) -> Array:
-    return joined(list(map(log_sum, bands(q, k, **settings))), q.shape[:3])
+    return joined(list(map(log_sum, bands(q, k, **settings, trim=True))), q.shape[:3])
 
 
 def _by_token(*patterns: rows.Pattern) -> Recipe:
@@ -240,6 +246,7 @@ attention = Op(
     conventions=(NO_KEYS,),
     aliases=("scaled_dot_product_attention", "dot_product_attention", "sdpa", "flash_attention"),
     flops=_flops,
+    has_sketch=True,
     is_worth_drawing=scores_fit,
     growth=replace(_GROWTH, outputs=(added_output(_LOG_SUMS),)),
 )

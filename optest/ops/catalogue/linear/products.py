@@ -10,7 +10,7 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array, find_dtype
 from optest.data.threads import in_order
 from optest.model.programs import Attrs, Shape, Step
-from optest.ops.catalogue.linear.sums import BIAS, factor, with_bias
+from optest.ops.catalogue.linear.sums import BIAS, are_moderate, factor, with_bias
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr, or_null
 from optest.ops.core.bounds import Precision, Terms, sum_to
@@ -28,6 +28,9 @@ EDGE_SIZES = (
 _LARGE_PRODUCT = 1 << 30
 """Multiplications."""
 _BAND_ROWS = 256
+_LARGE_FACTOR = 1 << 21
+"""Elements. No block holds all of such a matrix."""
+_SKETCHED_DEPTH, _SKETCHED_SHARE = 64, 16
 
 
 def columns_for(first: Shape) -> int:
@@ -55,6 +58,11 @@ class MatrixProduct(Geometry):
         a, b = shapes["a"], shapes["b"]
         if len(a) < 2 or len(b) < 2:
             return None
+        if b[-2] * b[-1] > _LARGE_FACTOR:
+            whole = self.infer(shapes, attrs)[0]
+            of_b = (*align(b[:-2], whole[:-2]), None, len(whole) - 1)
+            crossed = {"a": (*align(a[:-1], whole[:-1]), None), "b": of_b}
+            return Split(whole, crossed, (tuple(range(len(whole))),), is_crossed=True)
         domain = self.infer(shapes, attrs)[0][:-1]
         maps = {"a": (*align(a[:-1], domain), None), "b": (*align(b[:-2], domain[:-1]), None, None)}
         return Split(domain, maps, ((*align(domain, domain), None),))
@@ -94,6 +102,10 @@ class Affine(Geometry):
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         domain = shapes["x"][:-1]
         along = (*align(domain, domain), None)
+        if math.prod(weight := shapes["weight"]) > _LARGE_FACTOR:
+            maps = {"x": along, "weight": (len(domain), None), "bias": (len(domain),)}
+            y = (*along[:-1], len(domain))
+            return Split((*domain, weight[0]), maps, (y,), is_crossed=True)
         return Split(domain, {"x": along, "weight": (None, None), "bias": (None,)}, (along,))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
@@ -133,9 +145,22 @@ def _matmul(a: Array, b: Array, to: str | None = None) -> Array:
     return matrix_product(a, b)
 
 
+def _understated_product(a: Array, b: Array) -> Array:
+    """Of float32 factors with no sign."""
+    return np.multiply(matrix_product(a, b), 0.99, dtype=np.float64)
+
+
 def matmul_error(precision: Precision, out: Array, a: Array, b: Array, **_: Any) -> Terms:
     by_lines = b.ndim > 1 and a.shape[:-1] == out.shape[:-1]
-    return precision.contraction(matrix_product, a, b, out, a.shape[-1], by_lines=by_lines)
+    depth, product = a.shape[-1], matrix_product
+    if precision.sketch and b.ndim > 1 and DTYPES[out.dtype.name].is_float:
+        # Some of the terms are less than all. Where factors are cut, the errors need them all.
+        if not (precision.operand or precision.short_accumulator):
+            some = slice(max(_SKETCHED_DEPTH, depth // _SKETCHED_SHARE))
+            a, b = a[..., some], b[..., some, :]
+        if are_moderate(a, b):
+            a, b, product = a.astype(np.float32), b.astype(np.float32), _understated_product
+    return precision.contraction(product, a, b, out, depth, by_lines=by_lines)
 
 
 @dataclass(frozen=True)
@@ -238,6 +263,7 @@ matmul = Op(
     kinds=NUMBERS,
     aliases=("mm", "bmm", "batch_matmul", "batch_matmul_v2", "matmul_v2"),
     flops=products("out", _depth),
+    has_sketch=True,
     growth=Growth(attrs=(TO,)),
     is_worth_drawing=widens,
 )
@@ -264,6 +290,7 @@ linear = Op(
     kinds=NUMBERS,
     aliases=("dense",),
     flops=products("y", _depth),
+    has_sketch=True,
     derivative={
         "x": "dy @ weight",
         "weight": "transpose(matmul_grad(x, transpose(weight, axes=(1, 0)), dy)[1], axes=(1, 0))",

@@ -22,6 +22,11 @@ def factor(depth: rows.Axes, *, first: bool) -> Recipes:
     }
 
 
+def are_moderate(*factors: Array) -> bool:
+    """Whether sums of their squares' products are sure to fit in float32."""
+    return all(-1e6 < each.min(initial=0) <= each.max(initial=0) < 1e6 for each in factors)
+
+
 def scaled_sum(
     precision: Precision, total: Array, magnitude: Array, count: int, each: float
 ) -> Terms:
