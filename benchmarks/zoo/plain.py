@@ -22,6 +22,7 @@ TOLERANCES = {
 """The default rtol and atol of `torch.testing.assert_close`. Other dtypes must be equal."""
 _POSITIVE = {"sqrt", "rsqrt", "log", "log2", "log1p", "pow"}
 _BOUNDED = {
+    "nms",
     "multinomial",
     "adam",
     "adamw",

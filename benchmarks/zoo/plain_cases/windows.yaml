@@ -1,0 +1,23 @@
+golden: live
+cases:
+  - {op: conv1d, shape: [2, 8, 64]}
+  - {op: conv3d, shape: [2, 4, 8, 8, 8]}
+  - {op: conv_transpose1d, shape: [2, 8, 32], attrs: {stride: 2}}
+  - {op: conv_transpose2d, shape: [2, 8, 16, 16], attrs: {stride: 2}}
+  - {op: im2col, shape: [2, 4, 16, 16], attrs: {kernel: 3}}
+  - {op: gemm, shape: [64, 64]}
+  - {op: einsum, shape: {a: [64, 64], b: [64, 64]}, attrs: {equation: "ik,kj->ij"}}
+  - {op: lstm_cell, shape: {x: [8, 32], h: [8, 32]}}
+  - {op: gru_cell, shape: {x: [8, 32], h: [8, 32]}}
+  - {op: max_pool1d, shape: [2, 8, 64], attrs: {kernel: 2}}
+  - {op: max_pool3d, shape: [2, 4, 8, 8, 8], attrs: {kernel: 2}}
+  - {op: avg_pool3d, shape: [2, 4, 8, 8, 8], attrs: {kernel: 2}}
+  - {op: max_pool2d_grad, shape: [2, 8, 16, 16], attrs: {kernel: 2}}
+  - {op: avg_pool2d_grad, shape: [2, 8, 16, 16], attrs: {kernel: 2}}
+  - {op: adaptive_avg_pool2d, shape: [2, 8, 16, 16], attrs: {output_size: 4}}
+  - {op: resize, shape: [2, 8, 16, 16], attrs: {size: 32, mode: linear}}
+  - {op: resize_grad, shape: [2, 8, 16, 16], attrs: {size: 32, mode: linear}}
+  - {op: grid_sample, shape: [2, 8, 16, 16]}
+  - {op: roi_align, shape: [2, 8, 16, 16], attrs: {output_size: 7}}
+  - {op: pixel_shuffle, shape: [2, 8, 16, 16]}
+  - {op: nms, shape: [64, 4]}
