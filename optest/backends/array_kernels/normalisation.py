@@ -203,8 +203,8 @@ def batch_norm_grad(
 
 
 def _window_means(xp: Namespace, x: Tensor, size: int, before: int) -> Tensor:
-    margins = [(0, 0), (before, size - 1 - before), *[(0, 0)] * (x.ndim - 2)]
-    padded = xp.pad(x, margins)
+    padded = xp.zeros((len(x), x.shape[1] + size - 1, *x.shape[2:]), x.dtype)
+    padded[:, before : before + x.shape[1]] = x
     return sum(padded[:, start : start + x.shape[1]] for start in range(size)) / size
 
 

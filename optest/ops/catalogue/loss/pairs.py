@@ -186,8 +186,8 @@ kl_div = _paired(
     {
         "each": "dy / x.shape[0] if reduction == 'batchmean' and x.ndim and x.size else up",
         "x": "-each * (exp(target) if log_target else target)",
-        "target": "each * (exp(target) * (target - x + 1) if log_target"
-        " else log(target) + target / target - x)",
+        "target": "each * exp(target) * (target - x) + each * exp(target) if log_target"
+        " else each * log(target) + each * target / target - each * x",
     },
     attrs=(
         reduction_attr("mean", "batchmean", "sum", "none"),

@@ -265,6 +265,10 @@ def _cross_entropy_grad_error(
     underflow = (
         2 * precision.tiny * (np.maximum(mass, 1) + terms * p * _of_classes(weight, x).max())
     )
+    # Autodiff through the maximum hands the peak what the roundings of its row leave over.
+    at_peak = x == logits.peak_of(x, (axis,))
+    error += at_peak * 3 * precision.narrow * mass
+    underflow = underflow + at_peak * x.shape[axis] * precision.tiny
     return np.asarray(error * upstream + underflow * (upstream > 0))
 
 

@@ -93,7 +93,8 @@ _SLOPES = {
     **{f"{v}_length": f"maximum(l2_norm({v}, axis=axis, keepdims=true), eps)" for v in "xy"},
     **{f"{v}_unit": f"{v} / {v}_length" for v in "xy"},
     **{
-        v: f"up * ({other}_unit - where({v}_length > eps, cosine * {v}_unit, 0)) / {v}_length"
+        v: f"up * {other}_unit / {v}_length"
+        f" - where({v}_length > eps, up * cosine / {v}_length * {v}_unit, 0)"
         for v, other in ("xy", "yx")
     },
 }

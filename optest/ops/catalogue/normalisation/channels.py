@@ -77,8 +77,12 @@ class _Norm:
         standard, axes = self.standard(), _all_but_channels(dy)
         dx = pull_back_error(precision, standard, self.rows(dy * _per_channel(dy, weight)[0]))
         z, z_error = self.restored(standard.z), self.restored(standard.error(precision))
-        dweight = precision.weighted_sum(z, z_error, dy, axes)
-        return self.restored(dx), dweight, precision.sum(dy, axes)
+        # Kernels sum (x − mean)·dy, whose terms may underflow, and divide by the spread after.
+        lost = self.restored(np.broadcast_to(precision.tiny / standard.spread, standard.z.shape))
+        gain = np.abs(weight).max(initial=1)
+        dx = self.restored(dx + np.abs(standard.z) / standard.spread * self.rows(lost) * gain)
+        dweight = precision.weighted_sum(z, z_error, dy, axes).plus(lost.sum(axes, keepdims=True))
+        return dx, dweight, precision.sum(dy, axes)
 
 
 def _gradients(x: Array, weight: Array, dy: Array, **settings: Any) -> tuple[Array, ...]:

@@ -99,7 +99,7 @@ prod = reduction(
     # The product of the others, which is 0 if any of them is.
     derivative={
         "zero": "where(x == 0, 1, 0)",
-        "is_spared": "sum(zero, axis=axis, keepdims=true) == zero",
+        "is_spared": "sum(zero, axis=axis, keepdims=true) - zero < 0.5",
         "others": "prod(x + zero, axis=axis, keepdims=true) / (x + zero)",
         "x": "spread(dy, x, axis, keepdims) * where(is_spared, others, 0)",
     },

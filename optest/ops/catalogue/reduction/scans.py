@@ -78,7 +78,7 @@ cumprod = Op(
     flops=one_for_each("x"),
     derivative={
         "zero": "where(x == 0, 1, 0)",
-        "is_first_zero": "zero * cumsum(zero, axis=axis) == 1",
+        "is_first_zero": "where(x == 0, cumsum(zero, axis=axis), 2) < 1.5",
         "past_it": "dy * cumprod(where(is_first_zero, 1, x), axis=axis)",
         "x": f"where(is_first_zero, {_from_the_end('cumsum', 'past_it')},"
         f" {_from_the_end('cumsum', 'dy * y')} / (x + zero))",

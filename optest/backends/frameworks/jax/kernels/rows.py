@@ -1,59 +1,39 @@
-"""Reductions, softmax, norms and losses."""
+"""Reductions and softmax."""
 
 from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
-from jax import lax, nn
+from jax import lax, nn, ops
 
 from optest.backends.frameworks.base import (
     Composed,
     Kernels,
     every_axis,
 )
-from optest.backends.frameworks.jax.kernels.shared import autodiff, by_channel, widened
+from optest.backends.frameworks.jax.kernels.shared import autodiff, widened
 
 
-def _standardized(x: Any, axis: Any, eps: float) -> Any:
-    return nn.standardize(widened(x), axis, epsilon=eps, algorithm="stable").astype(x.dtype)
+def _norm(x: Any, axis: Any, keepdims: bool, p: float = 2) -> Any:
+    return jnp.linalg.vector_norm(x, axis=every_axis(axis, x.ndim), keepdims=keepdims, ord=p)
 
 
-def _layer_norm(x: Any, weight: Any, bias: Any, eps: float) -> Any:
-    return _standardized(x, -1, eps) * weight + bias
+def _median(x: Any, axis: int, keepdims: bool) -> Any:
+    """`jnp.median` would average two elements, and gives no index."""
+    middle = jnp.take(jnp.argsort(x, axis), jnp.array([(x.shape[axis] - 1) // 2]), axis)
+    is_nan = jnp.isnan(x)
+    index = jnp.where(is_nan.any(axis, keepdims=True), is_nan.argmax(axis, keepdims=True), middle)
+    picked = jnp.take_along_axis(x, index, axis), index
+    return picked if keepdims else tuple(each.squeeze(axis) for each in picked)
 
 
-def _rms_norm(x: Any, weight: Any, eps: float) -> Any:
-    wide = widened(x)
-    return (wide * lax.rsqrt(jnp.mean(wide * wide, -1, keepdims=True) + eps)).astype(
-        x.dtype
-    ) * weight
-
-
-def _group_norm(x: Any, weight: Any, bias: Any, groups: int, eps: float) -> Any:
-    grouped = x.reshape(x.shape[0], groups, x.shape[1] // groups, *x.shape[2:])
-    normal = _standardized(grouped, tuple(range(2, grouped.ndim)), eps).reshape(x.shape)
-    return normal * by_channel(weight, x) + by_channel(bias, x)
-
-
-def _batch_norm(x: Any, *statistics: Any, eps: float) -> Any:
-    weight, bias, mean, var = (by_channel(widened(each), x) for each in statistics)
-    normal = nn.standardize(widened(x), mean=mean, variance=var, epsilon=eps)
-    return (normal * weight + bias).astype(x.dtype)
-
-
-def _cross_entropy(x: Any, target: Any, reduction: str, ignore_index: int) -> Any:
-    axis, counted = min(1, x.ndim - 1), target != ignore_index
-    chosen = jnp.expand_dims(jnp.where(counted, target, 0), axis)
-    picked = jnp.take_along_axis(nn.log_softmax(widened(x), axis), chosen, axis).squeeze(axis)
-    losses = jnp.where(counted, -picked, 0)
-    if reduction != "none":
-        losses = losses.sum() / (counted.sum() if reduction == "mean" else 1)
-    return losses.astype(x.dtype)
-
-
-def _mse_loss(x: Any, target: Any, reduction: str) -> Any:
-    losses = jnp.square(widened(x) - target)
-    return (losses if reduction == "none" else getattr(jnp, reduction)(losses)).astype(x.dtype)
+def _cummax(x: Any, axis: int) -> Any:
+    """The values are taken at the indices, so that the gradient at a tie goes to one of them."""
+    axis %= x.ndim
+    wide = widened(x) if jnp.issubdtype(x.dtype, jnp.floating) else x  # for the gradient's sums
+    reaches = (x == lax.cummax(x, axis)) | jnp.isnan(x)
+    indices = lax.cummax(jnp.where(reaches, lax.broadcasted_iota("int64", x.shape, axis), 0), axis)
+    return jnp.take_along_axis(wide, indices, axis).astype(x.dtype), indices
 
 
 KERNELS: Kernels = {
@@ -63,26 +43,26 @@ KERNELS: Kernels = {
     "max": jnp.max,
     "min": jnp.min,
     "logsumexp": nn.logsumexp,
-    "l2_norm": lambda x, axis, keepdims: jnp.linalg.vector_norm(
-        x, axis=every_axis(axis, x.ndim), keepdims=keepdims
-    ),
+    "l2_norm": _norm,
     "var": jnp.var,
     "argmax": jnp.argmax,
     "argmin": jnp.argmin,
     "cumsum": lambda x, axis: jnp.cumsum(x, axis, x.dtype),
     "softmax": nn.softmax,
     "log_softmax": nn.log_softmax,
-    "layer_norm": Composed(_layer_norm),
-    "rms_norm": Composed(_rms_norm),
-    "layer_norm_grad": Composed(
-        lambda x, weight, dy, eps: autodiff(_layer_norm)(
-            x, weight, jnp.zeros_like(weight), dy, eps=eps
-        )
-    ),
-    "rms_norm_grad": Composed(autodiff(_rms_norm)),
-    "group_norm": Composed(_group_norm),
-    "batch_norm": Composed(_batch_norm),
-    "cross_entropy": Composed(_cross_entropy),
-    "mse_loss": Composed(_mse_loss),
+    "all": jnp.all,
+    "any": jnp.any,
+    "count_nonzero": jnp.count_nonzero,
+    "std": jnp.std,
+    "p_norm": _norm,
+    "median": Composed(_median),
+    "cumprod": lambda x, axis: jnp.cumprod(x, axis, x.dtype),
+    "cummax": Composed(_cummax),
+    "logcumsumexp": lambda x, axis: lax.cumlogsumexp(x, axis % x.ndim),
+    "bincount": jnp.bincount,
+    "segment_sum": ops.segment_sum,
+    "segment_max": ops.segment_max,
+    "mean_grad": autodiff(jnp.mean),
+    "max_grad": autodiff(jnp.max),
 }
 TAKES = {"argmax": ("all_axes",), "argmin": ("all_axes",)}

@@ -1,4 +1,4 @@
-"""Reductions, softmax, norms and losses."""
+"""Reductions and softmax."""
 
 from typing import Any
 
@@ -14,22 +14,8 @@ def _reduction(reduce: Function) -> Function:
     return lambda x, axis, keepdims: reduce(x, every_axis(axis, x.ndim), keepdims)
 
 
-def _layer_norm(x: Any, weight: Any, bias: Any, eps: float) -> Any:
-    return ops.LayerNorm(x.ndim - 1, x.ndim - 1, eps)(x, weight, bias)[0]
-
-
-def _rms_norm(x: Any, weight: Any, eps: float) -> Any:
-    return ops.rms_norm(x, weight, eps)[0]
-
-
 def _sum(x: Any, axis: Any, keepdims: bool) -> Any:
     return ops.ReduceSum(keepdims)(x, every_axis(axis, x.ndim))
-
-
-def _l2_norm(x: Any, axis: Any, keepdims: bool) -> Any:
-    if not x.ndim:
-        raise NotImplementedError("mindspore's LpNorm needs an axis")
-    return ops.LpNorm(list(every_axis(axis, x.ndim)), 2, keepdims, 0.0)(x)
 
 
 def _var(x: Any, axis: Any, keepdims: bool, correction: int) -> Any:
@@ -52,16 +38,42 @@ def _log_softmax_grad(y: Any, dy: Any, axis: Any) -> Any:
     return grads.LogSoftmaxGrad(axis)(y, dy)
 
 
-def _layer_norm_grad(x: Any, weight: Any, dy: Any, eps: float) -> Any:
-    return autodiff(_layer_norm)(x, weight, ops.zeros_like(weight), dy, eps=eps)
+def _p_norm(x: Any, axis: Any, keepdims: bool, p: float) -> Any:
+    if not x.ndim or p < 0 or p % 1 != 0:
+        raise NotImplementedError("mindspore's LpNorm needs an axis and a whole order")
+    return ops.LpNorm(list(every_axis(axis, x.ndim)), int(p), keepdims, 0.0)(x)
 
 
-def _group_norm(x: Any, weight: Any, bias: Any, groups: int, eps: float) -> Any:
-    return ops.group_norm(x, groups, weight, bias, eps)
+def _l2_norm(x: Any, axis: Any, keepdims: bool) -> Any:
+    return _p_norm(x, axis, keepdims, 2)
 
 
-def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, var: Any, eps: float) -> Any:
-    return ops.batch_norm(x, mean, var, weight, bias, eps=eps)
+def _std(x: Any, axis: Any, keepdims: bool, correction: int) -> Any:
+    return ops.std(x, every_axis(axis, x.ndim), correction, keepdims)
+
+
+def _any(x: Any, axis: Any, keepdims: bool) -> Any:
+    """For uint8, it answers in uint8."""
+    return ops.any(x, every_axis(axis, x.ndim), keepdims).astype(mindspore.bool_)
+
+
+def _count_nonzero(x: Any, axis: Any, keepdims: bool) -> Any:
+    if x.dtype == mindspore.bool_:
+        raise NotImplementedError("mindspore's count_nonzero takes no bool")
+    return ops.count_nonzero(x, every_axis(axis, x.ndim), keepdims, mindspore.int64)
+
+
+def _cumprod(x: Any, axis: int) -> Any:
+    return ops.cumprod(x, axis, x.dtype)
+
+
+def _cummax(x: Any, axis: int) -> Any:
+    values, indices = ops.cummax(x, axis)
+    return values, indices.astype(mindspore.int64)
+
+
+def _bincount(x: Any, length: int) -> Any:
+    return ops.bincount(x, minlength=length).astype(mindspore.int64)
 
 
 KERNELS: Kernels = {
@@ -80,12 +92,19 @@ KERNELS: Kernels = {
     "log_softmax": ops.log_softmax,
     "softmax_grad": _softmax_grad,
     "log_softmax_grad": _log_softmax_grad,
-    "layer_norm": _layer_norm,
-    "rms_norm": _rms_norm,
-    "layer_norm_grad": _layer_norm_grad,
-    "rms_norm_grad": autodiff(_rms_norm),
-    "group_norm": _group_norm,
-    "batch_norm": _batch_norm,
-    "cross_entropy": ops.cross_entropy,
-    "mse_loss": ops.mse_loss,
+    "all": _reduction(ops.all),
+    "any": _any,
+    "count_nonzero": _count_nonzero,
+    "std": _std,
+    "p_norm": _p_norm,
+    "median": ops.median,
+    "cumprod": _cumprod,
+    "cummax": _cummax,
+    "logcumsumexp": ops.logcumsumexp,
+    "bincount": _bincount,
+    "segment_sum": ops.unsorted_segment_sum,
+    "segment_max": ops.unsorted_segment_max,
+    "mean_grad": autodiff(_reduction(ops.mean)),
+    "max_grad": autodiff(_reduction(ops.amax)),
 }
+TAKES = {"argmax": ("all_axes",), "argmin": ("all_axes",)}

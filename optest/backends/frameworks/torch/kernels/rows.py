@@ -1,4 +1,4 @@
-"""Reductions, softmax, norms and losses."""
+"""Reductions and softmax."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from torch.nn import functional
 from optest.backends.frameworks.base import Function, InSteps, Kernels, every_axis
 from optest.backends.frameworks.torch.kernels.shared import aten, autodiff, on_cuda
 from optest.model.programs import Step
+from optest.ops.core.geometry import collapsed
 
 
 def _reduction(reduce: Function) -> Function:
@@ -24,24 +25,38 @@ def _prod(x: Any, axis: Any, keepdims: bool) -> Any:
     others = [each for each in range(x.ndim) if each not in axes]
     merged = x.permute([*others, *axes]).flatten(len(others))
     y = torch.prod(merged, -1, dtype=x.dtype)
-    return y.reshape([1 if i in axes else n for i, n in enumerate(x.shape)]) if keepdims else y
+    return y.reshape(collapsed(tuple(x.shape), axes)) if keepdims else y
 
 
-def _layer_norm(x: Any, weight: Any, bias: Any, eps: float) -> Any:
-    return functional.layer_norm(x, x.shape[-1:], weight, bias, eps)
+def _segments(reduce: str) -> Function:
+    def kernel(x: Any, segment_ids: Any, num_segments: int) -> Any:
+        """A negative id goes to a spare segment."""
+        ids = torch.where(segment_ids < 0, num_segments, segment_ids)
+        y = x.new_zeros(num_segments + 1, *x.shape[1:])
+        if reduce == "sum":
+            return y.index_add(0, ids, x)[:-1]
+        # The gradient is shared with an initial value that ties, even one that is left out.
+        y = y.fill_(-torch.inf) if x.is_floating_point() else y
+        index = ids.reshape(-1, *[1] * (x.ndim - 1)).expand_as(x)
+        return y.scatter_reduce(0, index, x, reduce, include_self=False)[:-1]
+
+    return kernel
 
 
-def _rms_norm(x: Any, weight: Any, eps: float) -> Any:
-    return functional.rms_norm(x, x.shape[-1:], weight, eps)
+def _count_nonzero(x: Any, axis: Any, keepdims: bool) -> Any:
+    axes = every_axis(axis, x.ndim)
+    y = torch.count_nonzero(x, axes)
+    return y.reshape(collapsed(tuple(x.shape), axes)) if keepdims else y
+
+
+def _truth(reduce: Function) -> Function:
+    """For uint8, torch answers in uint8."""
+    return lambda x, **attrs: _reduction(reduce)(x, **attrs).bool()
 
 
 def _off_the_last_axis(step: Step, layout: str, device: str) -> bool:
     """There it stores each exp before it divides."""
     return step.attrs["axis"] not in (-1, len(step.inputs["x"].shape) - 1)
-
-
-def _l2_normalize(x: Any, axis: int, eps: float) -> Any:
-    return functional.normalize(x, dim=axis, eps=eps)
 
 
 KERNELS: Kernels = {
@@ -62,33 +77,21 @@ KERNELS: Kernels = {
         lambda y, dy, axis: aten._softmax_backward_data(dy, y, axis, y.dtype), on_cuda
     ),
     "log_softmax_grad": lambda y, dy, axis: aten._log_softmax_backward_data(dy, y, axis, y.dtype),
-    "layer_norm": _layer_norm,
-    "rms_norm": _rms_norm,
-    "layer_norm_grad": InSteps(
-        lambda x, weight, dy, eps: autodiff(_layer_norm)(
-            x, weight, torch.zeros_like(weight), dy, eps=eps
-        )
-    ),
-    "rms_norm_grad": autodiff(_rms_norm),
-    "group_norm": lambda x, weight, bias, groups, eps: functional.group_norm(
-        x, groups, weight, bias, eps
-    ),
-    "batch_norm": InSteps(
-        lambda x, weight, bias, mean, var, eps: functional.batch_norm(
-            x, mean, var, weight, bias, training=False, eps=eps
-        )
-    ),
-    "cross_entropy": InSteps(functional.cross_entropy),
-    "cross_entropy_grad": InSteps(autodiff(functional.cross_entropy, slice(1))),
-    "l2_normalize": InSteps(_l2_normalize),
-    "l2_normalize_grad": InSteps(autodiff(_l2_normalize)),
+    "all": _truth(torch.all),
+    "any": _truth(torch.any),
+    "count_nonzero": _count_nonzero,
+    "std": _reduction(torch.std),
+    "p_norm": lambda x, p, **attrs: _reduction(torch.linalg.vector_norm)(x, ord=p, **attrs),
+    "median": lambda x, axis, keepdims: torch.median(x, axis, keepdims),
+    "cumprod": lambda x, axis: torch.cumprod(x, axis, dtype=x.dtype),
+    "cummax": lambda x, axis: torch.cummax(x, axis),
+    "logcumsumexp": lambda x, axis: torch.logcumsumexp(x, axis),
+    "bincount": lambda x, length: torch.bincount(x, minlength=length),
+    "segment_sum": _segments("sum"),
+    "segment_max": _segments("amax"),
+    "mean_grad": autodiff(_reduction(torch.mean)),
+    "max_grad": autodiff(_reduction(torch.amax)),
     "embedding": functional.embedding,
     "embedding_grad": autodiff(functional.embedding, slice(1, 2)),
-    "mse_loss": InSteps(functional.mse_loss),
 }
-TAKES = {
-    "argmax": ("all_axes",),
-    "argmin": ("all_axes",),
-    "layer_norm": ("no_weight", "no_bias"),
-    "rms_norm": ("no_weight",),
-}
+TAKES = {"argmax": ("all_axes",), "argmin": ("all_axes",)}
