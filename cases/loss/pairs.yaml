@@ -33,3 +33,8 @@ cases:
     cases:
       - {shapes: [[9, 37], {x: [3, 7, 1], y: [1, 7, 4]}], backward: true}
       - {name: hard, dtype: float64, shape: [9, 37], data: edge}
+      - name: short_vectors
+        description: eps bounds each length, and not their product.
+        shape: [1, 2]
+        inputs: {x: [[3.0e-5, 4.0e-5]], y: [[4.0e-5, 3.0e-5]]}
+  - {name: batchmean, op: kl_div, dtypes: [float16, bfloat16], attrs: {reduction: batchmean}}
