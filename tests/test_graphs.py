@@ -168,7 +168,7 @@ def test_an_index_input_keeps_its_dtype_and_data(project):
         ("graph: {y: x +}", 1, "cannot read 'x +'"),
         ("graph:\n  y: x\noutputs: [z]", 3, "makes no 'z'"),
         ("graph:\n  y: x if x else -x", 2, "where(cond, x, y)"),
-        ("graph:\n  y: cumsum(x)\nbackward: true", 3, "needs the op cumsum_grad"),
+        ("graph:\n  y, h: adagrad(x, a, g)\nbackward: true", 3, "needs the op adagrad_grad"),
         ("graph:\n  y: x @ x", 3, "matmul cannot take this shape"),
     ],
 )

@@ -23,7 +23,7 @@ def _sample_weights(
     xp: Namespace, x: Tensor, target: Tensor, weight: Tensor, ignored: int
 ) -> Tensor:
     kept = target != ignored
-    return kept.astype(x.dtype) * (1 if weight is None else weight[target * kept])
+    return kept.astype(x.dtype) * (1 if weight is None else weight[target % len(weight)])
 
 
 def nll_loss(
@@ -38,7 +38,7 @@ def nll_loss(
 ) -> Tensor:
     scores, kept = _classes_last(xp, x), target != ignore_index
     shares = _sample_weights(xp, x, target, weight, ignore_index)
-    losses = -xp.take_along_axis(scores, (target * kept)[..., None], -1)[..., 0] * shares
+    losses = -xp.take_along_axis(scores, target[..., None] % scores.shape[-1], -1)[..., 0] * shares
     if label_smoothing:
         spread = _total(xp, scores if weight is None else scores * weight) / scores.shape[-1]
         losses = losses * (1 - label_smoothing) - spread * label_smoothing

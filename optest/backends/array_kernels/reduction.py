@@ -186,7 +186,7 @@ def bincount(xp: Namespace, x: Tensor, *, length: int) -> Tensor:
 
 
 def _by_segment(join: Any, y: Tensor, x: Tensor, segment_ids: Tensor) -> Tensor:
-    kept = segment_ids >= 0
+    kept = (segment_ids >= 0) & (segment_ids < len(y))
     join.at(y, segment_ids[kept], x[kept])
     return y
 

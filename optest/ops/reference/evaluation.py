@@ -291,7 +291,9 @@ def _accepted(
 
 def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> None:
     """With more digits in its inputs, a step is rounded once more on the way to its dtype."""
-    estimate.error = estimate.settled().error + precision.work * np.abs(estimate.value) + regrouped
+    # In another order, a partial result may underflow where this one does not.
+    lost = precision.work * np.abs(estimate.value) + 2 * precision.tiny * (estimate.value != 0)
+    estimate.error = estimate.settled().error + lost + regrouped
 
 
 def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) -> Precision | None:
