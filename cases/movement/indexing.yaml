@@ -18,9 +18,14 @@ cases:
   - op: one_hot
     shape: [3, 10]
     attrs: {classes: 7}
-    include: ../shared/moving.yaml
+    dtype: int64
     cases:
-      - {name: settings, attrs: [{classes: 7, axis: 1}, {classes: 5, axis: 0, "on": 0.9, "off": 0.025}]}
+      - {name: smoke, tags: [movement, level0]}
+      - {name: narrow_indices, dtypes: [int8, uint8], data: edge, attrs: {classes: 300}}
+      - name: settings
+        attrs:
+          - {classes: 7, axis: 1, to: bool}
+          - {classes: 5, axis: 0, on_value: 0.9, off_value: 0.025, to: float64}
       - name: past_the_classes
         description: Such an index marks nothing.
         shape: [4]
@@ -37,7 +42,7 @@ cases:
     include: ../shared/moving.yaml
     cases:
       - {name: gradient, backward: true, shape: [5, 7, 3], attrs: [{}, {reduction: add}]}
-      - {name: sums, dtypes: [float64, int64], data: edge, attrs: {reduction: add}}
+      - {name: sums, dtypes: [float32, float64, int64], data: edge, attrs: {reduction: add}}
       - {name: from_the_end, shape: [3, 5], inputs: {index: {values: [[-1, 0], [2, -4], [-3, -1]]}}}
 
   - op: index_put
@@ -47,5 +52,5 @@ cases:
         backward: true
         shapes: [[9, 7], {x: [5, 7, 3], index: [3, 1], index2: [4], values: [4, 1]}]
         attrs: [{}, {accumulate: true}]
-      - {name: sums, dtypes: [float64, int64], data: edge, attrs: {accumulate: true}}
+      - {name: sums, dtypes: [float32, float64, int64], data: edge, attrs: {accumulate: true}}
       - {name: from_the_end, shape: [5, 3], inputs: {index: {values: [-1, 0, -4]}}}

@@ -63,4 +63,5 @@ cases:
       - name: planes
         backward: true
         attrs: [{offset: 8}, {offset: -2, axis1: 2, axis2: 1}, {offset: 1, axis1: -1, axis2: 0}]
+      - {name: square, shape: [7, 7], attrs: {offset: 2}}
       - {name: past_the_corner, tags: [movement, empty], attrs: {offset: -5}}

@@ -1,12 +1,15 @@
 """Ops that read by index, and `one_hot`."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array
+from optest.data.dtypes import DTYPES, Array
+from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape, Step
+from optest.ops.catalogue.cast.records import dtype_attr
 from optest.ops.catalogue.movement import indices, settings
 from optest.ops.catalogue.movement.following import (
     call,
@@ -19,7 +22,8 @@ from optest.ops.catalogue.movement.shapes import Gathering, Tuples, shapes_of_ra
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.geometry import Geometry, Shapes, Split
-from optest.ops.core.record import ANY_KIND, Input, Op
+from optest.ops.core.recipes import Site
+from optest.ops.core.record import ANY_KIND, Input, Op, Output
 from optest.ops.core.templates import LENGTH, Sized, Template
 from optest.ops.reference.graph import Value
 
@@ -73,6 +77,11 @@ gather_nd = Op(
 
 class Marking(Geometry):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        for name in ("on", "off"):
+            if not DTYPES[attrs["to"]].holds(attrs[name]):
+                raise ValueError(
+                    f"{name} is {attrs[name]}, which {attrs['to']} cannot hold; set to"
+                )
         return (with_new_axis(shapes["index"], attrs["axis"], attrs["classes"]),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
@@ -91,7 +100,7 @@ class Marking(Geometry):
         return [Template(text, {"axis": axis, **classes}, kinds) for text, axis in axes.items()]
 
 
-def _one_hot(index: Array, *, classes: int, axis: int, on: float, off: float) -> Array:
+def _one_hot(index: Array, *, classes: int, axis: int, on: float, off: float, to: str) -> Array:
     is_on = np.moveaxis(index[..., None] == np.arange(classes), -1, axis)
     return np.where(is_on, on, off)
 
@@ -102,20 +111,28 @@ def _one_hot_carry(errors: Sequence[Array], inputs: Sequence[Array], **attrs: An
     return np.repeat(gaps, attrs["classes"], attrs["axis"])
 
 
+def _usable_classes(draw: Draw, site: Site) -> int:
+    return int(min(site.attrs["classes"], int(site.dtype.highest) + 1))
+
+
 _CLASSES = dict.fromkeys(("num_classes", "depth"), attrs.positive_count)
 _ELEMENT = settings.element
+_TO = dtype_attr(lambda dtype: True, "a dtype, such as float32 or int64")
 one_hot = Op(
     "one_hot",
     _one_hot,
     None,
-    (Input("index", indices.below(lambda draw, site: site.attrs["classes"]), "int64", "index"),),
-    attrs=(
+    (Input("index", indices.below(_usable_classes), role="index"),),
+    (Output("y", itemgetter("to")),),
+    (
         Attr("classes", attrs.positive_count, spellings=_CLASSES, examples=(5, 1, 33)),
         attrs.axis_attr(-1),
-        Attr("on", _ELEMENT, 1, {"on_value": _ELEMENT}, (1, 0.875, 3), "element"),
-        Attr("off", _ELEMENT, 0, {"off_value": _ELEMENT}, (0, 0.125, -2), "element"),
+        Attr("on", _ELEMENT, 1, {"on_value": _ELEMENT}, (1, 0.9, 3)),
+        Attr("off", _ELEMENT, 0, {"off_value": _ELEMENT}, (0, 0.0125, -2)),
+        Attr("to", _TO, "int64", {"dtype": _TO}, ("int64", "float32", "float16", "bfloat16")),
     ),
-    geometry=Marking(),
-    kinds=ANY_KIND,
+    Marking(),
+    ("int", "uint"),
+    usual_dtypes=("int64", "int32"),
     carry=_one_hot_carry,
 )

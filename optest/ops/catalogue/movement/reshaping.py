@@ -9,7 +9,7 @@ from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.movement import settings
 from optest.ops.catalogue.movement.following import call, carried_by, reshaped
-from optest.ops.catalogue.movement.shapes import shapes_of_rank
+from optest.ops.catalogue.movement.shapes import resized, shapes_of_rank
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.geometry import Geometry, Shapes, Split
@@ -150,11 +150,15 @@ class Tiling(Geometry):
 
 
 def _tile(graph: Graph, x: Value, *, reps: Shape) -> Value:
+    """One axis at a time, since autodiff may store the gradient's sum over each."""
     pairs = _repeats(x.shape, reps)
-    single = [n for copies, size in pairs for n in (1, size)[copies == 1 :]]
-    repeated = tuple(n for copies, size in pairs for n in (copies, size)[copies == 1 :])
-    copies = call("broadcast_to", reshaped(x, single), shape=repeated)
-    return reshaped(copies, list(map(math.prod, pairs)))
+    y: Value = call("reshape", x, shape=tuple(size for _, size in pairs))
+    for axis, (copies, size) in reversed(list(enumerate(pairs))):
+        if copies != 1:
+            single, repeated = (resized(y.shape, axis, count, size) for count in (1, copies))
+            laid_out = call("broadcast_to", reshaped(y, single), shape=repeated)
+            y = reshaped(laid_out, resized(y.shape, axis, copies * size))
+    return y
 
 
 _REPS = settings.list_of(attrs.count)

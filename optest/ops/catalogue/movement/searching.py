@@ -76,7 +76,9 @@ def _rising(run: int, *, close: bool) -> Recipe:
 
     def recipe(draw: Draw, site: Site) -> Array:
         steps = draw.position % site.shape[-1] + draw.uniform()
-        return _on_scale(site, 1 + (steps // run * run if run else steps), close=close)
+        is_whole = steps % 1 < 0.5  # as the values are, so that some meet
+        steps = steps // run * run if run else np.where(is_whole, np.floor(steps), steps)
+        return _on_scale(site, 1 + steps, close=close)
 
     return recipe
 

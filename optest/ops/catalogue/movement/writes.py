@@ -27,7 +27,7 @@ class Writes:
     """The one axis along which an index chooses, if there is only one."""
 
     def _onto(self, start: Array, new: Array, combine: np.ufunc | None) -> Array:
-        y = np.array(start)
+        y = np.array(start, order="C")
         if combine:
             combine.at(y, self.key, new)
         else:

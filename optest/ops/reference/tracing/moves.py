@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape, Step
 from optest.ops.catalogue.movement.records import concat
+from optest.ops.catalogue.movement.writes import Writes
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.geometry import Shapes, Split, broadcast_shape
 from optest.ops.core.record import Input
@@ -158,16 +160,11 @@ def _take(x: Array, index: Array, *, lead: int, trail: int) -> Array:
     return np.asarray(flat[key])
 
 
-def _put(x: Array, index: Array, new: Array, *, lead: int, trail: int) -> Array:
-    flat, key = _places(np.array(x, order="C"), index, lead, trail)
-    flat[key] = new
-    return flat.reshape(x.shape)
+def _put(x: Array, index: Array, new: Array, *, lead: int, trail: int, adds: bool = False) -> Array:
+    return Writes(*_places(x, index, lead, trail), new, adds).result().reshape(x.shape)
 
 
-def _add_at(x: Array, index: Array, new: Array, *, lead: int, trail: int) -> Array:
-    flat, key = _places(np.array(x, order="C"), index, lead, trail)
-    np.add.at(flat, key, new)
-    return flat.reshape(x.shape)
+_add_at = partial(_put, adds=True)
 
 
 def _add_at_error(
