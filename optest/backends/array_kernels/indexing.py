@@ -47,8 +47,11 @@ def gather_nd(xp: Namespace, x: Tensor, index: Tensor, *, batch_dims: int) -> Te
     return x.ravel()[_offsets_of(xp, x, [*batch, *xp.moveaxis(index, -1, 0)])]
 
 
-def one_hot(xp: Namespace, index: Tensor, *, classes: int, axis: int, on: Any, off: Any) -> Tensor:
+def one_hot(
+    xp: Namespace, index: Tensor, *, classes: int, axis: int, on: Any, off: Any, to: str
+) -> Tensor:
     rows = xp.full((index.size, classes + 1), off, xp.asarray([on, off]).dtype)
+    index = index.astype(xp.int64)
     inside = (index >= 0) & (index < classes)
     rows[xp.arange(index.size), xp.where(inside, index, classes).ravel()] = on
     return xp.moveaxis(rows[:, :classes].reshape(*index.shape, classes), -1, axis)
