@@ -92,7 +92,7 @@ def with_values_cut(draft: Draft) -> Iterator[Draft]:
     if not draft.values:
         yield draft
         return
-    shapes = {tensor.name: tensor.shape for tensor in draft.program().inputs}
+    shapes = {tensor.name: tensor.shape for tensor in replace(draft, values={}).program().inputs}
     for from_end in (False, True):
         values = {name: _cut(draft.values[name], shape, from_end) for name, shape in shapes.items()}
         yield replace(draft, values=values)
