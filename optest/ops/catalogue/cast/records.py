@@ -65,6 +65,8 @@ def _roundable(x: Array) -> Array:
 
 
 def _to_power_of_two(x: Array, to: DType, follow: Choices) -> Array:
+    single = rounded(x, DTYPES["float32"])
+    x = follow.patch(DOUBLE_ROUNDING, (single != x) & ~np.isnan(x), x, through_float32=single)
     size = np.maximum(np.abs(x), to.lowest)
     below = np.where(np.isfinite(size), binade(size, to), size)
     above = np.where(below < size, 2 * below, below)

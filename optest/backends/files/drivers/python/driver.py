@@ -87,6 +87,10 @@ class PythonDriver(Driver):
     def kernel(self, plan: Plan) -> Kernel:
         arrays = self.libraries[_library(plan.entry)]
         tensors = [Tensor(0, b.name, b.shape, b.dtype) for b in plan.buffers.values()]
+        for name, dtype in ((tensor.name, DTYPES[tensor.dtype]) for tensor in tensors):
+            if dtype.is_nibble and not arrays.holds(dtype):
+                fix = f"write pack({name}) or bits({name}) under `bind`"
+                raise Skip(f"{arrays.name} has no {dtype.name}; {fix}")
         for layout in plan.step.layouts(plan.layout):
             arrays.check(tensors, layout)
         programs = sum(math.prod(each.grid) for each in plan.launches if each.grid)
