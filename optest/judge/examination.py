@@ -88,6 +88,7 @@ class Examiner:
                 if is_needed and (allowance := drift.allowance_of(estimate, dtype, tolerance)):
                     found = drift.measure(actual, allowance, tensor, region)
                     strong = strong or allowance.zeros_fail(tensor)
+        strong = strong or dtype.is_exponent_only  # which has no zero
         nonzero = not strong and bool(rounded(estimate.value, dtype).any())
         return replace(tally(comparison, strong=strong, nonzero=nonzero), drift=found)
 
