@@ -36,6 +36,8 @@ class FunctionKernel(Kernel):
     def outputs(self) -> list[Any]:
         """One that overwrites an input need not be returned."""
         tensors, result = list(self.step.outputs.values()), self.result
+        if len(tensors) == 1 and result is not None and not isinstance(result, tuple | list):
+            return [result]
         returned = [tensor for tensor in tensors if not tensor.overwrites]
         count = len(result) if isinstance(result, tuple | list) else int(result is not None)
         if len(returned) == len(tensors) or count > len(returned):

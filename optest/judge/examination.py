@@ -1,13 +1,14 @@
 """One block of a test: its references, and how each kernel's output fares against them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded, spacing, widen
+from optest.frozen import frozen
 from optest.judge import drift
 from optest.judge.comparison import Comparison, compare, zeros_pass
 from optest.judge.tally import Tally, tally
@@ -24,7 +25,7 @@ Observer = Callable[[int, Region, Comparison], None]
 """Is shown each region of each output once, by the output's number, in any order and thread."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """What the kernels were given, and what the case says of the answer."""
 
@@ -37,7 +38,7 @@ class Task:
     effort: Effort = FULL
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     outputs: Sequence[Array | None]
     tolerances: Sequence[Tolerance]
@@ -49,7 +50,7 @@ class Answer:
         return self.precision if any(t.kind == "auto" for t in self.tolerances) else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Examiner:
     """Compares regions of one answer."""
 
@@ -90,10 +91,11 @@ class Examiner:
                     strong = strong or allowance.zeros_fail(tensor)
         strong = strong or dtype.is_exponent_only  # which has no zero
         nonzero = not strong and bool(rounded(estimate.value, dtype).any())
-        return replace(tally(comparison, strong=strong, nonzero=nonzero), drift=found)
+        counted = tally(comparison, strong=strong, nonzero=nonzero)
+        return counted if found is None else replace(counted, drift=found)
 
 
-@dataclass(frozen=True)
+@frozen
 class Examination:
     """One answer in one block, under the conventions of `follow`."""
 

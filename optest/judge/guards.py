@@ -13,6 +13,8 @@ _CHUNK = 1 << 18
 def same_bits(first: Array | None, second: Array | None) -> bool:
     if first is None or second is None:
         return first is second
+    if first.size <= _CHUNK:
+        return first.tobytes() == second.tobytes()
     first, second = first.reshape(-1), second.reshape(-1)
     return all(
         first[start : start + _CHUNK].tobytes() == second[start : start + _CHUNK].tobytes()

@@ -6,9 +6,10 @@ reading fits every block.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from optest.data.threads import in_order
+from optest.frozen import frozen
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
 from optest.ops.reference.blocks import Box, Region, join, region_key
@@ -17,7 +18,7 @@ from optest.ops.reference.evaluation import FULL, first_effort
 from optest.ops.reference.stages import Staging
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """An answer, as it fares under one choice of conventions."""
 
@@ -110,6 +111,8 @@ def _advance(examiner: Examiner, readings: Sequence[Reading], block: Block) -> l
 
 
 def _close(examiner: Examiner, reading: Reading) -> Reading:
+    if not reading.sums:
+        return reading
     tallies = list(reading.tallies)
     for (index, _), (region, estimate) in reading.sums.items():
         tallies[index] += examiner.examine(index, region, estimate)
@@ -117,5 +120,7 @@ def _close(examiner: Examiner, reading: Reading) -> Reading:
 
 
 def _best(readings: list[Reading]) -> list[Reading]:
+    if len(readings) == 1:
+        return readings
     fewest = min(reading.mismatched for reading in readings)
     return [reading for reading in readings if reading.mismatched == fewest]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 
 import numpy as np
 
@@ -79,7 +78,13 @@ def would_pass(
 
 def _task(test: Test, inputs: Sequence[Array], given: Mapping[str, Array]) -> Task:
     arrays = {tensor.key: array for tensor, array in zip(test.program.inputs, inputs, strict=True)}
-    is_independent = cache(partial(has_independent_data, test, inputs))
+    known: list[bool] = []
+
+    def is_independent() -> bool:  # `cache` takes longer to set up than a small test to compare
+        if not known:
+            known.append(has_independent_data(test, inputs))
+        return known[0]
+
     return Task(test.program, arrays, given, test.conventions, is_independent)
 
 

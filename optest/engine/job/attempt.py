@@ -26,6 +26,7 @@ from optest.spec.tensors import layout_of, make_inputs
 from optest.syntax.problems import InputError
 
 _SMALL_BYTES = 1 << 16
+_NOTHING_DECLARED = Declaration()
 
 
 def is_small(test: Test) -> bool:
@@ -97,7 +98,7 @@ class Attempt:
     worker: Worker
     choice: int = 0
     """Of an autotuned kernel's configurations."""
-    declaration: Declaration = field(default_factory=Declaration)
+    declaration: Declaration = _NOTHING_DECLARED
     stopped: Stopped | None = None
     findings: list[Finding] = field(default_factory=list)
     runs: list[Sequence[Array | None]] = field(default_factory=list)

@@ -1,13 +1,14 @@
 """The means with which an op says how far off a sound kernel may be."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType
+from optest.frozen import frozen
 from optest.model.programs import Shape
 from optest.ops.core.scatter import Scatter, rounding_variance
 
@@ -32,7 +33,7 @@ _SCALED_UNDERFLOW = 256
 """Four deviations, for a scale down to 1/64."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Cancelling:
     """The part of a sum's error that comes from narrow roundings of its terms."""
 
@@ -59,7 +60,7 @@ class Cancelling:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     """The error of a sum, in a form that lets partial sums be joined."""
 
@@ -126,7 +127,7 @@ def _joined(first: Cancelling | None, second: Cancelling | None) -> Cancelling |
     return first + second if first and second else first or second
 
 
-@dataclass(frozen=True)
+@frozen
 class Either:
     """The error of an output with two right values and none between them, as at a step."""
 
@@ -135,7 +136,7 @@ class Either:
     """The second value, or the output itself where there is none."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Precision:
     dtype: DType
     work: float

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, Kind
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape, Step, UserOp, main_of
 from optest.ops.core.attrs import Attr
 from optest.ops.core.conventions import Choices, Convention
@@ -26,7 +27,7 @@ class DomainError(CaseError, ValueError):
     """From a reference: the case's values have no right answer, like an index out of range."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Input:
     name: str
     data: Recipes = field(default_factory=pointwise)
@@ -47,7 +48,7 @@ class Input:
         return (self.dtype(attrs) if callable(self.dtype) else self.dtype) or dtype
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     name: str
     dtype: str | Callable[[Attrs], str] | None = None
@@ -65,7 +66,7 @@ class Output:
         return (self.dtype(attrs) if callable(self.dtype) else self.dtype) or dtype
 
 
-@dataclass(frozen=True)
+@frozen
 class Feature:
     """A dtype or a kind of value that an op once refused."""
 
@@ -74,7 +75,7 @@ class Feature:
     is_used: Callable[[Step], bool]
 
 
-@dataclass(frozen=True)
+@frozen
 class Growth:
     """What an op has gained since its release. Only kernels that ask for it are given it."""
 
@@ -151,7 +152,7 @@ class Op:
     """`decomposition(graph, *inputs, **attrs)` over a graph's values. See `composed`."""
     partner: "Op | None" = None
     """The record of `<op>_grad`, where that is derived."""
-    growth: Growth = Growth()
+    growth: Growth = field(default_factory=Growth)
     has_sketch: bool = False
     """Its error model heeds `Precision.sketch`."""
     usual_dtypes: tuple[str, ...] = ("float16", "bfloat16", "float32")

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import EllipsisType
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from optest import host
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
+from optest.frozen import frozen
 from optest.model.programs import Program, Shape, Tensor
 from optest.ops.core.bounds import Terms
 from optest.ops.core.geometry import AxisMap
@@ -32,7 +33,7 @@ Region = tuple[slice | EllipsisType, ...]
 """Ends in an ellipsis, so that it gives an array even of a 0-d tensor."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Tiling:
     """With the defaults, the whole program is one block."""
 

@@ -1,7 +1,7 @@
 """Runs a program's references on one block, and works out what error to allow."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded
+from optest.frozen import frozen
 from optest.model.programs import Program, Step, Tensor
 from optest.model.tolerances import join_precisions
 from optest.ops.core.bounds import Precision, Terms, precision_of
@@ -30,7 +31,7 @@ Doubts = Callable[[str | None], Mapping[int, Doubt]]
 """From a declared precision to the doubts of some tensors, by key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Effort:
     """Less of it gives a bound that is no wider, so what passes needs no more."""
 

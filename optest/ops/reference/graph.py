@@ -255,6 +255,8 @@ def decomposed(
     steps: Sequence[Step], keeps: Callable[[Step], bool] = lambda step: False
 ) -> tuple[Step, ...]:
     """With each decomposition's steps in place of its op. Their own tensors have keys below 0."""
+    if len(steps) == 1 and steps[0].user is None and not op_of(steps[0]).decomposition:
+        return tuple(steps)
     keys = itertools.count(-1, -1)
 
     def opened(step: Step) -> Iterator[Step]:
