@@ -1,5 +1,7 @@
 """What spares a large test time and memory changes no verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,9 +12,11 @@ from optest.judge.verdict import Trial, judge
 from optest.ops.catalogue.linear import attention_bands, products
 from optest.ops.core.conventions import Choices
 from optest.ops.reference import blocks, stages
-from optest.ops.reference.evaluation import FULL, Effort, evaluate
+from optest.ops.reference.evaluation import FULL, Effort, evaluate, first_effort
 
 SKETCHED = {
+    "rms_norm": "op: rms_norm, shape: [9, 300]",
+    "cross_entropy": "op: cross_entropy, shape: [19, 300], attrs: [{reduction: none}, {reduction: sum}]",
     "matmul": "op: matmul, shape: {a: [70, 1100], b: [1100, 33]}",
     "linear": "op: linear, shape: {x: [2, 35, 1100], weight: [33, 1100]}",
     "attention": "op: attention, shape: {q: [1, 2, 150, 32], k: [1, 1, 150, 32]}, "
@@ -43,7 +47,7 @@ def test_a_sketch_is_never_wider_than_the_bound(project, op, dtype, precision):
         (full,), (sketch,) = (estimates_of(test, precision, e) for e in (FULL, Effort(sketch=True)))
         assert (sketch.bound() <= full.bound()).all(), test.id
         differs |= bool((sketch.bound() < full.bound()).any())
-        if (scatter := full.scatter()) is not None:
+        if op in ("matmul", "linear", "attention") and (scatter := full.scatter()):
             for part in ("steady", "variance", "along_rows", "across_rows"):
                 assert np.all(getattr(sketch.scatter(), part) <= 1.001 * getattr(scatter, part))
     assert differs
@@ -111,6 +115,33 @@ def test_stages_give_the_verdicts_of_the_whole(project, as_if_large):
             outputs = [(each * np.float32(factor)).astype(each.dtype) for each in right]
             (verdict,) = judge(test, inputs, {}, [Trial(outputs, outputs)])
             assert len(verdict.findings) == len(right) * (factor > 1.001)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "op: cross_entropy, data: [random, edge]",
+        "op: cross_entropy, inputs: {weight: {}}, attrs: {label_smoothing: 0.1}",
+        "op: nll_loss",
+        "op: softmax_cross_entropy",
+        "op: mse_loss",
+        "op: kl_div, attrs: {reduction: batchmean}",
+    ],
+)
+def test_a_large_mean_is_judged_in_blocks_as_a_sum(project, case):
+    for test in loaded(project, case + ", shape: [700, 200], backward: true"):
+        inputs = optest.make_inputs(test)
+        right = expected_outputs(test, inputs, {})
+        given = {t.key: x for t, x in zip(test.program.inputs, inputs, strict=True)}
+        staging = stages.Staging(test.program, given, "working", first_effort(test.program))
+        assert staging.divisor > 1 or test.program.backward
+        for factor in (1, 1.05):
+            outputs = [np.asarray(each * np.float32(factor)) for each in right]
+            (verdict,) = judge(test, inputs, {}, [Trial(outputs, outputs)])
+            assert bool(verdict.findings) == (factor > 1), test.id
+        if staging.divisor > 1:
+            summed = expected_outputs(replace(test, program=staging.program), inputs, {})
+            np.testing.assert_allclose(summed[0] / staging.divisor, right[0], 1e-6, 1e-30)
 
 
 def test_a_subnormal_in_a_large_input_may_be_read_as_zero(project):

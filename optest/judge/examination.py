@@ -18,6 +18,7 @@ from optest.ops.core.conventions import Choices, Question
 from optest.ops.reference.blocks import Box, Region
 from optest.ops.reference.estimates import Estimate, distance
 from optest.ops.reference.evaluation import FULL, Effort, evaluate
+from optest.ops.reference.means import divided
 from optest.ops.reference.stages import Staging
 
 Chosen = Mapping[Question, str]
@@ -168,6 +169,8 @@ class Block:
             earlier=partial(self.staging.doubts, self.box),
             may_flush=self.staging.may_flush,
         )
+        if self.staging.divisor != 1:
+            estimates = [divided(estimate, self.staging.divisor) for estimate in estimates]
         self._evaluations.append((model, follow, estimates))
         return follow, estimates
 

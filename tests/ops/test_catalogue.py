@@ -14,7 +14,7 @@ from optest.model.tests import NamedData
 from optest.ops.core.conventions import Choices
 from optest.ops.reference import blocks
 from optest.ops.reference.evaluation import run_steps
-from optest.ops.registry import catalogue
+from optest.ops.registry import by_family, catalogue, find_op
 from optest.spec.exams.selecting import Exams
 
 GRADIENTS = [name for name, op in catalogue().items() if op.wrt]
@@ -145,6 +145,16 @@ def test_blocks_give_what_the_whole_gives(name, monkeypatch):
             pieces = expected_outputs(test, inputs, {})
         for a, b in zip(map(widen, whole), map(widen, pieces), strict=True):
             assert optest.compare_tensor(a, b, rtol=1e-9, atol=1e-9, equal_nan=True), test.id
+
+
+def test_each_op_is_in_one_family():
+    """A module that uses another family's record imports its module, and not the record."""
+    assert sorted(op.name for ops in by_family().values() for op in ops) == sorted(catalogue())
+
+
+def test_no_spelling_means_two_ops():
+    ops = catalogue().values()
+    assert [a for op in ops for a in (op.name, *op.aliases) if find_op(a) is not op] == []
 
 
 def test_the_shipped_suite_is_green_on_numpy_and_never_weak(project):

@@ -17,7 +17,8 @@ from optest.frozen import frozen
 from optest.golden.store import LIVE, Lookup, Store, tensor_bytes
 from optest.model.results import Result, Status
 from optest.model.tests import Computed, Test
-from optest.ops.reference.blocks import Tiling, tile
+from optest.ops.reference.blocks import Tiling
+from optest.ops.reference.stages import stages_of, working_bytes
 from optest.syntax.problems import Problem, Problems
 
 _NEGLIGIBLE_BYTES = 1 << 18
@@ -135,7 +136,7 @@ def memory_needed(test: Test, backends: int) -> int:
     outputs = sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in program.outputs)
     # An `expr` works on whole tensors.
     whole = any(isinstance(planned.source, Computed) for planned in test.inputs)
-    work = (Tiling() if whole else tile(program)).block_bytes(program)
+    work = Tiling().block_bytes(program) if whole else working_bytes(stages_of(program))
     return inputs + 2 * backends * outputs + work
 
 

@@ -3,13 +3,14 @@
 So nothing else needs to know of optional, variadic or added parts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.features import further_inputs
 from optest.ops.core.geometry import DependsOnData, Geometry, Shapes, Split
@@ -162,6 +163,12 @@ class _SomeOutputs(_Wrapped):
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         split = self.whole.split(shapes, attrs)
         return split and replace(split, outputs=tuple(split.outputs[at] for at in self.places))
+
+    def is_mean(self, attrs: Attrs) -> bool:
+        return self.whole.is_mean(attrs)
+
+    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
+        return self.whole.as_sum(inputs, attrs)
 
 
 class _MoreOutputs(_Wrapped):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from optest.data.dtypes import Array
 from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.templates import SOME_ROWS, Template, along_axes, templates
@@ -62,6 +63,14 @@ class Geometry(ABC):
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         return None
+
+    def is_mean(self, attrs: Attrs) -> bool:
+        """Whether it cannot be split only because a part does not know the whole count."""
+        return False
+
+    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
+        """For a mean: the attrs of the sum, and the divisor."""
+        raise NotImplementedError
 
     @abstractmethod
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
@@ -278,6 +287,12 @@ class GradientOf(Geometry):
             return None
         maps = {name: split.inputs.get(name, split.outputs[0]) for name in shapes}
         return replace(split, inputs=maps, outputs=tuple(split.inputs[name] for name in self.wrt))
+
+    def is_mean(self, attrs: Attrs) -> bool:
+        return self.forward.is_mean(attrs)
+
+    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
+        return self.forward.as_sum(inputs, attrs)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.edges(attrs)

@@ -92,7 +92,8 @@ def first_effort(program: Program) -> Effort:
         if mixes(step) and any(tensor.key in made for tensor in step.inputs.values()):
             trials = FEW_TRIALS
         made.update(tensor.key for tensor in step.outputs.values())
-        sketch |= op_of(step).has_sketch and any(t.size > _SKETCHED_FROM for t in step.tensors)
+        if any(tensor.size > _SKETCHED_FROM for tensor in step.tensors):
+            sketch |= op_of(step).has_sketch or op_of(step).geometry.is_mean(step.attrs)
     return Effort(trials, sketch)
 
 

@@ -14,6 +14,7 @@ from optest.model.programs import Program, Step, Tensor, needed_for
 from optest.ops.reference.blocks import BLOCK_ELEMENTS, Box, Tiling, tile
 from optest.ops.reference.evaluation import Effort, evaluate_stage, mixes
 from optest.ops.reference.graph import decomposed
+from optest.ops.reference.means import as_sum
 from optest.ops.reference.propagation import Doubt
 from optest.ops.registry import op_of
 
@@ -31,7 +32,8 @@ def _part(outputs: Sequence[Tensor], steps: Sequence[Step]) -> Program:
     return Program(tuple(read.values()), tuple(outputs), needed)
 
 
-def _weight(stages: Sequence[Program]) -> int:
+def working_bytes(stages: Sequence[Program]) -> int:
+    """About how much memory it takes to judge them, a block at a time."""
     held = sum(tensor.size for stage in stages[:-1] for tensor in stage.outputs)
     return _HELD_BYTES * held + max(tile(stage).block_bytes(stage) for stage in stages)
 
@@ -40,7 +42,10 @@ def stages_of(program: Program) -> list[Program]:
     """The last gives the program's outputs. Just the program itself, unless cuts save much."""
     if all(tensor.size <= BLOCK_ELEMENTS for tensor in program.inputs):
         return [program]
-    if len(steps := decomposed(program.steps)) < 2 or (whole := _weight([program])) < HEAVY_BYTES:
+    if (
+        len(steps := decomposed(program.steps)) < 2
+        or (whole := working_bytes([program])) < HEAVY_BYTES
+    ):
         return [program]
     # Gradients of the user's function are bounded as a whole, and so are random choices.
     if any(op_of(step).is_random or (step.user and step.user.forward) for step in program.steps):
@@ -56,7 +61,7 @@ def stages_of(program: Program) -> list[Program]:
             if not any(tiling.is_summed(tensor.key) for tensor in made):
                 stages, rest = [*stages, stage], [each for each in rest if each is not step]
                 option = [*stages, _part(program.outputs, rest)]
-                options.setdefault(_weight(option), option)
+                options.setdefault(working_bytes(option), option)
     return options[min(options)]
 
 
@@ -95,6 +100,8 @@ class Staging:
             self._doubts_under(declared)
         except _Ambiguous:
             self._earlier, self.program, self.inputs = [], program, dict(inputs)
+        summed = as_sum(program, inputs) if effort.sketch else None
+        self.program, self.divisor = summed or (self.program, 1)
         self.tiling = tile(self.program)
 
     def load(self, box: Box) -> dict[int, Array]:

@@ -119,6 +119,17 @@ def _total_error(
     return reduced_error(precision, y, losses[counted], each[counted], reduction, divisor)
 
 
+def _least_error(
+    precision: Precision, y: Array, x: Array, target: Array, *, reduction: str, ignore_index: int
+) -> Array | Terms:
+    """The part of the bound that takes no look at the logits."""
+    summing = 2 * precision.work * x.shape[class_axis(x.shape)] + precision.common
+    each, relative = summing * (target != ignore_index), 2 * precision.unit * np.abs(y)
+    if reduction == "none":
+        return np.asarray(each + relative)
+    return precision.sum(y, ()).plus(np.sum(each) + relative)
+
+
 def _cross_entropy_error(
     precision: Precision,
     y: Array,
@@ -129,6 +140,8 @@ def _cross_entropy_error(
     label_smoothing: float = 0,
     **settings: Any,
 ) -> Array | Terms:
+    if precision.sketch and settings["reduction"] != "mean" and weight is None:
+        return _least_error(precision, y, x, target, **settings)
     sizes = None if weight is None else np.abs(weight)
     roundings = 1 + (weight is not None) + 4 * bool(label_smoothing)
 
@@ -184,6 +197,7 @@ cross_entropy = Op(
         "sparse_softmax_cross_entropy_with_logits",
     ),
     masks=True,
+    has_sketch=True,
     growth=replace(_WEIGHTED, attrs=(_SMOOTHING,)),
 )
 nll_loss = Op(

@@ -1,8 +1,10 @@
 """Shape rules of the losses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from optest.data.dtypes import Array
+from optest.data.rounding import widen
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.geometry import (
     Elementwise,
@@ -26,12 +28,12 @@ def _without_classes(entries: tuple[Any, ...]) -> tuple[Any, ...]:
     return entries[:axis] + entries[axis + 1 :]
 
 
-def _is_averaged(attrs: Attrs) -> bool:
-    """Then the op is one block, since a part does not know the whole count."""
-    return attrs["reduction"] not in ("sum", "none")
+class _Loss(Geometry):
+    def is_mean(self, attrs: Attrs) -> bool:
+        return attrs["reduction"] not in ("sum", "none")
 
 
-class Paired(Geometry):
+class Paired(_Loss):
     """`x` and `target` of one shape, to which any weights broadcast."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -44,15 +46,19 @@ class Paired(Geometry):
         return (shape if attrs["reduction"] == "none" else (),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        if _is_averaged(attrs):
+        if self.is_mean(attrs):
             return None
         return Split.aligned(shapes["x"], shapes, self.infer(shapes, attrs))
+
+    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
+        x = inputs["x"]
+        return {**attrs, "reduction": "sum"}, x.size if attrs["reduction"] == "mean" else len(x)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [*Elementwise().edges(attrs), (4099,)]
 
 
-class Classifying(Geometry):
+class Classifying(_Loss):
     """`x` is (classes), or (batch, classes, ...); `target` is the same without the classes."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -75,7 +81,7 @@ class Classifying(Geometry):
         return (_without_classes(x) if attrs["reduction"] == "none" else (),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        if _is_averaged(attrs):
+        if self.is_mean(attrs):
             return None
         x = shapes["x"]
         domain = collapsed(x, (class_axis(x),))
@@ -88,6 +94,15 @@ class Classifying(Geometry):
         }
         output = samples if attrs["reduction"] == "none" else ()
         return Split(domain, {name: maps[name] for name in shapes}, (output,))
+
+    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
+        x, target, summing = inputs["x"], inputs["target"], {**attrs, "reduction": "sum"}
+        if target.shape == x.shape:
+            return summing, x.size // x.shape[class_axis(x.shape)]
+        counted = target[widen(target) != attrs["ignore_index"]]
+        if "weight" not in inputs:
+            return summing, counted.size
+        return summing, float(widen(inputs["weight"]).take(counted, mode="clip").sum())
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         shapes: list[Shape] = [(37,), (1, 1), (1, 5), (9, 2), (9, 9), (8, 32), (9, 33), (130, 7)]

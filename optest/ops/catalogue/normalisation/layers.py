@@ -50,6 +50,8 @@ def _norm_error(
     eps: float,
     axis: int = -1,
 ) -> Array:
+    if precision.sketch:  # the roundings that every element of an rms_norm may have
+        return np.asarray(5 * (precision.unit + precision.work) * np.abs(y))
     standard = standardise(_rows(x, axis), eps, centre=centre)
     return affine_error(precision, standard, weight.ravel(), np.ravel(bias)).reshape(x.shape)
 
@@ -140,6 +142,7 @@ def _norm_and_gradient(name: str, eps: float, *, centre: bool, alias: str) -> tu
         attrs=(attrs.eps_attr(eps),),
         geometry=OverLastAxes(),
         aliases=(alias,),
+        has_sketch=not centre,
         growth=replace(_SEVERAL_AXES, outputs=(*mean, rstd)),
     )
     return norm, gradient_of(

@@ -23,13 +23,16 @@ def peak_of(x: Array, axes: Axes) -> Array:
 def log_total(shifted: Array, axes: Axes) -> Array:
     """log Σ exp of rows whose peak is 0. The peak's 1 is kept apart, so as to lose no digits."""
     at_peak = shifted == 0
-    others = np.where(at_peak, 0, np.exp(shifted)).sum(axes, keepdims=True)
-    return np.asarray(np.log1p(others + (at_peak.sum(axes, keepdims=True) - 1)))
+    weights = np.asarray(np.exp(shifted))
+    np.copyto(weights, 0, where=at_peak)
+    peaks = at_peak.sum(axes, np.int32 if shifted.size < 1 << 31 else None, keepdims=True)
+    return np.asarray(np.log1p(weights.sum(axes, keepdims=True) + (peaks - 1)))
 
 
 def log_probabilities(x: Array, axes: Axes, follow: Choices) -> Array:
     peak = peak_of(x, axes)
-    y = x - peak - log_total(x - peak, axes)
+    y = x - peak
+    y -= log_total(y, axes)
     if np.isfinite(peak).all() or not x.size:
         return np.asarray(y)
     y = follow.patch(MASKED_ROW, peak == -np.inf, y, masked_zero=-np.inf)

@@ -8,9 +8,9 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
-from optest.ops.catalogue.activation.records import gelu, swiglu
+from optest.ops.catalogue.activation import records as activation
+from optest.ops.catalogue.loss import records as loss
 from optest.ops.catalogue.loss.recipes import targets_among
-from optest.ops.catalogue.loss.records import cross_entropy
 from optest.ops.catalogue.normalisation import recipes as normalised
 from optest.ops.catalogue.serving.attention import check_ranks
 from optest.ops.core import attrs
@@ -32,10 +32,10 @@ def _above_zero(value: Any) -> float:
 geglu = composed(
     "geglu",
     {"out": "gelu(x, approximate=approximate) * y"},
-    swiglu.inputs,
-    attrs=gelu.attrs,
+    activation.swiglu.inputs,
+    attrs=activation.gelu.attrs,
     geometry=Elementwise(),
-    conventions=gelu.conventions,
+    conventions=activation.gelu.conventions,
     aliases=("gelu_and_mul", "gelu_mul"),
 )
 softcap = composed(
@@ -143,7 +143,7 @@ class Projecting(Geometry):
         x, weight = shapes["x"], shapes["weight"]
         if x[1] != weight[1]:
             raise ValueError(f"x {list(x)} and weight {list(weight)} must agree in features")
-        return cross_entropy.geometry.infer(
+        return loss.cross_entropy.geometry.infer(
             {"x": (x[0], weight[0]), "target": shapes["target"]}, attrs
         )
 
@@ -171,7 +171,7 @@ linear_cross_entropy = composed(
         *(Input("x", {"random": ordinary}), Input("weight", _CLASS_WEIGHTS)),
         Input("target", targets_among(lambda site: site.shapes["weight"][0]), "int64", "index"),
     ),
-    attrs=cross_entropy.attrs,
+    attrs=loss.cross_entropy.attrs,
     geometry=Projecting(),
     aliases=("fused_linear_cross_entropy",),
 )

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.ops.catalogue.linear import dot_product_attention as dense
 from optest.ops.catalogue.linear.attention_bands import bands, gradients, joined, log_sum
 from optest.ops.catalogue.linear.attention_bounds import (
     attention_error,
     attention_grad_error,
     log_sum_error,
 )
-from optest.ops.catalogue.linear.dot_product_attention import attention
 from optest.ops.core.bounds import Either, Precision, Terms
 from optest.ops.core.conventions import Choices
 
@@ -46,7 +46,9 @@ class SequenceAttention:
         (q, _, v, *_), settings = inputs, {**settings, "bottom_right": True}
         out, lse = np.zeros((*q.shape[:-1], v.shape[-1])), np.zeros(q.shape[:-1])
         for (queries, _), parts in self._each(*inputs):
-            out[queries] = _tokens_first(attention.reference(*parts, follow=follow, **settings))
+            out[queries] = _tokens_first(
+                dense.attention.reference(*parts, follow=follow, **settings)
+            )
             sums = list(map(log_sum, bands(*parts[:2], **settings)))
             lse[queries] = _tokens_first(joined(sums, parts[0].shape[:3]))
         return out, lse
