@@ -46,3 +46,13 @@ def test_a_helper_that_shares_an_added_alias_of_a_released_op_stays_a_helper(pro
     assert project.run(case, "-b", kernels).statuses == ["pass", "skip"]
     kernels = project.write("k.py", "def neg(x): return -x\ndef index_select(): return 1")
     assert project.run(case, "-b", kernels).statuses == ["pass", "error"]
+
+
+def test_an_entry_of_an_added_ops_name_is_another_ops_only_if_its_names_differ(project):
+    case = project.write("a.yaml", "{op: softcap, shape: [4]}")
+    project.write("k.c", "void f(const float *x, float *y, float cap) {}")
+    entry = "{{type: c, source: k.c, kernels: [{{op: softcap, call: 'f(x, y, {})'}}]}}"
+    uncast = project.run(case, "-b", project.write("k.yaml", entry.format("cap")))
+    assert uncast.statuses == ["error"] and "has no C type" in uncast.text
+    other = project.run(case, "-b", project.write("k.yaml", entry.format("float32(limit)")))
+    assert other.statuses == ["skip"] and "taken for your own softcap" in other.text

@@ -122,8 +122,11 @@ def _argument_names(entry: Entry) -> list[str]:
     return [name for each in entry.arguments() for name in names_in(each.tree, measured=False)]
 
 
-def check_fit(entry: Entry, signature: Signature, problems: Problems) -> None:
-    _Fit(entry, signature, problems).check()
+def check_fit(
+    entry: Entry, signature: Signature, problems: Problems, *, types: bool = True
+) -> None:
+    """Without `types`, only whether the entry is about these tensors and attrs."""
+    _Fit(entry, signature, problems).check(types)
 
 
 class _Fit:
@@ -137,7 +140,7 @@ class _Fit:
         self.constants: list[str] = []
         self.scalars = (*signature.attrs, *entry.tune, "dtype")
 
-    def check(self) -> None:
+    def check(self, types: bool) -> None:
         entry, before = self.entry, self.problems.count
         self._expressions(filter(None, [entry.when]), [*self.tensors, *self.scalars], ARITHMETIC)
         self._binds()
@@ -163,7 +166,7 @@ class _Fit:
         self._roles()
         if self.problems.count == before:
             self._outputs()
-        if KINDS[entry.type].compiled:
+        if types and KINDS[entry.type].compiled:
             self._arguments(known)
 
     def _report(self, key: str, cause: str, fix: str = "") -> None:

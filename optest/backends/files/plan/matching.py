@@ -91,7 +91,9 @@ def _not_meant_for(entry: Entry, step: Step) -> str | None:
         return None
     op = record_of(step)
     if not is_released(entry.spelling or op.name) and (misfit := _misfit(entry, op)):
-        return f"{misfit}; so it is taken for your own {op.name}"
+        if not (other := _misfit(entry, op, types=False)):
+            raise KernelError(misfit)
+        return f"{other.splitlines()[0]}; so it is taken for your own {op.name}"
     takes = (*entry.takes, *(entry.dtypes or ()))  # an added dtype is a feature of its own name
     if step.features and (features := unasked(op, step, takes, asked_names(entry))):
         fix = "if it does, list that under `takes`"
@@ -99,9 +101,9 @@ def _not_meant_for(entry: Entry, step: Step) -> str | None:
     return None
 
 
-def _misfit(entry: Entry, op: Op | Step) -> str | None:
+def _misfit(entry: Entry, op: Op | Step, *, types: bool = True) -> str | None:
     problems = Problems()
-    check_fit(entry, signature_of(op, entry), problems)
+    check_fit(entry, signature_of(op, entry), problems, types=types)
     try:
         problems.raise_any()
     except InputError as error:
@@ -135,9 +137,9 @@ def obstacles(entry: Entry, step: Step, layout: str) -> list[str]:
         return [f"takes no {step.dtype}"]
     found: list[str] = []
     try:
-        if _not_meant_for(entry, step):
+        if reason := _not_meant_for(entry, step):
             # The conditions count too, or a search would take this for the nearer fit.
-            found.append(f"does not take {' or '.join(step.features) or 'these inputs'}")
+            found.append(f"does not take {' or '.join(step.features)}" if step.features else reason)
         step = with_distinct_names(step)
         outline = Outline(entry, _as_called(step, entry), layout, {})
         found += _unmet_conditions(outline)
