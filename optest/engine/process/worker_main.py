@@ -1,11 +1,15 @@
 """The process in which a backend's kernels run. It is never told an expected value."""
 
 import faulthandler
+import importlib
 import os
+import pkgutil
 import resource
+import select
 import socket
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from optest import host
@@ -86,7 +90,27 @@ def _take_turns(server: Server, voice: _Voice, series: Series) -> object:
     return reply
 
 
+def _import_while_idle(channel: socket.socket) -> None:
+    """A spare worker is ready before its command is, and can guess what it will be asked for."""
+    poller = select.poll()
+    poller.register(channel, select.POLLIN)
+    for module in _likely_modules():
+        if poller.poll(0):
+            return
+        importlib.import_module(module)
+
+
+def _likely_modules() -> Iterator[str]:
+    yield from ("optest.backends.functions", "optest.backends.builtin_arrays")
+    kernels = importlib.import_module("optest.backends.array_kernels")
+    yield from (
+        f"{kernels.__name__}.{each.name}" for each in pkgutil.iter_modules(kernels.__path__)
+    )
+    yield "optest.ops.registry"
+
+
 def main(channel: socket.socket) -> None:
+    _import_while_idle(channel)
     link, (inputs, outputs, journal) = channel.fileno(), socket.recv_fds(channel, 1, 3)[1]
     for descriptor in (inputs, outputs, journal):
         os.set_inheritable(descriptor, False)
