@@ -176,7 +176,8 @@ def _box_weights(
 ) -> list[Tensor]:
     axes = zip((rois[:, 1::2], rois[:, ::2]), _each(output_size, 2), x.shape[2:], strict=True)
     return [
-        _bin_weights(xp, ends * spatial_scale, *sizes, **rule)[:, None] for ends, *sizes in axes
+        _bin_weights(xp, ends * spatial_scale, bins, size, **rule)[:, None]
+        for ends, bins, size in axes
     ]
 
 

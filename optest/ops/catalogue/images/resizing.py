@@ -113,7 +113,8 @@ def _resize_error(precision: Precision, y: Array, x: Array, **settings: Any) -> 
     sizes, error = zip(x.shape[2:], y.shape[2:], strict=True), np.zeros(y.shape)
     ends = [_nearest(old, new, precision.work, settings)[1:] for old, new in sizes]
     for pixels in itertools.product(*ends):
-        error = np.maximum(error, np.abs(x[(..., *np.ix_(*pixels))] - y))
+        index: windows.Index = (..., *np.ix_(*pixels))
+        error = np.maximum(error, np.abs(x[index] - y))
     return error
 
 

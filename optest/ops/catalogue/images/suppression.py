@@ -94,7 +94,7 @@ def _any_greedy_choice(
         (overlaps > iou_threshold) & ~is_open,
         (overlaps > iou_threshold) | is_open,
     )
-    is_explained = (may_drop & (scores[kept, None] >= scores)).any(0)
+    is_explained = np.asarray((may_drop & (scores[kept, None] >= scores)).any(0))
     is_explained[kept] = True
     is_in_order = (scores[kept[1:]] <= scores[kept[:-1]]).all()
     is_right = is_explained.all() and is_in_order and not np.triu(must_drop[:, kept], 1).any()

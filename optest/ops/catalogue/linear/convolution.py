@@ -1,6 +1,7 @@
 """Convolutions (correlations, as in every framework), plain and transposed, and their gradients."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -86,6 +87,7 @@ def _error(
     bias: Array | None = None,
     **window: Any,
 ) -> Terms:
+    product: Callable[[Array, Array], Array]
     if "output_padding" in window:
         maps = Filter.giving(x.shape, weight.shape, window)
         product, depth = maps.to_x, maps.terms_of_x

@@ -99,7 +99,7 @@ def _maximum_back(x: Array, dy: Array, *, follow: Choices, **window: Any) -> Arr
     dx = _routed(dy / counts if choice == "shared" else dy, x, peaks)
     if np.isfinite(dy).all():
         return dx
-    losers = [(*indices, ~is_peak) for *indices, is_peak in peaks]
+    losers = [(tap, out, at, ~is_peak) for tap, out, at, is_peak in peaks]
     masked = _routed(~np.isfinite(dy), x, losers) > 0
     return follow.patch(ZERO_TIMES_NONFINITE, masked, dx, multiply=np.nan)
 

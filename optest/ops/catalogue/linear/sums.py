@@ -28,7 +28,7 @@ def are_moderate(*factors: Array) -> bool:
 
 
 def scaled_sum(
-    precision: Precision, total: Array, magnitude: Array, count: int, each: float
+    precision: Precision, total: Array, magnitude: Array, count: int | Array, each: float
 ) -> Terms:
     """The error of a sum whose terms are each off by the share `each`.
 

@@ -11,8 +11,8 @@ from optest.ops.catalogue.linear.windows import per_axis
 def _resize(x: Value, size: Any, mode: str, corners: str, nearest_mode: str | None = None) -> Any:
     usual = "floor" if corners == "asymmetric" else "round_prefer_ceil"
     sizes = x.constant((*x.shape[:2], *per_axis(size, len(x.shape) - 2)), "int64")
-    rule = {"coordinate_transformation_mode": corners, "nearest_mode": nearest_mode or usual}
-    return x.into("Resize", "", "", sizes, mode=mode, **rule)
+    rule: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": corners}
+    return x.into("Resize", "", "", sizes, nearest_mode=nearest_mode or usual, **rule)
 
 
 def _adaptive_avg_pool(x: Value, output_size: Any) -> Any:
