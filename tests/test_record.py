@@ -26,7 +26,7 @@ vision = nn.Sequential(
     nn.Conv2d(3, 8, 3, stride=2, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2),
     nn.Flatten(), nn.Linear(72, 5),
 )
-vision(torch.randn(batch, 3, 12, 12)).sum().backward()
+nn.functional.cross_entropy(vision(torch.randn(batch, 3, 12, 12)), tokens[:, 0] * 0).backward()
 torch.optim.SGD(vision[1].parameters(), 0.1, momentum=0.9, fused=True).step()
 torch.nn.utils.clip_grad_norm_(vision[1].parameters(), 1.0, foreach=True)
 vision.eval()

@@ -46,7 +46,8 @@ def _addmm(tape: Tape, c: Value, a: Value, b: Value, *, beta: float = 1, alpha: 
 
 
 def _batch_norm(tape: Tape, x: Value, weight: Optional, bias: Optional, *rest: Any) -> Any:
-    mean, var, is_training, momentum, eps = (None, None, *rest)[-5:]
+    rest = (None, None, *rest)[-5:]  # one overload has no running statistics
+    mean, var, is_training, momentum, eps = rest
     if not is_training:
         return layers.batch_norm(tape, x, weight, bias, mean, var, False, momentum, eps)
     if mean is None and x.shape[0] == 1:  # which is how PyTorch runs an instance norm

@@ -1,6 +1,7 @@
 """An `nn.Module` as a reference. Its parameters and buffers are inputs, after `forward`'s."""
 
 import copy
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -140,7 +141,9 @@ class ModuleReference(Reference):
 
     def _build(self, settings: tuple[tuple[str, Any], ...]) -> Any:
         try:
-            module = self.construct(self.member, dict(settings))
+            with warnings.catch_warnings():  # an exam's sizes include 0
+                warnings.filterwarnings("ignore", "Initializing zero-element tensors")
+                module = self.construct(self.member, dict(settings))
         except (Exception, SystemExit) as error:
             raise error_in_code(self.file, error) from None
         return module.eval() if has_dropout(module) else module
