@@ -5,6 +5,7 @@ import pytest
 from harness import ROOT, needs
 
 from optest.ops.core.conventions import Choices
+from optest.ops.first_release import FAMILIES
 from optest.ops.registry import catalogue
 
 SUITE = ROOT / "cases" / "movement"
@@ -45,7 +46,7 @@ def test_sound_kernels_pass(project):
     run = project.run(SUITE, "-b", ROOT / "tests" / "samples" / SOUND, "-j1", "-k", "/dtypes/")
     assert run.code == 0, run.text
     assert {r["op"] for r in run.results if r["status"] == "pass"} == {
-        file.stem for file in SUITE.iterdir()
+        name for name, family in FAMILIES.items() if family == "movement"
     }
 
 
