@@ -29,6 +29,8 @@ def _einsum(*operands: Any, equation: str) -> Any:
     terms = zip(equation.partition("->")[0].split(","), given, strict=True)
     if len({len(each.shape) - len(term) for term, each in terms if "..." in term}) > 1:
         raise Skip("in ONNX, every ellipsis stands for the same number of axes")
+    if "..." in equation and "->" in equation and "..." not in equation.partition("->")[2]:
+        raise Skip("ONNX's Einsum does not sum over an ellipsis")
     return first.into("Einsum", *others, equation=equation)
 
 
