@@ -10,6 +10,7 @@ FILES = {
     "outer": "shape: [6]\ninclude: ../inner.yaml\n",
     "gradient": "op: softmax\nshape: [7]\nbackward: true\n",
     "exams": "exam: quick\ndtype: float32\nbackward: true\ncases: [{op: softmax}, {op: neg}]\n",
+    "mixed": "shape: [9]\ncases: [{op: relu}, {op: softmax}, {op: softmax, backward: true}]\n",
     "shared": "shape: [8]\n",
     **{f"other{n}": "op: relu\ninclude: shared.yaml\n" for n in range(12)},
 }
@@ -30,9 +31,11 @@ def files_in(finished):
 
 def test_a_later_run_selects_what_the_first_did(project, listing):
     first = listing()
-    assert files_in(first) == {"plain", "alias", "chain", "graph", "gradient", "exams"}
+    assert files_in(first) == {"plain", "alias", "chain", "graph", "gradient", "exams", "mixed"}
     assert listing() == listing("SOFT_MAX") == first
-    assert files_in(listing("softmax_grad")) == {"gradient", "exams"}
+    gradients = listing("softmax_grad")
+    assert files_in(gradients) == {"gradient", "exams", "mixed"}
+    assert set(gradients.out.split()) < set(first.out.split())
     assert "::neg/" in listing("neg").out
     (stored,) = (project.folder / "cache/contents").iterdir()
     stored.write_bytes(stored.read_bytes().replace(b'"softmax"', b'"softmin"'))

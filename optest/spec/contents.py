@@ -1,12 +1,12 @@
 """Remembers which ops the case files of a folder test, so that `--op` can pass over the others.
 
-Only planning a test tells which ops its gradient or its graph uses. A file is passed over only if
-it was once read without a problem, and neither it, nor what it includes, nor optest has changed.
+Only planning a test tells which ops its gradient or its graph uses. A case is passed over only if
+its file was read without a problem, and neither that, nor what it includes, nor optest has changed.
 """
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,8 +28,10 @@ _PACKAGE = Path(__file__).parents[1]
 class Entry(TypedDict):
     digests: dict[str, str]
     """Of the file and those that it includes, by path."""
-    ops: list[str] | None
-    """None where the file must be read to tell."""
+    ops: dict[str, list[str] | None]
+    """Those that its cases use, by their `op`. None where they must be read to tell."""
+    cases: list[str]
+    """The `op` of each, in order. Cases with one `op` stay together, since their ids may repeat."""
     exams: dict[str, list[str]]
     """The ops of each part of an exam that was drawn."""
 
@@ -77,20 +79,26 @@ class Contents:
             if entry and all(self._digest(p) == known for p, known in entry["digests"].items()):
                 self._entries[path] = entry
 
-    def lacks(self, file: str, ops: Collection[str]) -> bool:
-        entry = self._entries.get(_whole(file))
-        return entry is not None and entry["ops"] is not None and not set(ops) & set(entry["ops"])
+    def cases_lacking(self, file: str, ops: set[str]) -> list[bool] | None:
+        """For each of its cases, whether it has no test of these ops. None for an unknown file."""
+        if (entry := self._entries.get(_whole(file))) is None:
+            return None
+        used = (entry["ops"].get(label) for label in entry["cases"])
+        return [bool(ops) and own is not None and ops.isdisjoint(own) for own in used]
 
     def included_by(self, file: str) -> list[str]:
         return [path for path in self._entries[_whole(file)]["digests"] if path != _whole(file)]
 
     def note(
-        self, file: str, included: Iterable[str], ops: list[str] | None
-    ) -> dict[str, list[str]]:
-        """For a file that has no problem. Returns its `exams`, to which the caller may add."""
+        self, file: str, included: Iterable[str], cases: list[str], ops: dict[str, list[str] | None]
+    ) -> None:
+        """For a file that has no problem."""
         digests = {path: self._digest(path) for path in map(_whole, (file, *included))}
-        entry = Entry(digests=digests, ops=ops, exams={})
-        return self._entries.setdefault(_whole(file), entry)["exams"]
+        self._entries[_whole(file)] = Entry(digests=digests, ops=ops, cases=cases, exams={})
+
+    def exams_of(self, file: str) -> dict[str, list[str]]:
+        """The caller may add to it."""
+        return self._entries[_whole(file)]["exams"]
 
     def save(self, on_growth: Callable[[int], None]) -> None:
         body = json.dumps(self._entries, sort_keys=True).encode()

@@ -1,9 +1,10 @@
 """Finds case files, and reads them into tests."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from optest.model.tests import Test, unquoted
@@ -17,7 +18,6 @@ from optest.spec.expansion import count_tests, expand
 from optest.spec.ids import case_label, display_path, file_prefix
 from optest.spec.nesting import Flattener, Leaf
 from optest.spec.rules import KNOWN_FILE_KEYS
-from optest.spec.selection import Selection
 from optest.spec.sizes import sized
 from optest.syntax.documents import read_documents
 from optest.syntax.nodes import MapNode, Node
@@ -37,16 +37,14 @@ def load_cases(
     `seed` replaces the seed of each case, and `exam` the level of each exam.
     """
     problems, exams = Problems(), exam if isinstance(exam, Exams) else Exams(exam)
-    reader, chosen = _Reader(seed), dict[str, Test]()
+    reader, chosen = _Reader(seed, exams), dict[str, Test]()
     for target in targets:
         with problems.gathering():
             path, wanted = split_target(os.fspath(target))
             named, files = not os.path.isdir(path), list(case_files(path))
-            contents, on_tests = None, None if wanted else exams.on_tests
-            if exams.on_cached and not wanted and may_remember(files):
-                contents = Contents(path, files)
-                files = reader.worth_reading(files, contents, exams.selection)
-            read = [reader.read(file, contents, on_tests, named=named) for file in files]
+            remembers = exams.on_cached and not wanted and may_remember(files)
+            contents = Contents(path, files) if remembers else None
+            read = [reader.read(file, contents, named=named, whole=not wanted) for file in files]
             found = [item for items, own in read if not own.count for item in items]
             if wanted and not any(own.count for _, own in read):
                 chosen |= {test.id: test for test in _matching(found, exams, wanted, path)}
@@ -62,65 +60,77 @@ def load_cases(
 class _Reader:
     """Reads each file once, however many targets hold it."""
 
-    def __init__(self, seed: int | None) -> None:
+    def __init__(self, seed: int | None, exams: Exams) -> None:
         self._seed = seed
+        self._exams = exams
         self._flattener = Flattener()
-        self._read: dict[tuple[str, bool], tuple[list[Test | Exam], Problems]] = {}
+        self._read: dict[tuple[str, bool, bool], tuple[list[Test | Exam], Problems]] = {}
         self._included_unread: set[str] = set()
 
-    def worth_reading(
-        self, files: list[str], contents: Contents, selection: Selection
-    ) -> list[str]:
-        # The fix for an unknown op may name the graph of any file.
-        if not (selection.ops and all(map(find_op, selection.ops))):
-            return files
-        ops = selection.op_spellings
-        others = {file for file in files if contents.lacks(file, ops)}
-        self._included_unread.update(path for file in others for path in contents.included_by(file))
-        return [file for file in files if file not in others]
+    @cached_property
+    def _ops(self) -> set[str]:
+        """Empty for all. The fix for an unknown op may name the graph of any file."""
+        selection = self._exams.selection
+        return selection.op_spellings if all(map(find_op, selection.ops)) else set()
 
     def read(
-        self,
-        file: str,
-        contents: Contents | None,
-        on_tests: Callable[[int], None] | None,
-        *,
-        named: bool,
+        self, file: str, contents: Contents | None, *, named: bool, whole: bool
     ) -> tuple[list[Test | Exam], Problems]:
-        if (file, named) not in self._read:
-            own, leaves, items = Problems(), list[Leaf](), list[Test | Exam]()
+        """`whole` says that no id will pick among its tests."""
+        if (key := (file, named, contents is None)) not in self._read:
+            self._read[key] = [], (own := Problems())
             with own.gathering():
-                if documents := _case_documents(file, own, named=named):
-                    flat = (
-                        leaf for each in documents for leaf in self._flattener.leaves(each, own)
-                    )
-                    cases = list(_within_limit(flat, own))
-                    leaves = [leaf for leaf, _ in cases]
-                    if on_tests is not None:
-                        on_tests(sum(count_tests(case) for _, each in cases for case in each))
-                    items = _expand_all(cases, documents[0], file, self._seed, own)
-            if contents is not None and not own.count:
-                items = _noted(file, leaves, items, contents)
-            self._read[file, named] = items, own
-        return self._read[file, named]
+                self._read[key] = self._items(file, contents, own, named=named, whole=whole), own
+        return self._read[key]
+
+    def _items(
+        self, file: str, contents: Contents | None, problems: Problems, *, named: bool, whole: bool
+    ) -> list[Test | Exam]:
+        lacking = contents.cases_lacking(file, self._ops) if contents else None
+        if contents and lacking is not None and all(lacking):
+            self._included_unread.update(contents.included_by(file))
+            return []
+        documents = _case_documents(file, problems, named=named)
+        leaves = (leaf for each in documents for leaf in self._flattener.leaves(each, problems))
+        passed_over = chain(lacking or (), repeat(False))
+        cases = list(_within_limit((leaf for leaf in leaves if not next(passed_over)), problems))
+        if whole and self._exams.on_tests:
+            self._exams.on_tests(sum(count_tests(case) for _, own in cases for case in own))
+        items = _expand_all(cases, documents[0], file, self._seed, problems) if documents else []
+        if contents is None or problems.count:
+            return items
+        if lacking is None:
+            _note(file, cases, items, contents)
+        known = contents.exams_of(file)
+        return [
+            each if isinstance(each, Test) else replace(each, known_ops=known) for each in items
+        ]
 
     def add_problems_to(self, problems: Problems) -> None:
         included = {*self._flattener.included, *map(os.path.realpath, self._included_unread)}
-        for (file, named), (_, own) in self._read.items():
+        for (file, named, _), (_, own) in self._read.items():
             # Shared cases lack an op of their own. Their real faults show where they are included.
-            if named or (own.count and os.path.realpath(file) not in included):
+            if own.count and (named or os.path.realpath(file) not in included):
                 problems.include(own)
 
 
-def _noted(
-    file: str, leaves: list[Leaf], items: list[Test | Exam], contents: Contents
-) -> list[Test | Exam]:
-    """The same items, whose exams now share what is known of them."""
-    ways = {id(node): node for leaf in leaves for node in leaf.includes}.values()
+def _note(
+    file: str, cases: list[tuple[Leaf, list[Case]]], items: list[Test | Exam], contents: Contents
+) -> None:
+    ways = {id(node): node for leaf, _ in cases for node in leaf.includes}.values()
     included = [beside(node, read_text(node, "`include`")) for node in ways]
-    tests = [item for item in items if isinstance(item, Test)]
-    known = contents.note(file, included, ops_in(tests) if len(tests) == len(items) else None)
-    return [item if isinstance(item, Test) else replace(item, known_ops=known) for item in items]
+    ops: dict[str, list[str] | None] = {}
+    for item in items:
+        label, own = item.op if isinstance(item, Test) else item.case.op_label, _ops_of(item)
+        known = ops.get(label, [])
+        ops[label] = None if known is None or own is None else sorted({*known, *own})
+    contents.note(file, included, [own[0].op_label if own else "" for _, own in cases], ops)
+
+
+def _ops_of(item: Test | Exam) -> list[str] | None:
+    if isinstance(item, Test):
+        return ops_in([item])
+    return item.ops if item.is_plain else None
 
 
 def included_under(folder: str) -> set[str]:
@@ -238,8 +248,8 @@ def _expand_all(
             )
             for test in items:
                 # Cases that differ in nothing that an id shows are numbered in their order.
-                repeats[test.id] = repeat = repeats.get(test.id, 0) + 1
-                unique = test if repeat == 1 else replace(test, id=f"{test.id}/{repeat}")
+                repeats[test.id] = count = repeats.get(test.id, 0) + 1
+                unique = test if count == 1 else replace(test, id=f"{test.id}/{count}")
                 tests[unique.id] = unique
         if "require" in leaf.settings and before == (len(tests), problems.count):
             problems.add(error_at(leaf.settings["require"].node, "no test meets `require`"))

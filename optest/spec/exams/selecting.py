@@ -30,6 +30,11 @@ class Exam:
         return self.id.rpartition("::")[2]
 
     @property
+    def is_plain(self) -> bool:
+        """Drawing it runs none of the user's code, and reads none of the user's files."""
+        return not (self.case.inputs or any(step.user for step in self.case.chain))
+
+    @property
     def ops(self) -> list[str] | None:
         """None where only its tests can tell."""
         case = self.case
@@ -102,9 +107,7 @@ class Exams:
         return tests
 
     def _draw_ahead(self, parts: list[_Part]) -> None:
-        """Only those that run none of the user's code, and read none of the user's files."""
-        cases = ((part, part.exam.case) for part in parts)
-        plain = [part for part, c in cases if not (c.inputs or any(s.user for s in c.chain))]
+        plain = [part for part in parts if part.exam.is_plain]
         if (processes := min(self.processes, len(plain) // _PARTS_FOR_A_PROCESS)) > 1:
             from optest.spec.exams.forking import in_forks, may_fork
 
