@@ -304,3 +304,10 @@ xfail:
     id:
       - l2_normalize/*/float16/*
       - l2_normalize_grad/*/float16/*
+  - reason: >-
+      A query that may see no key gets the mean of all values, the hidden ones too. {op: attention,
+      dtype: float32, inputs: {q: [[[[1]]]], k: [[[[1]]]], v: [[[[5]]]], mask: [[[[false]]]]}} gives
+      5 for out, where 0 or nan is right.
+    backend: jax
+    strict: false
+    id: [attention*/*/*window=*, attention*/*/*with_mask*, attention/mask/*]

@@ -13,3 +13,4 @@ cases:
   - {name: max_drops_nan, op: max, dtype: float32, attrs: {axis: -1}, inputs: {x: {gen: choice, values: [nan, 1, 2, 3], shape: [2, 4096]}}}
   - {name: reciprocal_overflows, op: div, dtype: float16, inputs: {x: [[6e-8, 6e-8], [1, 1]], y: [[6e-8], [1]]}}
   - {name: squares_leave_float16, op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}}
+  - {name: attends_to_hidden_keys, op: attention, dtype: float32, inputs: {q: [[[[1]]]], k: [[[[1]]]], v: [[[[5]]]], mask: [[[[false]]]]}}

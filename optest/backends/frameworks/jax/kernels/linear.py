@@ -22,11 +22,23 @@ def _einsum(*operands: Any, equation: str) -> Any:
     return jnp.einsum(equation, *[each for each in operands if each is not None])
 
 
-def _attention(q: Any, k: Any, v: Any, causal: bool, scale: float | None) -> Any:
+def _attention(
+    q: Any,
+    k: Any,
+    v: Any,
+    causal: bool,
+    scale: float | None,
+    mask: Any = None,
+    window: int | None = None,
+) -> Any:
     if v.shape != k.shape:
         raise Skip("jax's attention needs k and v of one width")
     by_length = (jnp.swapaxes(each, -2, -3) for each in (q, k, v))
-    return jnp.swapaxes(nn.dot_product_attention(*by_length, is_causal=causal, scale=scale), -2, -3)
+    reach = None if window is None else window - 1
+    out = nn.dot_product_attention(
+        *by_length, mask=mask, is_causal=causal, scale=scale, local_window_size=reach
+    )
+    return jnp.swapaxes(out, -2, -3)
 
 
 def _rope(x: Any, cos: Any, sin: Any, interleaved: bool) -> Any:
@@ -45,4 +57,9 @@ KERNELS: Kernels = {
     "attention_grad": autodiff(_attention),
     "rope": Composed(_rope),
 }
-TAKES = {"matmul": ("to",), "linear": ("no_bias",), "einsum": ("no_b", "more_inputs")}
+TAKES = {
+    **dict.fromkeys(("attention", "attention_grad"), ("mask", "window")),
+    "matmul": ("to",),
+    "linear": ("no_bias",),
+    "einsum": ("no_b", "more_inputs"),
+}

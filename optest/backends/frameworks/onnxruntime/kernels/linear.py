@@ -55,11 +55,28 @@ def _cell(op: str, gates: tuple[int, ...], **attrs: Any) -> Function:
     return kernel
 
 
-def _rope(x: Value, cos: Value, sin: Value, interleaved: bool) -> Any:
-    if len(x.shape) != 4 or cos.shape != sin.shape or cos.shape != (x.shape[2], x.shape[3] // 2):
+def _attention(
+    q: Value, k: Value, v: Value, causal: bool, mask: Value | None = None, **attrs: Any
+) -> Any:
+    masks = []
+    if mask is not None:  # ONNX Runtime broadcasts it over the batch and the heads only
+        masks = [mask.into("Expand", q.constant([*q.shape[:3], k.shape[2]], "int64"))]
+    return q.into("Attention", k, v, *masks, is_causal=causal, **attrs)
+
+
+def _rope(
+    x: Value, cos: Value, sin: Value, interleaved: bool, positions: Value | None = None
+) -> Any:
+    rows = positions.shape if positions else cos.shape[:-1]
+    if len(x.shape) != 4 or len(cos.shape) != 2 or cos.shape != sin.shape or rows != x.shape[2:3]:
         raise Skip("ONNX's RotaryEmbedding takes a 4-d x, and an angle for each position and pair")
-    positions = x.constant(np.tile(np.arange(x.shape[2]), (x.shape[0], 1)), "int64")
-    return x.into("RotaryEmbedding", cos, sin, positions, interleaved=interleaved)
+    places = np.tile(np.arange(x.shape[2]), (x.shape[0], 1))
+    ids = x.constant(places, "int64")
+    ids = positions.into("Expand", x.constant(places.shape, "int64")) if positions else ids
+    width = 2 * cos.shape[1] * (2 * cos.shape[1] < x.shape[3])
+    return x.into(
+        "RotaryEmbedding", cos, sin, ids, interleaved=interleaved, rotary_embedding_dim=width
+    )
 
 
 KERNELS: Kernels = {
@@ -69,12 +86,12 @@ KERNELS: Kernels = {
     "einsum": _einsum,
     "lstm_cell": _cell("LSTM", (0, 3, 1, 2)),
     "gru_cell": _cell("GRU", (1, 0, 2), linear_before_reset=1),
-    "attention": lambda q, k, v, causal, scale: q.into(
-        "Attention", k, v, is_causal=causal, scale=scale
-    ),
+    "attention": _attention,
     "rope": _rope,
 }
 TAKES = {
+    "attention": ("mask", "softcap"),
+    "rope": ("positions", "partial_rotation"),
     "matmul": ("to",),
     "linear": ("no_bias",),
     "gemm": ("no_c",),
