@@ -17,7 +17,7 @@ cases:
     shape: [4, 4, 4, 4]
     cases:
       - name: axes
-        dtypes: [float16, float64]
+        dtypes: [float16, float32, float64]
         attrs: [{axis: 1}, {axis: -1}]
         backward: true
       - name: integers

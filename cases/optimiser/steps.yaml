@@ -31,3 +31,10 @@ cases:
           - {lr: 0.1, momentum: 0.9, weight_decay: 0.5, nesterov: true}
       - {op: adam, attrs: {nesterov: true}}
       - {op: adamw, attrs: {lr: 0.1, weight_decay: 0.5, bias_correction: false}}
+  - name: range  # a gradient's square overflows, though a share of it does not
+    dtype: float16
+    data: extreme
+    cases:
+      - op: adam
+      - op: adamw
+      - op: rmsprop

@@ -37,3 +37,9 @@ cases:
     attrs: [{eps: 1.0e-6}, {eps: 0.25}]
     data: [random, edge]
     backward: true
+  - name: range  # the square overflows, though the result is small
+    dtypes: [float32, float64]
+    data: extreme
+    cases:
+      - op: asinh
+      - op: acosh

@@ -1,5 +1,7 @@
 """Special functions against mpmath, and the gradients of elementwise ops against PyTorch."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from harness import ROOT, needs
@@ -42,6 +44,11 @@ def reflected_trigamma(mpmath, x):
     return (mpmath.pi / mpmath.sinpi(x)) ** 2 - mpmath.psi(1, 1 - x)
 
 
+def by_position(function, /, **given):
+    tensors = [name for name, value in given.items() if hasattr(value, "shape")]
+    return function(*[given.pop(name) for name in tensors], **given)
+
+
 @needs("torch")
 def test_backward_agrees_with_autograd():
     import torch
@@ -57,14 +64,9 @@ def test_backward_agrees_with_autograd():
     files += ["unary/nonfinite", "unary/gradients", "activation/shrinking"]
     seen = set()
     for test in (t for name in files for t in optest.load_cases(ROOT / f"cases/{name}.yaml")):
-        if test.program.backward and not any(word in test.id for word in ("edge", "/nonfinite")):
+        if test.program.backward and not any(word in test.id for word in ("/edge/", "/nonfinite/")):
             own = getattr(torch.nn.functional, test.op, None) or getattr(torch, test.op, None)
-
-            def by_position(own=own, count=len(test.program.operands), **given):
-                names = list(given)[:count]
-                return own(*map(given.pop, names), **given)
-
-            assert_like_torch(test, functions.get(test.op, by_position))
+            assert_like_torch(test, functions.get(test.op, partial(by_position, own)))
             seen.add(test.op)
     assert len(seen) >= 35
 

@@ -35,8 +35,8 @@ def multinomial(
         totals = weights.cumsum(axis=1)
         targets = generator.random((len(weights), count)) * totals[:, -1:]
         places = xp.zeros(targets.shape, dtype=xp.int64)
-        for bit in reversed(range(x.shape[-1].bit_length())):
-            further = xp.minimum(places + (1 << bit), x.shape[-1])
+        for bit in reversed(range((x.shape[-1] - 1).bit_length())):
+            further = xp.minimum(places + (1 << bit), x.shape[-1] - 1)
             places = xp.where(totals[rows, further - 1] <= targets, further, places)
         weights[rows, places] = 0
         turns.append(places)

@@ -7,7 +7,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.model.programs import Attrs, Shape
-from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op, but_at_the_origin
+from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op
 from optest.ops.catalogue.unary import recipes as samples
 from optest.ops.catalogue.unary.records import POSITIVE, log_error
 from optest.ops.core.bounds import Either, Precision, relative
@@ -32,7 +32,14 @@ hypot = binary_op(
     _hypot,
     relative(3, library=8),
     conventions=(LIMIT_AT_INFINITY,),
-    derivative=but_at_the_origin("dout * (x / out)", "dout * (y / out)"),
+    # At the origin libraries give a share of dout, or the formula's NaN. relu's conventions for a
+    # kink, and for a NaN that it masks, are those choices.
+    derivative={
+        "origin": "(x == 0) & (y == 0)",
+        "at_origin": "relu_grad(out, dout) + relu_grad(out - 1, dout * (x / out))",
+        "x": "where(origin, at_origin, dout * (x / out))",
+        "y": "where(origin, at_origin, dout * (y / out))",
+    },
 )
 copysign = binary_op(
     "copysign",

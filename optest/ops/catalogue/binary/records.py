@@ -8,7 +8,7 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.ops.catalogue.activation import gates
-from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op, but_at_the_origin
+from optest.ops.catalogue.binary.operands import FIRST, SECOND, binary_op
 from optest.ops.catalogue.binary.quotients import either_side, is_power_of_two, quotient_error
 from optest.ops.catalogue.unary import recipes as samples
 from optest.ops.core.bounds import Either, Precision, relative
@@ -247,7 +247,12 @@ atan2 = binary_op(
     np.arctan2,
     relative(4, library=16),
     aliases=("arctan2",),
-    derivative=but_at_the_origin("dout * y / (x**2 + y**2)", "-dout * x / (x**2 + y**2)"),
+    # At the origin libraries give 0 or NaN, which are relu's conventions for a NaN that it masks.
+    derivative={
+        "elsewhere": "where((x == 0) & (y == 0), -1, 1)",
+        "x": "relu_grad(elsewhere, dout * y / (x**2 + y**2))",
+        "y": "relu_grad(elsewhere, -dout * x / (x**2 + y**2))",
+    },
 )
 logaddexp = binary_op(
     "logaddexp",

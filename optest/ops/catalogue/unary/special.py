@@ -60,7 +60,8 @@ acosh = unary_op(
     _acosh_error,
     pointwise(kinks=(1, 2), sigma=3, domain=_beyond_one),
     "arccosh",
-    dx="dy / sinh(y)",
+    # Where y is NaN, relu's conventions leave the choice between NaN and the usual formula.
+    dx="where(x < 1, relu_grad(y, dy * rsqrt(x**2 - 1)), dy / sinh(y))",
 )
 atanh = unary_op(
     "atanh", np.arctanh, _through_log_error, _OPEN_INTERVAL, "arctanh", dx="dy / (1 - x**2)"
