@@ -1,5 +1,7 @@
 """The cross entropy with a probability for each class."""
 
+from functools import partial
+
 import numpy as np
 
 from optest.data.dtypes import Array
@@ -19,7 +21,7 @@ def _dense_losses(x: Array, target: Array, follow: Choices) -> Array:
 
 
 def _softmax_cross_entropy(x: Array, target: Array, *, reduction: str, follow: Choices) -> Array:
-    return reduced(in_bands(lambda *band: _dense_losses(*band, follow), x, target), reduction)
+    return reduced(in_bands(partial(_dense_losses, follow=follow), x, target), reduction)
 
 
 def _softmax_cross_entropy_error(

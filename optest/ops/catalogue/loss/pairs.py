@@ -136,7 +136,7 @@ def _smooth_l1(x: Array, target: Array, *, beta: float) -> Array:
 
 def _smooth_l1_error(precision: Precision, losses: Array, *pair: Array, beta: float) -> Array:
     """The difference, which counts twice, beta, the square and the division."""
-    return 6 * precision.unit * losses + (precision.tiny / beta if beta else 0)
+    return np.asarray(6 * precision.unit * losses + (precision.tiny / beta if beta else 0))
 
 
 smooth_l1_loss = _paired(

@@ -48,11 +48,12 @@ def _order(value: Any) -> float:
     return float(value) if value in (math.inf, -math.inf) else attrs.real(value)
 
 
-class _Measuring(Selecting):
+class _Measuring(Reducing):
     """Of nothing, only a finite order that is not negative has a norm."""
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        return (Reducing() if 0 <= attrs["p"] < math.inf else super()).infer(shapes, attrs)
+        rule = Reducing() if 0 <= attrs["p"] < math.inf else Selecting()
+        return rule.infer(shapes, attrs)
 
 
 def _p_norm(x: Array, axes: Axes, *, p: float) -> Array:
