@@ -25,7 +25,7 @@ from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import DomainError, Growth, Input, Op, Output, gradient_of
 
 _LOWEST_LOG = -100
-_LEAST_VARIANCE = 1e-12
+_LEAST_VARIANCE = float(np.float32(1e-12))
 """Where PyTorch's binary_cross_entropy clamps its logarithms, and the divisor of its gradient."""
 
 
