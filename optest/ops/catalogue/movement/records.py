@@ -88,7 +88,7 @@ _INDEX = Input("index", indices.below(indices.size_along_axis), "int64", "index"
 _SUMMANDS = summands(lambda site: site.shapes["index"][site.attrs["axis"]])
 
 
-def _pads(value: Any) -> tuple[int, ...]:
+def _pads(value: Any) -> Any:
     if len(settings.integers(value)) % 2:
         raise ValueError("must list a size before and a size after for each axis, the last first")
     return settings.integers(value)

@@ -107,7 +107,7 @@ def _spoilt(draw: Draw, site: Site) -> Array:
 
 
 def _side(value: object) -> bool:
-    return settings.one_of("left", "right")(value) == "right"
+    return bool(settings.one_of("left", "right")(value) == "right")
 
 
 _ROWS = {

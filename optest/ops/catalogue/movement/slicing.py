@@ -85,7 +85,7 @@ class Slicing(Geometry):
 
 
 def _slice(x: Array, **attrs: Any) -> Array:
-    return x[_key(x.shape, attrs)]
+    return np.asarray(x[_key(x.shape, attrs)])
 
 
 def _slice_grad(x: Array, dy: Array, **attrs: Any) -> Array:
