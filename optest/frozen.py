@@ -13,7 +13,8 @@ def frozen(cls: type[T]) -> type[T]:
     """In place of `dataclass(frozen=True)`, whose compiling took a quarter of a short run.
 
     Each method is compiled when it is first used. It is mypy that refuses an assignment to a field,
-    since a check at run time makes `__init__` several times slower.
+    since a check at run time makes `__init__` several times slower. So it is not for a class of
+    the public API.
     """
     cls.__doc__ = cls.__doc__ or cls.__name__  # else `dataclass` asks for the signature
     dataclass(cls, **_NO_METHODS)

@@ -1,5 +1,6 @@
 """What was written against the first release keeps working."""
 
+import dataclasses
 import pkgutil
 import zlib
 
@@ -56,3 +57,10 @@ def test_an_entry_of_an_added_ops_name_is_another_ops_only_if_its_names_differ(p
     assert uncast.statuses == ["error"] and "has no C type" in uncast.text
     other = project.run(case, "-b", project.write("k.yaml", entry.format("float32(limit)")))
     assert other.statuses == ["skip"] and "taken for your own softcap" in other.text
+
+
+@pytest.mark.parametrize("name", ["optest:Options", "optest:Test", "optest.ops:Attr"])
+def test_its_frozen_classes_can_have_frozen_subclasses(name):
+    made = dataclasses.make_dataclass("Mine", [], bases=(pkgutil.resolve_name(name),), frozen=True)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        object.__new__(made).other = 1

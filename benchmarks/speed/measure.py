@@ -38,7 +38,7 @@ tolerance: {tolerance}
 BY_HAND = "{float16: {rtol: 5e-3, atol: 2e-7}, float32: {rtol: 1e-4}}"
 MODELS = {
     "matmul": ({"a": [4096, 4096], "b": [4096, 4096]}, {}),
-    "attention": (dict.fromkeys("qkv", [1, 16, 2048, 128]), {"causal": True}),
+    "attention": (dict.fromkeys("qkv", (1, 16, 2048, 128)), {"causal": True}),
     "cross_entropy": ({"x": [1024, 128256]}, {"reduction": "mean"}),
     "rms_norm": ({"x": [16384, 4096], "weight": [4096]}, {}),
     "linear_cross_entropy": ({"x": [64, 896], "weight": [151936, 896]}, {"reduction": "mean"}),

@@ -6,7 +6,7 @@ Opening a backend that cannot run here raises `InputError`, with what to install
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from optest.data.dtypes import Array
@@ -66,7 +66,7 @@ class WrongOutput(Exception):
         self.finding = finding
 
 
-@frozen
+@dataclass(frozen=True)
 class Request:
     """A backend as the user asked for it."""
 
@@ -88,7 +88,7 @@ class Request:
         return self.target if self.mode is None else f"{self.target}:{self.mode}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Declaration:
     """What a kernel says of itself. Reports show all of it."""
 

@@ -3,13 +3,12 @@
 import os
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 from optest.backends import cache_space
 from optest.backends.contract import Backend, Request
 from optest.backends.files.format.kinds import MODES, TRITON_MODES
-from optest.frozen import frozen
 from optest.model.files import locate
 from optest.model.results import KernelId
 from optest.model.tests import Test
@@ -17,7 +16,7 @@ from optest.syntax.plugins import entry_points, load
 from optest.syntax.problems import InputError, Problem, suggest, usage_error
 
 
-@frozen
+@dataclass(frozen=True)
 class Kind:
     factory: str
     """`module:class`, imported only in the worker. The class is called with the `Request`."""

@@ -1,7 +1,7 @@
 """Verdicts as plain data. Every report is drawn from these alone."""
 
 from collections import Counter
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from optest.frozen import frozen
@@ -32,7 +32,7 @@ FindingKind = Literal[
 ]
 
 
-@frozen
+@dataclass(frozen=True)
 class Finding:
     kind: FindingKind
     tensor: str
@@ -105,7 +105,7 @@ class KernelId:
     line: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Result:
     id: str
     file: str
@@ -173,7 +173,7 @@ class Shard:
         return f"{self.index}/{self.count}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Report:
     results: list[Result]
     backends: list[str]

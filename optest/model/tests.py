@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
@@ -131,7 +131,7 @@ def is_tail(tail: str, path: str) -> bool:
     return os.path.abspath(path).endswith(os.sep + os.path.normpath(tail).lstrip(os.sep))
 
 
-@frozen
+@dataclass(frozen=True)
 class Test:
     __test__ = False  # not a class for pytest to collect
 

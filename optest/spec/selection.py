@@ -3,10 +3,10 @@
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from optest.data.dtypes import DTYPES, find_dtype
-from optest.frozen import frozen
 from optest.model.tests import Test
 from optest.ops.registry import find_op, suggest_op
 from optest.syntax.problems import suggest, usage_error
@@ -15,7 +15,7 @@ Matcher = Callable[[str], bool]
 _MOST_TOKENS = 200
 
 
-@frozen
+@dataclass(frozen=True)
 class Selection:
     """A test must satisfy every field that is set, and any one of a field's values."""
 

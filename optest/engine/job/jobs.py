@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,7 +24,7 @@ from optest.syntax.problems import Problem, Problems
 _NEGLIGIBLE_BYTES = 1 << 18
 
 
-@frozen
+@dataclass(frozen=True)
 class Options:
     """How to run. The defaults are those of `optest run`."""
 

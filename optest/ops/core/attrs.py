@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from optest.data.dtypes import DTYPES, DType
@@ -29,7 +29,7 @@ class SameAs:
         return self.name
 
 
-@frozen
+@dataclass(frozen=True)
 class Attr:
     name: str
     convert: Converter

@@ -1,7 +1,7 @@
 """The means with which an op says how far off a sound kernel may be."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -60,7 +60,7 @@ class Cancelling:
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Terms:
     """The error of a sum, in a form that lets partial sums be joined."""
 
@@ -136,7 +136,7 @@ class Either:
     """The second value, or the output itself where there is none."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Precision:
     dtype: DType
     work: float

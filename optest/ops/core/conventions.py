@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class Convention:
     question: str
     choices: tuple[str, ...]

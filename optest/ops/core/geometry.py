@@ -5,12 +5,11 @@ A rule raises ValueError, with the cause in the user's terms, for shapes that th
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.templates import SOME_ROWS, Template, along_axes, templates
 
@@ -19,7 +18,7 @@ AxisMap = tuple[int | None, ...]
 """For each axis of a tensor, the axis of the domain that it runs along, or None to stay whole."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Split:
     """The reference may be run on any box of the domain alone.
 

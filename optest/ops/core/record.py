@@ -27,7 +27,7 @@ class DomainError(CaseError, ValueError):
     """From a reference: the case's values have no right answer, like an index out of range."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Input:
     name: str
     data: Recipes = field(default_factory=pointwise)
@@ -48,7 +48,7 @@ class Input:
         return (self.dtype(attrs) if callable(self.dtype) else self.dtype) or dtype
 
 
-@frozen
+@dataclass(frozen=True)
 class Output:
     name: str
     dtype: str | Callable[[Attrs], str] | None = None
