@@ -113,11 +113,11 @@ def _judge_sample(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:
             fault = "another seed gave much the same values" if is_alike else None
     findings = [Finding("distribution", tensor.name, fault)] if fault else []
     # A large sample always shows a constant, unless that is all that can be drawn.
-    is_weak = tensor.size <= _SMALL_SAMPLE and first.any()
+    is_weak = tensor.size <= _SMALL_SAMPLE and bool(first.any())
     is_weak = is_weak and not any(
         read_sample(task, step, np.zeros_like(first), trial.precision).faults()
     )
-    return Verdict(findings, [], None, [_weak(tensor.name)] * bool(is_weak), [])
+    return Verdict(findings, [], None, [_weak(tensor.name)] * is_weak, [])
 
 
 def _judge_mask(test: Test, task: Task, step: Step, trial: Trial) -> Verdict:

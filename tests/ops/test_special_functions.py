@@ -61,7 +61,7 @@ def test_backward_agrees_with_autograd():
         "celu": lambda x, alpha: torch.where(x > 0, x, alpha * torch.expm1(x / alpha)),
     }
     files = ["binary/functions", "binary/sums", "binary/masked_fill", "unary/special"]
-    files += ["unary/nonfinite", "unary/gradients", "activation/shrinking"]
+    files += ["unary/special_values", "unary/gradients", "activation/shrinking"]
     seen = set()
     for test in (t for name in files for t in optest.load_cases(ROOT / f"cases/{name}.yaml")):
         if test.program.backward and not any(word in test.id for word in ("/edge/", "/nonfinite/")):

@@ -106,7 +106,7 @@ class Blending(Broadcasting):
 
 def _lerp(x: Array, y: Array, weight: Array) -> Array:
     out = np.where(weight < 0.5, x + weight * (y - x), y - (1 - weight) * (y - x))
-    return np.where(np.isinf(x) | np.isinf(y), (1 - weight) * x + weight * y, out)
+    return np.asarray(np.where(np.isinf(x) | np.isinf(y), (1 - weight) * x + weight * y, out))
 
 
 def _lerp_error(precision: Precision, out: Array, x: Array, y: Array, weight: Array) -> Either:

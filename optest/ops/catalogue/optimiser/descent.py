@@ -29,7 +29,7 @@ def _direction_error(
     if not settings["nesterov"]:
         return stored
     share: float = settings["momentum"]
-    return share * stored + 2 * errors.of_sum(precision, slope, share * accum)
+    return np.asarray(share * stored + 2 * errors.of_sum(precision, slope, share * accum))
 
 
 def _momentum_error(

@@ -58,4 +58,4 @@ def trigamma(x: Array) -> Array:
     z = np.where(x < 0, 1 - x, x)
     y = (1 + 0.5 / (z + _FAR) + _series(z + _FAR, 2)) / (z + _FAR)
     y = y + sum((1 / (z + step)) ** 2 for step in reversed(range(_FAR)))
-    return np.where(x < 0, (np.pi / np.sin(angle(x))) ** 2 - y, y)
+    return np.asarray(np.where(x < 0, (np.pi / np.sin(angle(x))) ** 2 - y, y))

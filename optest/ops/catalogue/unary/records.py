@@ -24,7 +24,7 @@ COMPOSED = relative(4, library=16)
 
 def unary_op(
     name: str,
-    reference: Callable[[Array], Any],
+    reference: Callable[..., Any],
     error: Model | None,
     data: Recipes | None = None,
     *aliases: str,
