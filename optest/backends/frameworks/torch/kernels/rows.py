@@ -90,7 +90,7 @@ KERNELS: Kernels = {
     "segment_sum": _segments("sum"),
     "segment_max": _segments("amax"),
     "mean_grad": autodiff(_reduction(torch.mean)),
-    "max_grad": autodiff(_reduction(torch.amax)),
+    "max_grad": InSteps(autodiff(_reduction(torch.amax))),
     "embedding": functional.embedding,
     "embedding_grad": autodiff(functional.embedding, slice(1, 2)),
 }
