@@ -8,12 +8,11 @@ def kept_by_axis(
     shape: Sequence[int], begin: Any, end: Any, strides: Any, axes: Any
 ) -> dict[int, range]:
     """By each sliced axis, counted from the front, the places that stay."""
-    listed = range(len(begin)) if axes is None else axes
-    cuts = map(slice, begin, end, strides or [1] * len(begin))
-    return {
-        axis % len(shape): range(shape[axis])[cut] or range(0)
-        for axis, cut in zip(listed, cuts, strict=True)
-    }
+    kept = {}
+    for at, axis in enumerate(range(len(begin)) if axes is None else axes):
+        cut = slice(begin[at], end[at], strides[at] if strides else 1)
+        kept[axis % len(shape)] = range(shape[axis])[cut] or range(0)
+    return kept
 
 
 def part_sizes(length: int, sizes: Any, parts: int) -> list[int]:

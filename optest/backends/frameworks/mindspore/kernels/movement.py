@@ -108,11 +108,17 @@ def _diagonal(x: Any, offset: int, axis1: int, axis2: int) -> Any:
     return ops.diagonal(x, offset, axis1, axis2)
 
 
+@ops.constexpr  # type: ignore[untyped-decorator]
+def _bounds(shape: Any, begin: Any, end: Any, strides: Any, axes: Any) -> Any:
+    """For every axis. The graph compiler runs this as plain Python."""
+    kept = kept_by_axis(shape, begin, end, strides, axes)
+    ranges = [kept.get(axis, range(size)) for axis, size in enumerate(shape)]
+    ends = (r.stop if r.stop >= 0 else -size - 1 for r, size in zip(ranges, shape, strict=True))
+    return tuple(r.start for r in ranges), tuple(ends), tuple(r.step for r in ranges)
+
+
 def _slice(x: Any, begin: Any, end: Any, strides: Any, axes: Any) -> Any:
-    kept = kept_by_axis(x.shape, begin, end, strides, axes)
-    ranges = [kept.get(axis, range(size)) for axis, size in enumerate(x.shape)]
-    ends = [r.stop if r.stop >= 0 else -size - 1 for r, size in zip(ranges, x.shape, strict=True)]
-    return ops.strided_slice(x, [r.start for r in ranges], ends, [r.step for r in ranges])
+    return ops.strided_slice(x, *_bounds(x.shape, begin, end, strides, axes))
 
 
 def _split(x: Any, axis: Any, sizes: Any, parts: int) -> Any:
