@@ -36,5 +36,7 @@ def test_faults_show(project, shown_by):
         for index, (kept, scale, _) in enumerate(FAULTS[shown_by])
     ]
     words = f"{shown_by}/float32 and not backward"
-    run = project.run(ROOT / "cases/random", "-j", 1, "-k", words, *(f"-b{b}" for b in backends))
+    run = project.run(
+        ROOT / "cases/random/dropout.yaml", "-j", 1, "-k", words, *(f"-b{b}" for b in backends)
+    )
     assert [set(kinds(result)) for result in run.results] == [{f[2]} for f in FAULTS[shown_by]]

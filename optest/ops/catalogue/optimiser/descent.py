@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from optest.data.dtypes import Array
 from optest.model.programs import Step
 from optest.ops.catalogue.optimiser import errors
