@@ -66,7 +66,12 @@ gather_nd = Op(
     "gather_nd",
     _gather_nd,
     None,
-    (Input("x"), Input("index", indices.below(indices.size_of_coordinate), "int64", "index")),
+    (
+        Input("x"),
+        Input(
+            "index", indices.below(indices.size_of_coordinate), "int64", "index", may_repeat=False
+        ),
+    ),
     attrs=(Attr("batch_dims", attrs.count, 0, examples=(0, 1)),),
     geometry=Tuples(),
     kinds=ANY_KIND,

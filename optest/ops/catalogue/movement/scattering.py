@@ -139,7 +139,7 @@ scatter_nd = writing(
     _scatter_nd,
     (
         Input("x", _values(_reduces)),
-        _index(_tuples_apart, indices.size_of_coordinate),
+        _index(_tuples_apart, indices.size_of_coordinate, may_repeat=False),
         Input("updates", _values(_reduces, second=True)),
     ),
     attrs=(Attr("reduction", settings.one_of("none", "add"), "none", examples=("add",)),),
