@@ -111,7 +111,8 @@ def _lerp(x: Array, y: Array, weight: Array) -> Array:
 
 def _lerp_error(precision: Precision, out: Array, x: Array, y: Array, weight: Array) -> Either:
     """Covers a step from either end, and (1 − w)·x + w·y. With an infinity, some give NaN."""
-    unit, reach = precision.unit, np.abs(weight)
+    # PyTorch steps from y wherever |weight| is a half or more, on either side of 0.
+    unit, reach = precision.unit, np.abs(weight) + (weight <= -0.5)
     error = 3 * unit * (1 + reach) * np.abs(x) + 3 * unit * reach * np.abs(y)
     is_infinite = np.isinf(x) | np.isinf(y) | np.isinf(weight)
     return Either(error + precision.tiny * (2 + reach), np.where(is_infinite, np.nan, out))

@@ -18,7 +18,7 @@ from optest.ops.catalogue.optimiser.signatures import (
 )
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
-from optest.ops.core.bounds import Precision
+from optest.ops.core.bounds import Either, Precision
 from optest.ops.core.record import Growth
 
 Arrays = tuple[Array, ...]
@@ -55,7 +55,7 @@ def _adam(var: Array, m: Array, v: Array, grad: Array, **settings: Any) -> Array
 
 def _adam_error(
     precision: Precision, new: Arrays, var: Array, m: Array, v: Array, grad: Array, **settings: Any
-) -> Arrays:
+) -> tuple[Array, Either, Array]:
     beta1, beta2, eps = settings["beta1"], settings["beta2"], settings["eps"]
     of_m = errors.of_average(precision, m, grad, beta1)
     of_v = errors.of_average(precision, v, grad * grad, beta2)
@@ -70,11 +70,9 @@ def _adam_error(
         drift = (errors.of_correction(precision, beta, settings["step"]) for beta in (beta1, beta2))
         ratio = ratio + sum(drift) * np.abs(top / bottom)
     first, second = _corrections(settings)
-    return (
-        errors.of_step(precision, var, new[0], settings["lr"] * second / first * ratio),
-        of_m,
-        of_v,
-    )
+    of_var = errors.of_step(precision, var, new[0], settings["lr"] * second / first * ratio)
+    # A step back from an infinite gradient, as `lerp` may take, gives NaN.
+    return of_var, Either(of_m, np.where(np.isinf(grad), np.nan, new[1])), of_v
 
 
 def _as_adam(var: Array, settings: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
@@ -90,7 +88,7 @@ def _adamw(var: Array, m: Array, v: Array, grad: Array, **settings: Any) -> Arra
 
 def _adamw_error(
     precision: Precision, new: Arrays, var: Array, m: Array, v: Array, grad: Array, **settings: Any
-) -> Arrays:
+) -> tuple[Array, Either, Array]:
     decayed, settings = _as_adam(var, settings)
     of_var, of_m, of_v = _adam_error(precision, new, decayed, m, v, grad, **settings)
     of_decay = 2 * precision.common * np.abs(var) + errors.of_sum(precision, var - decayed)

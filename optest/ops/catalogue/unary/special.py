@@ -22,7 +22,7 @@ from optest.ops.catalogue.unary.records import (
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Either, Precision, relative
-from optest.ops.core.conventions import Choices, Convention
+from optest.ops.core.conventions import GRADIENT_AT_NAN, Choices, Convention
 from optest.ops.core.recipes import Site, any_magnitude, pointwise, sprinkled
 from optest.ops.core.record import Input, Op, gradient_of
 
@@ -206,6 +206,7 @@ OUTSIDE = Convention("the slope of logit outside [0, 1]", ("undefined", "formula
 def _logit_grad(x: Array, dy: Array, *, eps: float | None, follow: Choices) -> Array:
     dx = dy / (x * (1 - x))
     if eps is not None:
+        dx = follow.patch(GRADIENT_AT_NAN, np.isnan(x), dx, nan_blocks=0, nan_passes=dy)
         return np.where((x < eps) | (x > 1 - eps), 0, dx)
     is_outside = (x < 0) | (x > 1)
     return follow.patch(OUTSIDE, is_outside, np.where(is_outside, np.nan, dx), formula=dx)
@@ -252,4 +253,6 @@ logit = Op(
     (Input("x", _PROBABILITIES),),
     attrs=(Attr("eps", attrs.or_null(_margin), None, examples=(None, 1e-6, 1e-3, 0.25)),),
 )
-logit_grad = gradient_of(logit, "x dy", _logit_grad, _logit_grad_error, conventions=(OUTSIDE,))
+logit_grad = gradient_of(
+    logit, "x dy", _logit_grad, _logit_grad_error, conventions=(OUTSIDE, GRADIENT_AT_NAN)
+)
