@@ -93,17 +93,55 @@ cases:
       - op: cast
       - op: quantize
       - op: dequantize
+  - tags: [exam, images]
+    cases:
+      - op: grid_sample
+      - op: roi_align
+      - op: resize
+      - op: adaptive_avg_pool2d
+      - op: pixel_shuffle
+      - op: nms
+      - op: grid_sample_grad
+      - op: roi_align_grad
+      - op: resize_grad
+      - op: adaptive_avg_pool2d_grad
   - tags: [exam, linear]
     cases:
-      - op: conv2d
-      - op: attention
-      - op: max_pool2d
+      - op: avg_pool1d
       - op: avg_pool2d
+      - op: avg_pool3d
+      - op: lstm_cell
+      - op: gru_cell
+      - op: im2col
+      - op: conv1d
+      - op: conv2d
+      - op: conv3d
+      - op: conv_transpose1d
+      - op: conv_transpose2d
+      - op: conv_transpose3d
+      - op: attention
+      - op: einsum
+      - op: gemm
+      - op: max_pool1d
+      - op: max_pool2d
+      - op: max_pool3d
       - op: matmul
       - op: linear
       - op: rope
+      - op: avg_pool1d_grad
+      - op: avg_pool2d_grad
+      - op: avg_pool3d_grad
+      - op: im2col_grad
+      - op: conv1d_grad
       - op: conv2d_grad
+      - op: conv3d_grad
+      - op: conv_transpose1d_grad
+      - op: conv_transpose2d_grad
+      - op: conv_transpose3d_grad
       - op: attention_grad
+      - op: max_pool1d_grad
+      - op: max_pool2d_grad
+      - op: max_pool3d_grad
       - op: matmul_grad
       - op: rope_grad
   - tags: [exam, loss]

@@ -311,3 +311,124 @@ xfail:
     backend: jax
     strict: false
     id: [attention*/*/*window=*, attention*/*/*with_mask*, attention/mask/*]
+  - reason: >-
+      XLA's verifier rejects its own product of two int4 matrices into int32. {op: int_matmul, dtype:
+      int4, attrs: {b_dtype: int4}, inputs: {a: [[1]], b: [[1]]}} raises, where 1 is right.
+    backend: jax
+    strict: false
+    id:
+      - int_matmul/*/int4/*b_dtype=int4*
+  - reason: >-
+      cumprod, cumlogsumexp, segment_sum and cumsum's gradient accumulate in the half type. {op:
+      segment_sum, dtype: bfloat16, attrs: {num_segments: 1}, inputs: {x: [256, 1, 1], segment_ids:
+      [0, 0, 0]}} gives 256 for y, where 258 is right.
+    backend: jax
+    strict: false
+    id:
+      - cumprod/exam/*float16/*
+      - logcumsumexp/exam/*float16/*
+      - segment_sum/exam/*float16/*
+      - cumsum/gradient/float16/*
+  - reason: >-
+      Over several axes too, autodiff adds up dweight and dbias in the half type. {op:
+      layer_norm_grad, dtype: bfloat16, attrs: {axis: 1}, inputs: {x: {gen: constant, value: 0,
+      shape: [3, 1, 1]}, dy: [[[256]], [[1]], [[1]]]}} gives 256 for dbias, where 258 is right.
+    backend: jax
+    strict: false
+    id:
+      - layer_norm/several_axes/float16/*backward
+      - rms_norm/several_axes/float16/*backward
+  - reason: >-
+      vector_norm takes its powers in float16. {op: p_norm, dtype: float16, attrs: {p: 3}, inputs:
+      {x: [1000]}} gives inf for y, where 1000 is right.
+    backend: jax
+    strict: false
+    id:
+      - p_norm/exam/float16/*
+  - reason: >-
+      The gradients of the norms are NaN where the result is 0. {op: l2_norm, dtype: float32,
+      backward: true, inputs: {x: [0, 0], dy: {gen: constant, value: 1}}} gives nan for dx, where 0
+      is right.
+    backend: jax
+    strict: false
+    id:
+      - l2_norm/*edge*backward*
+      - p_norm/*edge*backward*
+  - reason: >-
+      cumlogsumexp's gradient is NaN where two -inf meet. {op: logcumsumexp, dtype: float32,
+      backward: true, inputs: {x: [0, -inf, -inf, -inf], dy: [1, 1, 1, 1]}} gives nan for dx[2],
+      where 0 is right.
+    backend: jax
+    strict: false
+    id:
+      - logcumsumexp/*masked*backward*
+  - reason: >-
+      bincount refuses a length that the dtype of x cannot hold. {op: bincount, dtype: int8, attrs:
+      {length: 300}, inputs: {x: [1]}} raises OverflowError, where 300 counts are right.
+    backend: jax
+    strict: false
+    id:
+      - bincount/*int8/*length=300*
+      - bincount/*int8/*length=256*
+      - bincount/*int8/*length=4099*
+  - reason: >-
+      The gradient of a broadcast adds up in the half type. {op: broadcast_to, dtype: bfloat16,
+      backward: true, attrs: {shape: [3, 2]}, inputs: {x: [0, 0], dy: [[256, 256], [1, 1], [1, 1]]}}
+      gives 256 for dx, where 258 is right.
+    backend: jax
+    strict: false
+    id:
+      - broadcast_to/*/*float16/*/backward*
+      - tile/*/*float16/*/backward*
+      - masked_select/*/*float16/*/backward*
+      - index_put/*/*float16/*/backward*
+      - pad/*/*float16/*mode=*/backward*
+  - reason: >-
+      Every indexed addition is made in the half type, as in the gradient of a gather. {op:
+      embedding_grad, dtype: bfloat16, inputs: {index: [0, 0, 0], weight: [[0]], dy: [[256], [1],
+      [1]]}} gives 256 for dweight, where 258 is right.
+    backend: jax
+    strict: false
+    id:
+      - take/*/*float16/*/backward*
+      - gather/*/*float16/*/backward*
+      - gather_nd/*/*float16/*/backward*
+      - embedding/*/*float16/*/backward*
+      - embedding_grad/*/*float16/*
+      - index_put/*/*float16/*accumulate=true*
+      - scatter_nd/*/*float16/*reduction=add*
+  - reason: >-
+      Linear resize and conv_general_dilated_patches multiply every pixel by a weight, so a NaN
+      reaches outputs that do not depend on it. {op: resize, dtype: float32, attrs: {size: 2, mode:
+      linear}, inputs: {x: [[[1, 1, 1, 1, 1, 1, 1, nan]]]}} gives nan for y[0, 0, 0], where 1 is
+      right.
+    backend: jax
+    strict: false
+    id:
+      - resize*/*mode=linear*nonfinite*
+      - im2col*/*nonfinite*
+  - reason: >-
+      XLA's simplifier aborts on some 3-d float64 convolutions whose input is dilated. {op:
+      conv_transpose3d, dtype: float64, shape: [1, 4, 2, 3, 5], attrs: {stride: 2, padding: 1}} is
+      killed by SIGABRT.
+    backend: jax
+    strict: false
+    id:
+      - conv_transpose3d/*/float64/*
+      - conv3d/*/float64/*/backward
+  - reason: >-
+      The gradients of max pools add up in the half type. {op: max_pool1d_grad, dtype: bfloat16,
+      attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0, 0]]], dy: [[[256, 1, 1]]]}} gives
+      256 for dx[0, 0, 2], where 258 is right.
+    backend: jax
+    strict: false
+    id:
+      - max_pool?d_grad/*/*float16/*
+  - reason: >-
+      Max pools of one and three axes drop NaN in large tensors too. {op: max_pool1d, dtype:
+      float32, attrs: {kernel: 3}, inputs: {x: {gen: constant, value: nan, shape: [4, 65, 257]}}}
+      gives -inf for y, where nan is right.
+    backend: jax
+    strict: false
+    id:
+      - max_pool?d/*nonfinite*

@@ -1050,3 +1050,395 @@ xfail:
     id:
       - m??imum/*/scalar
       - m??imum/*/scalar/*
+  - reason: >-
+      any reads the bytes of a number as if each were a bool. {op: any, dtype: float32, attrs:
+      {axis: 1}, inputs: {x: [[1], [1]]}} gives false, where true is right.
+    backend: mindspore
+    strict: false
+    id:
+      - any/*/*int32/*
+      - any/*/*int64/*
+      - any/*/float*
+  - reason: >-
+      any, p_norm, std and the losses give a stale or wrong value for an empty axis, and several ops
+      refuse one. {op: l1_loss, dtype: float32, shape: [0, 2]} gives inf for y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - all/exam/*x0*
+      - all/exam/*/0*
+      - any/exam/*x0*
+      - any/exam/*/0*
+      - count_nonzero/exam/*x0*
+      - count_nonzero/exam/*/0*
+      - p_norm/exam/*x0*
+      - p_norm/exam/*/0*
+      - std/exam/*x0*
+      - std/exam/*/0*
+      - bincount/exam/*x0*
+      - bincount/exam/*/0*
+      - segment_sum/exam/*x0*
+      - segment_sum/exam/*/0*
+      - segment_max/exam/*x0*
+      - segment_max/exam/*/0*
+      - mean_grad/exam/*x0*
+      - mean_grad/exam/*/0*
+      - max_grad/exam/*x0*
+      - max_grad/exam/*/0*
+      - cumprod/exam/*x0*
+      - cumprod/exam/*/0*
+      - cummax/exam/*x0*
+      - cummax/exam/*/0*
+      - logcumsumexp/exam/*x0*
+      - logcumsumexp/exam/*/0*
+      - median/exam/*x0*
+      - median/exam/*/0*
+      - group_norm_grad/exam/*x0*
+      - group_norm_grad/exam/*/0*
+      - l1_loss/exam/*x0*
+      - l1_loss/exam/*/0*
+      - smooth_l1_loss/exam/*x0*
+      - smooth_l1_loss/exam/*/0*
+      - kl_div/exam/*x0*
+      - kl_div/exam/*/0*
+      - mse_loss_grad/exam/*x0*
+      - mse_loss_grad/exam/*/0*
+      - binary_cross_entropy/exam/*x0*
+      - binary_cross_entropy/exam/*/0*
+      - binary_cross_entropy_with_logits/exam/*x0*
+      - binary_cross_entropy_with_logits/exam/*/0*
+      - nll_loss/exam/*x0*
+      - nll_loss/exam/*/0*
+      - nll_loss_grad/exam/*x0*
+      - nll_loss_grad/exam/*/0*
+      - softmax_cross_entropy/exam/*x0*
+      - softmax_cross_entropy/exam/*/0*
+      - cross_entropy_grad/exam/*x0*
+      - cross_entropy_grad/exam/*/0*
+      - cosine_similarity/exam/*x0*
+      - cosine_similarity/exam/*/0*
+      - l2_normalize/exam/*x0*
+      - l2_normalize/exam/*/0*
+      - l2_normalize_grad/exam/*x0*
+      - l2_normalize_grad/exam/*/0*
+  - reason: >-
+      std, the norms, l1_loss, mse_loss and label smoothing compute float64 in float32. {op:
+      l1_loss, dtype: float64, inputs: {x: [0.1], target: [0]}} gives 0.10000000149 for y, where 0.1
+      is right.
+    backend: mindspore
+    strict: false
+    id:
+      - std/*float64/*
+      - group_norm/gradient/float64/*
+      - group_norm_grad/*/float64/*
+      - layer_norm/several_axes/float64/*
+      - l1_loss/float64/*
+      - mse_loss/gradient/float64/*
+      - mse_loss_grad/*/float64/*
+      - cross_entropy/smoothed_weight/float64/*
+  - reason: >-
+      median takes neighbouring floats for equal, so its index may be wrong, and it may crash. {op:
+      median, dtype: float32, inputs: {x: [1, 1.00000012, 1.00000024, 1, 1.00000024]}} gives 3 for
+      indices, where 1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - median/*close*
+      - median/*edge*
+  - reason: >-
+      logcumsumexp turns two -inf into NaN, and then forgets a NaN. {op: logcumsumexp, dtype:
+      float32, inputs: {x: [-inf, -inf, 0]}} gives nan and 0.693 for y[1:], where -inf and 0 are
+      right.
+    backend: mindspore
+    strict: false
+    id:
+      - logcumsumexp/*nonfinite*
+  - reason: >-
+      bincount numbers its bins in the dtype of x. {op: bincount, dtype: uint8, attrs: {length:
+      258}, inputs: {x: [1]}} gives 1 for y[257], where 0 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - bincount/*int8/*length=300*
+      - bincount/*int8/*length=4099*
+  - reason: >-
+      cumprod, segment_sum, L2Normalize and cumsum's gradient accumulate in float16. {op:
+      segment_sum, dtype: float16, attrs: {num_segments: 1}, inputs: {x: [2048, 1, 1], segment_ids:
+      [0, 0, 0]}} gives 2048 for y, where 2050 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - cumprod/exam/float16/*
+      - segment_sum/exam/float16/*
+      - cumsum/gradient/float16/*
+      - l2_normalize/*/float16/*eps=0.1*
+      - l2_normalize_grad/*/float16/*eps=0.1*
+  - reason: >-
+      The gradients of cumprod and of the norms divide by 0. {op: cumprod, dtype: float32, backward:
+      true, inputs: {x: [2, 0, 3], dy: [1, 1, 1]}} gives nan for dx[1], where 8 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - cumprod/zeros/*backward
+      - cumprod/*edge*backward*
+      - l2_norm/*edge*backward*
+      - p_norm/*edge*backward*
+      - cosine_similarity/*edge*backward*
+  - reason: >-
+      segment_max starts from the lowest number and drops NaN, and max's gradient drops it too. {op:
+      segment_max, dtype: float32, attrs: {num_segments: 1}, inputs: {x: [1, nan], segment_ids: [0,
+      0]}} gives 1 for y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - segment_max/*nonfinite*
+      - max_grad/*nonfinite*
+  - reason: >-
+      binary_cross_entropy counts a lone element twice. {op: binary_cross_entropy, dtype: float32,
+      inputs: {x: [0.5], target: [1]}} gives 1.386 for y, where 0.693 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - binary_cross_entropy/exam/*/scalar
+      - binary_cross_entropy/exam/*/scalar/*
+      - binary_cross_entropy/exam/*/1
+      - binary_cross_entropy/exam/*/1/*
+      - binary_cross_entropy/exam/*/1x1
+      - binary_cross_entropy/exam/*/1x1/*
+      - binary_cross_entropy/exam/*/1x1x1
+      - binary_cross_entropy/exam/*/1x1x1/*
+      - binary_cross_entropy/exam/*/1x1x1x1
+      - binary_cross_entropy/exam/*/1x1x1x1/*
+  - reason: >-
+      binary_cross_entropy adds 1e-12 under its logarithms, which is lost in float16. {op:
+      binary_cross_entropy, dtype: float32, inputs: {x: [0, 0], target: [1, 1]}} gives 27.6 for y,
+      where PyTorch's 100 is expected.
+    backend: mindspore
+    strict: false
+    id:
+      - binary_cross_entropy/*edge*
+  - reason: >-
+      kl_div reads a NaN term as 0. {op: kl_div, dtype: float32, inputs: {x: [nan, -1], target:
+      [0.5, 0.5]}} gives 0.0767 for y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - kl_div/*nonfinite*
+  - reason: >-
+      kl_div's gradient for the target is 0. {op: kl_div, dtype: float32, backward: true, inputs:
+      {x: [-1], target: [0.5], dy: {gen: constant, value: 1}}} gives 0 for dtarget, where 1.307 is
+      right.
+    backend: mindspore
+    strict: false
+    id:
+      - kl_div/*backward*
+  - reason: >-
+      nll_loss adds 0 times the sum of all classes, which may be infinite. {op: nll_loss, dtype:
+      float16, inputs: {x: [[-1, -60000, -60000]], target: [0]}} gives nan for y, where 1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - nll_loss/*nonfinite*
+      - nll_loss/exam/float16/*
+  - reason: >-
+      cosine_similarity multiplies in the dtype, and bounds the product of the lengths by eps. {op:
+      cosine_similarity, dtype: float16, inputs: {x: [[300]], y: [[300]]}} gives nan for out, where
+      1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - cosine_similarity/exam/float16/*
+      - cosine_similarity/short_vectors/*
+      - cosine_similarity/*eps=*tiny*
+      - cosine_similarity/*eps=*edge*
+  - reason: >-
+      LRN raises for a window of 5 over a multiple of 8 channels. {op: local_response_norm, dtype:
+      float32, attrs: {size: 5}, shape: [1, 24, 8, 7]} raises, where y is right.
+    backend: mindspore
+    strict: false
+    id:
+      - local_response_norm/exam/*size=5*
+      - local_response_norm_grad/exam/*size=5*
+  - reason: >-
+      The gradient of strided_slice is wrong, or raises, with a negative stride, an empty result, or
+      a stride or a cut before the last axis. {op: slice_grad, dtype: float32, attrs: {begin: [2],
+      end: [-4], strides: [-1]}, inputs: {x: [0, 0, 0], dy: [1, 2, 3]}} gives 0 for dx[0], where 3
+      is right.
+    backend: mindspore
+    strict: false
+    id:
+      - slice/*/backward*
+      - slice_grad/*
+  - reason: >-
+      strided_slice does not reverse an axis that it keeps whole, where one other is cut. {op:
+      slice, dtype: float32, attrs: {begin: [2, 15], end: [-4, 0], strides: [-1, -3]}, shape: [3,
+      16]} gives 10 wrong elements of 15.
+    backend: mindspore
+    strict: false
+    id:
+      - slice/*strides=*-*
+  - reason: >-
+      nonzero takes a value within the dtype's epsilon of 0 for 0. {op: nonzero, dtype: float32,
+      inputs: {x: [1.0e-7, 1]}} gives one index, where two are right.
+    backend: mindspore
+    strict: false
+    id:
+      - nonzero/*/float32/*
+      - nonzero/*/float64/*
+  - reason: >-
+      SpaceToDepth and argsort work on float64 in float32. {op: space_to_depth, dtype: float64,
+      inputs: {x: {gen: constant, value: 0.1, shape: [1, 1, 2, 2]}}} gives 0.10000000149011612,
+      where 0.1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - space_to_depth/*/float64/*
+      - argsort/*/float64/*
+  - reason: >-
+      argsort leaves a row with NaN out of order. {op: argsort, dtype: float32, inputs: {x: [nan, 2,
+      1]}} gives [0, 2, 1], where [2, 1, 0] is right.
+    backend: mindspore
+    strict: false
+    id:
+      - argsort/*nonfinite*
+  - reason: >-
+      The gradient of gather, and scatters that add, add up in float16. {op: embedding_grad, dtype:
+      float16, inputs: {index: [0, 0, 0], weight: [[0]], dy: [[2048], [1], [1]]}} gives 2048 for
+      dweight, where 2050 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - take/*/float16/*/backward*
+      - gather/*/float16/*/backward*
+      - gather_nd/*/float16/*/backward*
+      - embedding/*/float16/*/backward*
+      - embedding_grad/*/float16/*
+      - scatter_nd/*/float16/*reduction=add*
+  - reason: >-
+      Ops that move elements, and their gradients, refuse or crash on an axis of size 0. {op:
+      one_hot, dtype: int64, attrs: {classes: 3}, shape: [0]} raises, where an empty tensor is
+      right.
+    backend: mindspore
+    strict: false
+    id:
+      - stack/*/0*
+      - stack/*x0*
+      - stack/*=0[x,/]*
+      - flip/*/0*
+      - flip/*x0*
+      - flip/*=0[x,/]*
+      - one_hot/*/0*
+      - one_hot/*x0*
+      - one_hot/*=0[x,/]*
+      - tile/*/0*
+      - tile/*x0*
+      - tile/*=0[x,/]*
+      - gather_nd/*/0*
+      - gather_nd/*x0*
+      - gather_nd/*=0[x,/]*
+      - scatter_nd/*/0*
+      - scatter_nd/*x0*
+      - scatter_nd/*=0[x,/]*
+      - index_put/*/0*
+      - index_put/*x0*
+      - index_put/*=0[x,/]*
+      - sort/*/0*
+      - sort/*x0*
+      - sort/*=0[x,/]*
+      - topk/*/0*
+      - topk/*x0*
+      - topk/*=0[x,/]*
+      - take/*/0*
+      - take/*x0*
+      - take/*=0[x,/]*
+      - embedding/*/0*
+      - embedding/*x0*
+      - embedding/*=0[x,/]*
+      - embedding_grad/*/0*
+      - embedding_grad/*x0*
+      - embedding_grad/*=0[x,/]*
+      - embedding_grad/*=0
+  - reason: >-
+      pad with a negative width gives wrong elements, where its gradient is tested too. {op: pad,
+      dtype: float32, attrs: {pads: [1, 2, -1, 3], value: 2}, shape: [3, 5, 7]} gives whatever the
+      memory held.
+    backend: mindspore
+    strict: false
+    id:
+      - pad/gradient/*pads=*-*
+  - reason: >-
+      The gradient of an empty diagonal raises. {op: diagonal, dtype: float32, backward: true,
+      attrs: {offset: 2}, shape: [2, 2]} raises, where zeros are right.
+    backend: mindspore
+    strict: false
+    id:
+      - diagonal/*offset=*/backward*
+      - diagonal/*/0*/backward*
+      - diagonal/*x0*/backward*
+  - reason: >-
+      The gradient of gather_nd raises for an index of one axis. {op: gather_nd, dtype: float32,
+      backward: true, inputs: {x: [1, 2], index: [0]}} raises, though the forward op takes it.
+    backend: mindspore
+    strict: false
+    id:
+      - gather_nd/*,index=3/*backward*
+  - reason: >-
+      gather_nd and tensor_scatter_update refuse an index that counts from the end. {op: gather_nd,
+      dtype: float32, inputs: {x: [1, 2], index: [[-1]]}} raises, where 2 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - gather_nd/from_the_end/*
+      - scatter_nd/from_the_end/*
+  - reason: >-
+      The gradient of a broadcast to an empty tensor is never written. {op: broadcast_to, dtype:
+      float32, backward: true, attrs: {shape: [5, 0, 7]}, shape: [5, 1, 7]} gives whatever the
+      memory held, where zeros are right.
+    backend: mindspore
+    strict: false
+    id:
+      - broadcast_to/*[=:]0[:/]*backward*
+  - reason: >-
+      Pools, their gradients and the ops on images refuse an empty batch. {op: avg_pool1d, dtype:
+      float32, attrs: {kernel: 1}, shape: [0, 1, 1]} raises a RuntimeError.
+    backend: mindspore
+    strict: false
+    id:
+      - avg_pool?d*/exam/*/0x*
+      - max_pool?d_grad/exam/*/0x*
+      - adaptive_avg_pool2d*/exam/*/0x*
+  - reason: >-
+      addmm, and the products in a cell's gradient, leave a sum over no depth unwritten, as matmul
+      does. {op: gemm, dtype: float32, shape: {a: [4, 0], b: [0, 8]}} differs between two runs.
+    backend: mindspore
+    strict: false
+    id:
+      - gemm/exam/*[=x]0[x,/]*
+      - *_cell/exam/*/x=0x*/backward
+  - reason: >-
+      addmm stores the product in float16 before alpha scales it. {op: gemm, dtype: float16, attrs:
+      {alpha: 0.001}, inputs: {a: [[300]], b: [[300]], c: [[0]]}} gives inf for out, where 90 is
+      right.
+    backend: mindspore
+    strict: false
+    id:
+      - gemm/sum_past_float16/*
+      - gemm/exam/float16/*alpha=0.3*edge*
+  - reason: >-
+      The gradients of max pools add up in float16. {op: max_pool2d_grad, dtype: float16, attrs:
+      {kernel: [1, 3], stride: 1}, inputs: {x: [[[[0, 0, 1, 0, 0]]]], dy: [[[[2048, 1, 1]]]]}} gives
+      2048 for dx[0, 0, 0, 2], where 2050 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - max_pool?d_grad/exam/float16/*
+  - reason: >-
+      Average pools, bilinear resize and grid_sample pass float64 through float32. {op: grid_sample,
+      dtype: float64, inputs: {x: [[[[0.1]]]], grid: [[[[0, 0]]]]}} gives 0.10000000149 for y, where
+      0.1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - avg_pool?d/*/float64/*
+      - resize*/*/float64/2x3x5x14/*mode=linear*
+      - grid_sample*/*/float64/*

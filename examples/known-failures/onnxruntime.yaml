@@ -229,3 +229,81 @@ xfail:
       - prod/integers/int64/3x1025/axis=-1/edge
       - sum/integers/int64/15x33/axis=-1/edge
       - sum/integers/int64/3x1025/axis=-1/edge
+  - reason: >-
+      On a CPU without VNNI, int_matmul of uint8 by int8 adds pairs of products in a saturating
+      int16. {op: int_matmul, dtype: uint8, inputs: {a: [[255, 255]], b: [[127], [127]]}} gives 32767
+      for out, where 64770 is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - int_matmul/*/uint8/*
+  - reason: >-
+      int_matmul over a depth of 0 leaves its output unwritten. {op: int_matmul, dtype: int8, inputs:
+      {a: {shape: [9, 0]}, b: {shape: [0, 2]}}} gives what memory held, where 0 is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - int_matmul/exam/*b=0x*
+  - reason: >-
+      ReduceMin and ReduceMax refuse an empty axis of bool, for which ONNX defines an answer. {op:
+      all, dtype: bool, shape: [0]} raises, where true is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - all/exam/bool/*0[x/]*
+      - any/exam/bool/*0[x/]*
+      - all/exam/bool/*0
+      - any/exam/bool/*0
+  - reason: >-
+      ScatterND's maximum drops NaN. {op: segment_max, dtype: float32, attrs: {num_segments: 1},
+      inputs: {x: [nan, 1], segment_ids: [0, 0]}} gives a number for y, where nan is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - segment_max/*nonfinite*
+  - reason: >-
+      LRN slides its window by subtracting, so it never loses a NaN or the rounding of a large
+      square. {op: local_response_norm, dtype: float32, attrs: {size: 1, alpha: 1}, inputs: {x:
+      [[[[nan]], [[0]]]]}} gives nan for y[1], where 0 is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - local_response_norm/*nonfinite*
+      - local_response_norm/*edge*
+  - reason: >-
+      NonZero gives a scalar one coordinate, though it has no axes. {op: nonzero, dtype: float32,
+      shape: [], data: all} gives the shape [1, 1], where [1, 0] is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - nonzero/*/*/scalar*
+  - reason: >-
+      Max pools of one and three axes drop NaN too. {op: max_pool1d, dtype: float32, attrs: {kernel:
+      2}, inputs: {x: [[[1, nan]]]}} gives 1 for y, where nan is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - max_pool?d/*nonfinite*
+  - reason: >-
+      LSTM and GRU with a bias drop NaN. {op: lstm_cell, dtype: float32, shape: {h: [1, 1]}, inputs:
+      {x: [[nan]]}} gives numbers, where nan is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - lstm_cell/*nonfinite*
+      - gru_cell/*nonfinite*
+  - reason: >-
+      LSTM and GRU abort on an empty batch. {op: lstm_cell, dtype: float32, shape: [0, 1]} is killed
+      by SIGABRT.
+    backend: onnxruntime
+    strict: false
+    id:
+      - lstm_cell/*/x=0x*
+      - gru_cell/*/x=0x*
+  - reason: >-
+      Einsum divides by zero on an empty batch. {op: einsum, dtype: float32, attrs: {equation:
+      "bhqd,bhkd->bhqk"}, shape: {a: [0, 2, 3, 2], b: [0, 2, 3, 2]}} is killed by SIGFPE.
+    backend: onnxruntime
+    strict: false
+    id:
+      - einsum/exam/*[=x]0[x,/]*

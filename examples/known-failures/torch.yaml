@@ -414,3 +414,186 @@ xfail:
     id:
       - embedding/*/*float16/*/backward
       - embedding_grad/*/*float16/*
+  - reason: >-
+      fake_quantize for each channel takes infinity to the bottom of the range. {op: fake_quantize,
+      dtype: float32, attrs: {axis: 0}, inputs: {x: [[inf]], scale: [1], zero_point: [0]}} gives -128
+      for y, where 127 is right.
+    backend: torch
+    strict: false
+    id:
+      - fake_quantize/exam/*axis=*nonfinite*
+  - reason: >-
+      median reads past a row whose stride is 0. {op: median, dtype: float32, layout: broadcast,
+      inputs: {x: {gen: constant, value: 7, shape: [1, 33]}}} gives whatever lies there, where 7 is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - median/*broadcast*
+  - reason: >-
+      prod's gradient starts from a product that was taken in the half type. {op: prod, dtype:
+      float16, backward: true, inputs: {x: [256, 256, 0.00390625, 0.5], dy: {gen: constant, value:
+      1}}} gives inf for dx[0], where 0.5 is right.
+    backend: torch
+    strict: false
+    id:
+      - prod/gradient/float16/*
+  - reason: >-
+      Over several axes too, layer_norm's dbias adds up in the half type. {op: layer_norm_grad,
+      dtype: bfloat16, attrs: {axis: 1}, inputs: {x: {gen: constant, value: 0, shape: [1024, 1, 1]},
+      dy: {gen: constant, value: 1, shape: [1024, 1, 1]}}} gives less than 1024 for dbias.
+    backend: torch
+    strict: false
+    id:
+      - layer_norm/several_axes/float16/*backward
+  - reason: >-
+      index_add adds up in the half type. {op: segment_sum, dtype: bfloat16, attrs: {num_segments:
+      1}, inputs: {x: [256, 1, 1], segment_ids: [0, 0, 0]}} gives 256 for y, where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - segment_sum/exam/*float16/*
+  - reason: >-
+      nll_loss adds up its losses and their weights in the half type. {op: nll_loss, dtype:
+      bfloat16, attrs: {reduction: sum}, inputs: {x: [[-1], [-256], [-1]], target: [0, 0, 0]}} gives
+      256 for y, where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - nll_loss/exam/*float16/*
+  - reason: >-
+      instance_norm rounds each sample's share of dweight and dbias to the half type. {op:
+      instance_norm, dtype: bfloat16, backward: true, inputs: {x: [[[0, 1]], [[0, 1]]], dy: [[[256,
+      1]], [[-256, 0]]]}} gives 0 for dbias, where 1 is right.
+    backend: torch
+    strict: false
+    id:
+      - instance_norm/*float16/*backward*
+  - reason: >-
+      instance_norm refuses an empty batch. {op: instance_norm, dtype: float32, shape: [0, 1, 2]}
+      raises IndexError, where an empty y is right.
+    backend: torch
+    strict: false
+    id:
+      - instance_norm/exam/*/0x*
+  - reason: >-
+      group_norm's dweight is NaN where there are no pixels. {op: group_norm_grad, dtype: float32,
+      attrs: {groups: 1}, shape: [2, 1, 0]} gives nan, where 0 is right.
+    backend: torch
+    strict: false
+    id:
+      - group_norm_grad/exam/*x0/*
+  - reason: >-
+      local_response_norm squares in float16. {op: local_response_norm, dtype: float16, attrs:
+      {size: 1, alpha: 1}, inputs: {x: [[[300]]]}} gives 0 for y, where 0.0577 is right.
+    backend: torch
+    strict: false
+    id:
+      - local_response_norm/exam/float16/*edge*
+      - local_response_norm_grad/exam/float16/*edge*
+  - reason: >-
+      cosine_similarity keeps eps and its lengths in float16, where they leave the range. {op:
+      cosine_similarity, dtype: float16, inputs: {x: [[0]], y: [[1]]}} gives nan for out, where 0 is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - cosine_similarity/exam/float16/*edge*
+      - cosine_similarity/exam/float16/*offset*
+  - reason: >-
+      nll_loss's gradient refuses an x of four axes that is not contiguous. {op: nll_loss_grad,
+      dtype: float32, layout: transposed, shape: [2, 2, 2, 3]} raises, where dx is right.
+    backend: torch
+    strict: false
+    id:
+      - nll_loss_grad/exam/*/*x*x*x*x=transposed*
+      - nll_loss_grad/exam/*/*x*x*x*x=permuted*
+  - reason: >-
+      group_norm refuses one sample with a single value in each group. {op: group_norm_grad, dtype:
+      float32, attrs: {groups: 2}, shape: [1, 2]} raises ValueError, where a dx of 0 is right.
+    backend: torch
+    strict: false
+    id:
+      - group_norm_grad/exam/*/1x?/*
+      - group_norm_grad/exam/*/1x?x1/*
+      - group_norm_grad/exam/*/1x?x1x1/*
+      - group_norm_grad/exam/*/1x32x1/*
+  - reason: >-
+      With dense labels too, a float16 sum of losses overflows though the mean fits. {op:
+      softmax_cross_entropy, dtype: float16, inputs: {x: [[0, 40000], [0, 40000]], target: [[1, 0],
+      [1, 0]]}} gives inf for y, where 40000 is right.
+    backend: torch
+    strict: false
+    id:
+      - softmax_cross_entropy/exam/float16/*
+  - reason: >-
+      vector_norm's gradient takes its powers in float16. {op: p_norm, dtype: float16, attrs: {p:
+      3}, backward: true, inputs: {x: [1000], dy: {gen: constant, value: 1}}} gives nan for dx,
+      where 1 is right.
+    backend: torch
+    strict: false
+    id:
+      - p_norm/exam/float16/*backward*
+  - reason: >-
+      Indexing adds up in the half type, in index_put with accumulate and in the gradient of
+      x[index]. {op: index_put, dtype: bfloat16, attrs: {accumulate: true}, inputs: {x: [256],
+      values: [1, 1], index: [0, 0]}} gives 256 for y, where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - take/*/*float16/*/backward*
+      - gather_nd/*/*float16/*/backward*
+      - index_put/*/*float16/*accumulate=true*
+      - scatter_nd/*/*float16/*reduction=add*
+  - reason: >-
+      The gradient of a pad by edge or reflection adds up in the half type. {op: pad, dtype:
+      bfloat16, backward: true, attrs: {pads: [0, 2], mode: edge}, inputs: {x: [0], dy: [256, 1,
+      1]}} gives 256 for dx, where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - pad/*/*float16/*mode=*/backward*
+  - reason: >-
+      pixel_unshuffle leaves an empty tensor's shape as it was. {op: space_to_depth, dtype: float32,
+      attrs: {mode: CRD}, shape: [0, 1, 2, 2]} gives the shape [0, 1, 2, 2], where [0, 4, 1, 1] is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - space_to_depth/*/*/0x*
+  - reason: >-
+      Convolutions of every rank add up their gradients in the half type, and transposed ones their
+      outputs too. {op: conv_transpose1d, dtype: bfloat16, inputs: {x: [[[1, 1, 256]]], weight:
+      [[[1, 1, 1]]]}} gives 256 for y[0, 0, 2], where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - conv[13]d_grad/*/*float16/*
+      - conv_transpose*/*float16/*
+  - reason: >-
+      The gradients of the pools, and fold, add up in the half type where windows overlap. {op:
+      max_pool1d_grad, dtype: bfloat16, attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0,
+      0]]], dy: [[[256, 1, 1]]]}} gives 256 for dx[0, 0, 2], where 258 is right.
+    backend: torch
+    strict: false
+    id:
+      - max_pool?d_grad/*/*float16/*
+      - avg_pool?d_grad/*/*float16/*
+      - adaptive_avg_pool2d_grad/*/*float16/*
+      - im2col_grad/*/*float16/*
+  - reason: >-
+      grid_sample works out its positions in the half type. {op: grid_sample, dtype: bfloat16,
+      attrs: {align_corners: true}, inputs: {x: [[[[0, 0, 0, 0, 1]]]], grid: [[[[0.50390625, 0]]]]}}
+      gives 0 for y, where 0.0078 is right.
+    backend: torch
+    strict: false
+    id:
+      - grid_sample/*/*float16/*
+      - grid_sample_grad/*/*float16/*
+  - reason: >-
+      pixel_shuffle's gradient of an empty tensor has the wrong shape. {op: pixel_shuffle, dtype:
+      float32, shape: [0, 4, 1, 1], backward: true} raises a RuntimeError.
+    backend: torch
+    strict: false
+    id:
+      - pixel_shuffle/*/0x*/backward

@@ -31,3 +31,36 @@ cases:
   - {name: dropped_overflow, op: dropout, dtype: float16, inputs: {x: {gen: constant, value: 58944, shape: [1024]}}}
   - {name: squares_leave_float16, op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}}
   - {name: stale_empty_shape, op: maximum, dtype: float32, shape: [], before: {shape: {x: [1, 4], y: [0, 1]}}}
+  - {name: any_of_numbers, op: any, dtype: float32, attrs: {axis: 1}, inputs: {x: [[1], [1]]}}
+  - {name: truth_of_nothing, op: l1_loss, dtype: float32, shape: [0, 2]}
+  - {name: losses_in_float32, op: l1_loss, dtype: float64, inputs: {x: [0.1], target: [0]}}
+  - {name: median_index_of_a_neighbour, op: median, dtype: float32, inputs: {x: [1, 1.00000012, 1.00000024, 1, 1.00000024]}}
+  - {name: running_logsumexp_of_infinities, op: logcumsumexp, dtype: float32, inputs: {x: [-inf, -inf, 0]}}
+  - {name: bins_wrap_round, op: bincount, dtype: uint8, attrs: {length: 258}, inputs: {x: [1]}}
+  - {name: scans_in_half, op: segment_sum, dtype: float16, attrs: {num_segments: 1}, inputs: {x: [2048, 1, 1], segment_ids: [0, 0, 0]}}
+  - {name: gradients_divide_by_zero, op: cumprod, dtype: float32, backward: true, inputs: {x: [2, 0, 3], dy: [1, 1, 1]}}
+  - {name: segment_peak_drops_nan, op: segment_max, dtype: float32, attrs: {num_segments: 1}, inputs: {x: [1, nan], segment_ids: [0, 0]}}
+  - {name: one_loss_counted_twice, op: binary_cross_entropy, dtype: float32, inputs: {x: [0.5], target: [1]}}
+  - {name: logarithm_with_an_eps, op: binary_cross_entropy, dtype: float32, inputs: {x: [0, 0], target: [1, 1]}}
+  - {name: divergence_drops_nan, op: kl_div, dtype: float32, inputs: {x: [nan, -1], target: [0.5, 0.5]}}
+  - {name: divergence_has_no_target_gradient, op: kl_div, dtype: float32, backward: true, inputs: {x: [-1], target: [0.5], dy: {gen: constant, value: 1}}}
+  - {name: unused_smoothing_spoils_the_loss, op: nll_loss, dtype: float16, inputs: {x: [[-1, -60000, -60000]], target: [0]}}
+  - {name: cosine_by_a_product, op: cosine_similarity, dtype: float16, inputs: {x: [[300]], y: [[300]]}}
+  - {name: response_of_aligned_channels, op: local_response_norm, dtype: float32, attrs: {size: 5}, shape: [1, 24, 8, 7]}
+  - {name: slice_gradient, op: slice_grad, dtype: float32, attrs: {begin: [2], end: [-4], strides: [-1]}, inputs: {x: [0, 0, 0], dy: [1, 2, 3]}}
+  - {name: slice_reversed, op: slice, dtype: float32, attrs: {begin: [2, 15], end: [-4, 0], strides: [-1, -3]}, shape: [3, 16]}
+  - {name: nonzero_with_epsilon, op: nonzero, dtype: float32, inputs: {x: [1.0e-7, 1]}}
+  - {name: space_to_depth_in_float32, op: space_to_depth, dtype: float64, inputs: {x: {gen: constant, value: 0.1, shape: [1, 1, 2, 2]}}}
+  - {name: argsort_with_nan, op: argsort, dtype: float32, inputs: {x: [nan, 2, 1]}}
+  - {name: gather_gradient_in_half, op: embedding_grad, dtype: float16, inputs: {index: [0, 0, 0], weight: [[0]], dy: [[2048], [1], [1]]}}
+  - {name: one_hot_of_nothing, op: one_hot, dtype: int64, attrs: {classes: 3}, shape: [0]}
+  - {name: pad_cut_and_grown, op: pad, dtype: float32, attrs: {pads: [1, 2, -1, 3], value: 2}, shape: [3, 5, 7]}
+  - {name: empty_diagonal_gradient, op: diagonal, dtype: float32, backward: true, attrs: {offset: 2}, shape: [2, 2]}
+  - {name: gather_nd_gradient, op: gather_nd, dtype: float32, backward: true, inputs: {x: [1, 2], index: [0]}}
+  - {name: gather_nd_from_the_end, op: gather_nd, dtype: float32, inputs: {x: [1, 2], index: [[-1]]}}
+  - {name: broadcast_to_nothing, op: broadcast_to, dtype: float32, backward: true, attrs: {shape: [5, 0, 7]}, shape: [5, 1, 7]}
+  - {name: empty_pool, op: avg_pool1d, dtype: float32, attrs: {kernel: 1}, shape: [0, 1, 1]}
+  - {name: gemm_of_no_depth, op: gemm, dtype: float32, shape: {a: [4, 0], b: [0, 8]}}
+  - {name: gemm_overflows, op: gemm, dtype: float16, attrs: {alpha: 0.001}, inputs: {a: [[300]], b: [[300]], c: [[0]]}}
+  - {name: pool_gradient_accumulator, op: max_pool2d_grad, dtype: float16, attrs: {kernel: [1, 3], stride: 1}, inputs: {x: [[[[0, 0, 1, 0, 0]]]], dy: [[[[2048, 1, 1]]]]}}
+  - {name: grid_sample_in_float32, op: grid_sample, dtype: float64, inputs: {x: [[[[0.1]]]], grid: [[[[0, 0]]]]}}

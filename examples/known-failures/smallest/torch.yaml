@@ -27,3 +27,25 @@ cases:
   - {name: norm_overflows, op: l2_normalize, dtype: float16, inputs: {x: [60000, 60000]}}
   - {name: count_overflows, op: cross_entropy_grad, dtype: float16, inputs: {x: {gen: constant, value: 0, shape: [65536, 2]}, dy: {gen: constant, value: 1000}}}
   - {name: embedding_adds_in_half, op: embedding_grad, dtype: bfloat16, inputs: {index: [0, 0, 0], weight: [[0]], dy: [[256], [1], [1]]}}
+  - {name: fake_quantize_of_infinity, op: fake_quantize, dtype: float32, attrs: {axis: 0}, inputs: {x: [[inf]], scale: [1], zero_point: [0]}}
+  - {name: median_of_a_broadcast, op: median, dtype: float32, layout: broadcast, inputs: {x: {gen: constant, value: 7, shape: [1, 33]}}}
+  - {name: prod_gradient_accumulator, op: prod, dtype: float16, backward: true, inputs: {x: [256, 256, 0.00390625, 0.5], dy: {gen: constant, value: 1}}}
+  - {name: layer_norm_sums_over_several_axes, op: layer_norm_grad, dtype: bfloat16, attrs: {axis: 1}, inputs: {x: {gen: constant, value: 0, shape: [1024, 1, 1]}, dy: {gen: constant, value: 1, shape: [1024, 1, 1]}}}
+  - {name: index_add_in_half, op: segment_sum, dtype: bfloat16, attrs: {num_segments: 1}, inputs: {x: [256, 1, 1], segment_ids: [0, 0, 0]}}
+  - {name: nll_loss_adds_in_half, op: nll_loss, dtype: bfloat16, attrs: {reduction: sum}, inputs: {x: [[-1], [-256], [-1]], target: [0, 0, 0]}}
+  - {name: instance_norm_rounds_each_sample, op: instance_norm, dtype: bfloat16, backward: true, inputs: {x: [[[0, 1]], [[0, 1]]], dy: [[[256, 1]], [[-256, 0]]]}}
+  - {name: instance_norm_of_no_samples, op: instance_norm, dtype: float32, shape: [0, 1, 2]}
+  - {name: group_norm_gradient_of_no_pixels, op: group_norm_grad, dtype: float32, attrs: {groups: 1}, shape: [2, 1, 0]}
+  - {name: response_squares_overflow, op: local_response_norm, dtype: float16, attrs: {size: 1, alpha: 1}, inputs: {x: [[[300]]]}}
+  - {name: cosine_in_half, op: cosine_similarity, dtype: float16, inputs: {x: [[0]], y: [[1]]}}
+  - {name: nll_gradient_of_a_view, op: nll_loss_grad, dtype: float32, layout: transposed, shape: [2, 2, 2, 3]}
+  - {name: gradient_of_a_group_of_one, op: group_norm_grad, dtype: float32, attrs: {groups: 2}, shape: [1, 2]}
+  - {name: losses_sum_overflows, op: softmax_cross_entropy, dtype: float16, inputs: {x: [[0, 40000], [0, 40000]], target: [[1, 0], [1, 0]]}}
+  - {name: norm_gradient_overflows, op: p_norm, dtype: float16, attrs: {p: 3}, backward: true, inputs: {x: [1000], dy: {gen: constant, value: 1}}}
+  - {name: index_put_adds_in_half, op: index_put, dtype: bfloat16, attrs: {accumulate: true}, inputs: {x: [256], values: [1, 1], index: [0, 0]}}
+  - {name: pad_gradient_in_half, op: pad, dtype: bfloat16, backward: true, attrs: {pads: [0, 2], mode: edge}, inputs: {x: [0], dy: [256, 1, 1]}}
+  - {name: unshuffle_of_nothing, op: space_to_depth, dtype: float32, attrs: {mode: CRD}, shape: [0, 1, 2, 2]}
+  - {name: transposed_conv_accumulator, op: conv_transpose1d, dtype: bfloat16, inputs: {x: [[[1, 1, 256]]], weight: [[[1, 1, 1]]]}}
+  - {name: pool_gradient_accumulator, op: max_pool1d_grad, dtype: bfloat16, attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0, 0]]], dy: [[[256, 1, 1]]]}}
+  - {name: grid_positions_in_half, op: grid_sample, dtype: bfloat16, attrs: {align_corners: true}, inputs: {x: [[[[0, 0, 0, 0, 1]]]], grid: [[[[0.50390625, 0]]]]}}
+  - {name: empty_shuffle_gradient, op: pixel_shuffle, dtype: float32, shape: [0, 4, 1, 1], backward: true}
