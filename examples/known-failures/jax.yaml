@@ -296,15 +296,6 @@ xfail:
     id:
       - div/exam/float16/*edge*
   - reason: >-
-      l2_normalize runs as a graph of the library's ops, whose float16 squares, sums and slopes
-      leave the range. {op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}} gives 0 for y,
-      where 0.6 and 0.8 are right.
-    backend: jax
-    strict: false
-    id:
-      - l2_normalize/*/float16/*
-      - l2_normalize_grad/*/float16/*
-  - reason: >-
       A query that may see no key gets the mean of all values, the hidden ones too. {op: attention,
       dtype: float32, inputs: {q: [[[[1]]]], k: [[[[1]]]], v: [[[[5]]]], mask: [[[[false]]]]}} gives
       5 for out, where 0 or nan is right.

@@ -1033,15 +1033,6 @@ xfail:
     id:
       - dropout/exam/float16/*edge*
   - reason: >-
-      l2_normalize runs as a graph of the library's ops, whose float16 squares, sums and slopes
-      leave the range. {op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}} gives 0 for y,
-      where 0.6 and 0.8 are right.
-    backend: mindspore
-    strict: false
-    id:
-      - l2_normalize/*/float16/*
-      - l2_normalize_grad/*/float16/*
-  - reason: >-
       maximum and minimum keep the last call's shape for 0-d inputs, so they refuse those after an
       empty broadcast. {op: maximum, dtype: float32, shape: [], before: {shape: {x: [1, 4], y: [0,
       1]}}} raises, where a scalar is right.

@@ -36,9 +36,10 @@ FRAMEWORKS = [
 LISTED_KERNELS = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}
 
 
-def has_avx512():
+def tags_of_other_cpus():
     cpu = Path("/proc/cpuinfo")
-    return cpu.exists() and "avx512bw" in cpu.read_text()
+    flags = cpu.read_text() if cpu.exists() else ""
+    return ["avx512"] * ("avx512bw" not in flags) + ["no_vnni"] * ("vnni" in flags)
 
 
 def conventions(run, op):
@@ -103,7 +104,12 @@ def test_a_sample_of_the_suite_shows_no_other_faults(project, backend):
 
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_the_small_inputs_of_known_faults_are_red(project, backend):
-    options = ("-b", backend, *ON_THE_CPU, *(() if has_avx512() else ("--exclude-tag", "avx512")))
+    options = (
+        "-b",
+        backend,
+        *ON_THE_CPU,
+        *(f"--exclude-tag={tag}" for tag in tags_of_other_cpus()),
+    )
     # Or each red test would be tried again in a new worker, which imports the library anew.
     options += ("--known", project.write("all.yaml", "xfail: [{reason: known, strict: false}]"))
     run = project.run(KNOWN / "smallest" / f"{backend}.yaml", *options, env=LISTED_KERNELS)

@@ -12,7 +12,6 @@ cases:
   - {name: floor_divide_in_half, op: floor_divide, dtype: bfloat16, inputs: {x: [-135], y: [-1.546875]}}
   - {name: max_drops_nan, op: max, dtype: float32, attrs: {axis: -1}, inputs: {x: {gen: choice, values: [nan, 1, 2, 3], shape: [2, 4096]}}}
   - {name: reciprocal_overflows, op: div, dtype: float16, inputs: {x: [[6e-8, 6e-8], [1, 1]], y: [[6e-8], [1]]}}
-  - {name: squares_leave_float16, op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}}
   - {name: attends_to_hidden_keys, op: attention, dtype: float32, inputs: {q: [[[[1]]]], k: [[[[1]]]], v: [[[[5]]]], mask: [[[[false]]]]}}
   - {name: int4_product, op: int_matmul, dtype: int4, attrs: {b_dtype: int4}, inputs: {a: [[1]], b: [[1]]}}
   - {name: scans_in_half, op: segment_sum, dtype: bfloat16, attrs: {num_segments: 1}, inputs: {x: [256, 1, 1], segment_ids: [0, 0, 0]}}

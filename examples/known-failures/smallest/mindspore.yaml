@@ -29,7 +29,6 @@ cases:
   - {name: gradient_terms_overflow, op: mul_grad, dtype: float16, inputs: {x: [1], y: [60000, -60000], dout: [2, 2]}}
   - {name: product_gradient_axes, op: matmul_grad, dtype: float32, shape: {a: [1, 1, 5], b: [5, 3]}}
   - {name: dropped_overflow, op: dropout, dtype: float16, inputs: {x: {gen: constant, value: 58944, shape: [1024]}}}
-  - {name: squares_leave_float16, op: l2_normalize, dtype: float16, inputs: {x: [300, 400]}}
   - {name: stale_empty_shape, op: maximum, dtype: float32, shape: [], before: {shape: {x: [1, 4], y: [0, 1]}}}
   - {name: any_of_numbers, op: any, dtype: float32, attrs: {axis: 1}, inputs: {x: [[1], [1]]}}
   - {name: truth_of_nothing, op: l1_loss, dtype: float32, shape: [0, 2]}

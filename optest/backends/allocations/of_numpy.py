@@ -129,7 +129,7 @@ class NumpyGuard:
             original = getattr(np, name)
             for namespace in (vars(np), user_globals):
                 if namespace.get(name) is original:
-                    namespace[name] = _wrapped(original)
+                    namespace[name] = _wrapped(namespace[name])
                     self._replaced.append((namespace, name, original))
         allocator = _allocator()
         allocator.guard, self._usual = self, allocator.install(allocator.capsule)

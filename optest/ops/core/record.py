@@ -51,7 +51,7 @@ class Input:
 @dataclass(frozen=True)
 class Output:
     name: str
-    dtype: str | Callable[[Attrs], str] | None = None
+    dtype: str | Callable[[Attrs], str | None] | None = None
     optional: bool = False
     overwrites: str = ""
     """The input that the op mutates into this output."""

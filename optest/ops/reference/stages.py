@@ -85,6 +85,9 @@ class _Ambiguous(Exception):
 class Staging:
     """The last stage of a program, with its inputs and their doubts."""
 
+    divisor: float
+    """Of the outputs, where a sum stands for a mean."""
+
     def __init__(
         self, program: Program, inputs: Mapping[int, Array], declared: str | None, effort: Effort
     ) -> None:

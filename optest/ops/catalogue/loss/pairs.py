@@ -131,7 +131,7 @@ l1_loss = _paired(
 
 def _smooth_l1(x: Array, target: Array, *, beta: float) -> Array:
     gap = np.abs(x - target)
-    return np.where(gap < beta, gap * gap / (2 * beta), gap - beta / 2)
+    return np.asarray(np.where(gap < beta, gap * gap / (2 * beta), gap - beta / 2))
 
 
 def _smooth_l1_error(precision: Precision, losses: Array, *pair: Array, beta: float) -> Array:

@@ -168,7 +168,7 @@ _TIE = 2.0**-5
 
 def _over_the_range(draw: Draw, site: Site) -> Array:
     levels: int = site.attrs["quant_max"] - site.attrs["quant_min"]
-    return draw.normal() * levels * _TIE
+    return np.asarray(draw.normal() * levels * _TIE)
 
 
 def _near_ties(draw: Draw, site: Site) -> Array:

@@ -167,6 +167,11 @@ def _running(decay: Array, added: Array, first: Array) -> Array:
 class _Scan:
     """Holds each tensor as [tokens, batch, channels, states], with 1 for an axis that it lacks."""
 
+    gate: Any
+    gate_slope: list[Any]
+    step: Array
+    slope: Any
+
     def __init__(self, *inputs: Any, delta_softplus: bool, state: Array | None = None) -> None:
         u, delta, self.a, b, c, d, z, bias, *dy = inputs
         self.u, raw, *self.dy = (np.moveaxis(each, 2, 0)[..., None] for each in (u, delta, *dy))

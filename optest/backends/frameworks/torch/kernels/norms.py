@@ -62,9 +62,7 @@ def _norm_gradient(norm: Function, *, has_bias: bool = True, by_channel: bool = 
     def gradient(x: Any, weight: Any, dy: Any, **attrs: Any) -> Any:
         shape = x.shape[1:2] if by_channel else x.shape[attrs.get("axis", -1) :]
         gain = x.new_ones(shape) if weight is None else weight
-        # With gradients on, autograd would use a formula that it can differentiate again.
-        with torch.no_grad():
-            dx, *rest = autodiff(norm)(x, gain, *[torch.zeros_like(gain)] * has_bias, dy, **attrs)
+        dx, *rest = autodiff(norm)(x, gain, *[torch.zeros_like(gain)] * has_bias, dy, **attrs)
         return dx, *rest[weight is None :]
 
     return gradient

@@ -20,7 +20,9 @@ def autodiff(forward: Function, wrt: slice = slice(None)) -> Function:
             return forward(*operands, **attrs)
 
         _, pull_back = torch.func.vjp(varying, *inputs[:-1][wrt])
-        return pull_back(inputs[-1])
+        # With gradients on, autograd would use a formula that it can differentiate again.
+        with torch.no_grad():
+            return pull_back(inputs[-1])
 
     return gradient
 
