@@ -423,3 +423,43 @@ xfail:
     strict: false
     id:
       - max_pool?d/*nonfinite*
+  - reason: >-
+      The float16 gradients of atan, asinh, atan2, hypot, xlogy and glu leave the range in a square,
+      a product or a reciprocal though they fit. {op: atan_grad, dtype: float16, inputs: {x: [300],
+      dy: [1000]}} gives 0 for dx, where 0.01111 is right.
+    backend: jax
+    strict: false
+    id:
+      - atan_grad/*/float16/*edge*
+      - atan_grad/*/float16/*extreme*
+      - glu_grad/*/float16/*edge*
+      - glu_grad/*/float16/*extreme*
+      - asinh/*/float16/*edge*backward*
+      - asinh/*/float16/*extreme*backward*
+      - acosh/*/float16/*edge*backward*
+      - acosh/*/float16/*extreme*backward*
+      - atan/*/float16/*edge*backward*
+      - atan/*/float16/*extreme*backward*
+      - atan2/*/float16/*edge*backward*
+      - atan2/*/float16/*extreme*backward*
+      - hypot/*/float16/*edge*backward*
+      - hypot/*/float16/*extreme*backward*
+      - xlogy/*/float16/*edge*backward*
+      - xlogy/*/float16/*extreme*backward*
+      - glu/*/float16/*edge*backward*
+      - glu/*/float16/*extreme*backward*
+  - reason: >-
+      hypot's gradient is NaN for a finite side beside an infinite one. {op: hypot, dtype: float32,
+      inputs: {x: [0], y: [inf]}, backward: true} gives nan for dx, where 0 is right.
+    backend: jax
+    strict: false
+    id:
+      - hypot/*nonfinite*backward
+  - reason: >-
+      random.choice adds up its weights in the half type, and so draws places whose weight is 0.
+      {op: multinomial, dtype: float16, attrs: {num_samples: 65536, replacement: true}, shape:
+      [768], data: edge} gives such places.
+    backend: jax
+    strict: false
+    id:
+      - multinomial/*float16/*

@@ -1433,3 +1433,195 @@ xfail:
       - avg_pool?d/*/float64/*
       - resize*/*/float64/2x3x5x14/*mode=linear*
       - grid_sample*/*/float64/*
+  - reason: >-
+      copysign takes −0 for positive. {op: copysign, dtype: float32, inputs: {x: [1], y: [-0.0]}}
+      gives 1 for out, where -1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - copysign/*/edge*
+      - copysign/*/extreme*
+      - copysign/*nonfinite*
+  - reason: >-
+      xlogy is a plain product. {op: xlogy, dtype: float32, inputs: {x: [0], y: [0]}} gives nan for
+      out, where 0 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - xlogy/*zeros*
+      - xlogy/*nonfinite*
+  - reason: >-
+      fmod's gradient takes the floor of the quotient. {op: fmod, dtype: float32, shape: [64],
+      backward: true} is wrong in dy wherever x/y is negative.
+    backend: mindspore
+    strict: false
+    id:
+      - fmod/*/backward
+  - reason: >-
+      int64 fmod goes through a double. {op: fmod, dtype: int64, inputs: {x: [4611686018427387903],
+      y: [72]}} gives 0 for out, where 39 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - fmod/*/int64/*
+  - reason: >-
+      hardtanh, softshrink, threshold, and the gradients of asin, acos and log at their poles drop
+      NaN, and float16 fmod by 0 gives 0. {op: softshrink, dtype: float32, inputs: {x: [nan]}} gives
+      0 for y, where nan is right.
+    backend: mindspore
+    strict: false
+    id:
+      - hardtanh/*nonfinite*
+      - softshrink/*nonfinite*
+      - threshold/*nonfinite*
+      - acos_grad/*nonfinite*
+      - asin_grad/*nonfinite*
+      - log_grad/*nonfinite*
+      - fmod/*/float16/*nonfinite*
+  - reason: >-
+      float64 masked_fill, digamma, selu, celu and hypot's gradient run in float32. {op:
+      masked_fill, dtype: float64, attrs: {value: 0.5}, inputs: {x: [0.1], mask: [false]}} gives
+      0.10000000149011612 for y, where 0.1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - masked_fill/*/float64/*
+      - digamma/*/float64/*
+      - selu/*/float64/*
+      - celu/*/float64/*
+      - hypot/*/float64/*backward
+  - reason: >-
+      erfinv's series stops too early near ±1. {op: erfinv, dtype: float32, inputs: {x: [0.999]}}
+      gives 2.2777297 for y, where 2.3267562 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - erfinv/*
+  - reason: >-
+      selu's gradient takes the input for the output. {op: selu, dtype: float32, shape: [64],
+      backward: true} has the slope -0.117 at -1, where 0.647 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - selu/*/backward
+  - reason: >-
+      logit's gradient crashes on long tensors, and can damage memory on short ones. {op:
+      logit_grad, dtype: float32, attrs: {eps: 1.0e-6}, shape: [4099]} kills the process.
+    backend: mindspore
+    strict: false
+    id:
+      - logit_grad/*
+      - logit/*/backward
+  - reason: >-
+      logit rounds 1 − eps to float16, where it can be 1. {op: logit, dtype: float16, attrs: {eps:
+      1.0e-6}, inputs: {x: [1]}} gives inf for y, where 13.8125 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - logit/*/float16/*eps=1e-06*
+  - reason: >-
+      The float16 gradients of rsqrt, reciprocal, atan and glu leave the range in a square or a
+      product though they fit. {op: reciprocal_grad, dtype: float16, inputs: {y: [300], dy: [-0.1]}}
+      gives inf for dx, where 9000 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - rsqrt_grad/*/float16/*edge*
+      - rsqrt_grad/*/float16/*extreme*
+      - reciprocal_grad/*/float16/*edge*
+      - reciprocal_grad/*/float16/*extreme*
+      - atan_grad/*/float16/*edge*
+      - atan_grad/*/float16/*extreme*
+      - glu_grad/*/float16/*edge*
+      - glu_grad/*/float16/*extreme*
+      - glu/*/float16/*edge*backward
+  - reason: >-
+      With AVX-512, erf's gradient has the error of exp for large arguments. {op: erf_grad, dtype:
+      float32, inputs: {x: {gen: constant, value: 6.741346836090088, shape: [16]}, dy: {gen:
+      constant, value: 1, shape: [16]}}} gives 2.0682708e-20 for dx, where 2.0682998e-20 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - erf_grad/*/float32/*
+  - reason: >-
+      digamma's gradient is NaN at +inf. {op: digamma_grad, dtype: float32, inputs: {x: [inf], dy:
+      [1]}} gives nan for dx, where 0 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - digamma_grad/*nonfinite*
+      - digamma/*nonfinite*backward
+  - reason: >-
+      ApplyAdagrad refuses an axis of size 0. {op: adagrad, dtype: float32, shape: [3, 0]} raises,
+      where empty tensors are right.
+    backend: mindspore
+    strict: false
+    id:
+      - adagrad/exam/*x0*
+      - adagrad/exam/*/0*
+  - reason: >-
+      bfloat16 exp2 gives float32. {op: exp2, dtype: bfloat16, inputs: {x: [1]}} gives y in the
+      wrong dtype.
+    backend: mindspore
+    strict: false
+    id:
+      - exp2/*/bfloat16/*
+  - reason: >-
+      ApplyMomentum ignores use_nesterov. {op: momentum, dtype: float32, attrs: {lr: 1, momentum:
+      0.5, nesterov: true}, inputs: {var: [0], accum: [0], grad: [1]}} gives -1 for var, where -1.5
+      is right.
+    backend: mindspore
+    strict: false
+    id:
+      - momentum/*nesterov=true*
+  - reason: >-
+      ApplyAdagrad adds 1e-8 under its root. {op: adagrad, dtype: float32, attrs: {lr: 1}, inputs:
+      {var: [0], accum: [0], grad: [1.0e-4]}} gives -0.70710683 for var, where -1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - adagrad/*/float32/*
+      - adagrad/*/float64/*
+  - reason: >-
+      float16 Adam and ApplyAdagradV2 can leave their state as it was. {op: adagrad, dtype: float16,
+      attrs: {lr: 1, eps: 0.001}, inputs: {var: [0], accum: [3], grad: [1]}} gives 0 for var, where
+      -0.4998 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - adam/*/float16/*
+      - adagrad/*/float16/*eps=*
+  - reason: >-
+      float16 AdamWeightDecay keeps eps in float16, where it vanishes. {op: adamw, dtype: float16,
+      attrs: {bias_correction: false}, inputs: {var: [1], m: [0], v: [0], grad: [0]}} gives nan for
+      var, where 1 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - adamw/*/float16/*edge*
+      - adamw/*/float16/*extreme*
+  - reason: >-
+      From 8 elements on, ApplyRMSProp adds eps outside the root, and not inside. {op: rmsprop,
+      dtype: float32, attrs: {lr: 0.1, eps: 0.1}, shape: [8]} takes too long or too short a step.
+    backend: mindspore
+    strict: false
+    id:
+      - rmsprop/*/float32/*eps=*
+      - rmsprop/*/float32/*/edge*
+  - reason: >-
+      ApplyFtrl takes every `linear` for positive. {op: ftrl, dtype: float32, attrs: {lr: 1, l1:
+      0.5}, inputs: {var: [0], accum: [3], linear: [0], grad: [-1]}} gives 0.75 for var, where 0.25
+      is right.
+    backend: mindspore
+    strict: false
+    id:
+      - ftrl/*l1=0.01*
+      - ftrl/*l1=0.5*
+  - reason: >-
+      float16 Multinomial draws a last place whose weight is 0. {op: multinomial, dtype: float16,
+      attrs: {num_samples: 65536, replacement: true}, inputs: {x: [1, 1, 0]}} gives 2 about once in
+      4,000 draws.
+    backend: mindspore
+    strict: false
+    id:
+      - multinomial/*/float16/*edge*

@@ -307,3 +307,18 @@ xfail:
     strict: false
     id:
       - einsum/exam/*[=x]0[x,/]*
+  - reason: >-
+      softshrink and threshold drop NaN. {op: softshrink, dtype: float32, inputs: {x: [nan]}} gives
+      0 for y, where nan is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - softshrink/*nonfinite*
+      - threshold/*nonfinite*
+  - reason: >-
+      float64 softshrink runs in float32. {op: softshrink, dtype: float64, inputs: {x: [1.1]}} gives
+      0.6000000238418579 for y, where 0.6 is right.
+    backend: onnxruntime
+    strict: false
+    id:
+      - softshrink/*/float64/*

@@ -597,3 +597,63 @@ xfail:
     strict: false
     id:
       - pixel_shuffle/*/0x*/backward
+  - reason: >-
+      The float16 gradients of atan, asinh, atan2 and hypot leave the range in a square or a product
+      though they fit. {op: atan_grad, dtype: float16, inputs: {x: [300], dy: [1000]}} gives 0 for
+      dx, where 0.01111 is right.
+    backend: torch
+    strict: false
+    id:
+      - atan_grad/*/float16/*edge*
+      - atan_grad/*/float16/*extreme*
+      - asinh/*/float16/*edge*backward*
+      - asinh/*/float16/*extreme*backward*
+      - acosh/*/float16/*edge*backward*
+      - acosh/*/float16/*extreme*backward*
+      - atan/*/float16/*edge*backward*
+      - atan/*/float16/*extreme*backward*
+      - atan2/*/float16/*edge*backward*
+      - atan2/*/float16/*extreme*backward*
+      - hypot/*/float16/*edge*backward*
+      - hypot/*/float16/*extreme*backward*
+  - reason: >-
+      logit rounds 1 − eps to the half type, where it can be 1. {op: logit, dtype: float16, attrs:
+      {eps: 1.0e-6}, inputs: {x: [1]}} gives inf for y, where 13.8125 is right.
+    backend: torch
+    strict: false
+    id:
+      - logit/*float16/*eps=1e-06*
+      - logit/*/bfloat16/*eps=0.001*
+      - logit_grad/*float16/*eps=1e-06*
+      - logit_grad/*/bfloat16/*eps=0.001*
+  - reason: >-
+      celu's float64 gradient uses a float32 1/alpha. {op: celu, dtype: float64, attrs: {alpha:
+      0.3}, shape: [8], backward: true} is 1e-8 off in dx.
+    backend: torch
+    strict: false
+    id:
+      - celu/*/float64/*backward
+  - reason: >-
+      The gradients of selu, celu, hardtanh, softshrink and logit at NaN differ between the vector
+      body and the tail. {op: selu, dtype: float32, inputs: {x: {gen: constant, value: nan, shape:
+      [37]}}, backward: true} gives a number for dx[32], where nan is right.
+    backend: torch
+    strict: false
+    id:
+      - selu/*nonfinite*backward
+      - celu/*nonfinite*backward
+      - hardtanh/*nonfinite*backward
+      - softshrink/*nonfinite*backward
+      - logit/*nonfinite*backward
+      - logit_grad/*eps=*nonfinite*
+  - reason: >-
+      float16 Adam keeps eps and the squares in float16, where they vanish or overflow. {op: adamw,
+      dtype: float16, inputs: {var: [1], m: [0], v: [0], grad: [0]}} gives nan for var, where 1 is
+      right.
+    backend: torch
+    strict: false
+    id:
+      - adam/*/float16/*edge*
+      - adam/*/float16/*extreme*
+      - adamw/*/float16/*edge*
+      - adamw/*/float16/*extreme*

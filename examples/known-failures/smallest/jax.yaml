@@ -27,3 +27,6 @@ cases:
   - {name: conv3d_aborts, op: conv_transpose3d, dtype: float64, shape: [1, 4, 2, 3, 5], attrs: {stride: 2, padding: 1}}
   - {name: pool_gradient_accumulator, op: max_pool1d_grad, dtype: bfloat16, attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0, 0]]], dy: [[[256, 1, 1]]]}}
   - {name: max_pool1d_drops_nan, op: max_pool1d, dtype: float32, attrs: {kernel: 3}, inputs: {x: {gen: constant, value: nan, shape: [4, 65, 257]}}}
+  - {name: slopes_leave_float16, op: atan_grad, dtype: float16, inputs: {x: [300], dy: [1000]}}
+  - {name: hypot_gradient_at_infinity, op: hypot, dtype: float32, inputs: {x: [0], y: [inf]}, backward: true}
+  - {name: choice_draws_zero_weights, op: multinomial, dtype: float16, attrs: {num_samples: 65536, replacement: true}, shape: [768], data: edge}

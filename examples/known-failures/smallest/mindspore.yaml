@@ -63,3 +63,25 @@ cases:
   - {name: gemm_overflows, op: gemm, dtype: float16, attrs: {alpha: 0.001}, inputs: {a: [[300]], b: [[300]], c: [[0]]}}
   - {name: pool_gradient_accumulator, op: max_pool2d_grad, dtype: float16, attrs: {kernel: [1, 3], stride: 1}, inputs: {x: [[[[0, 0, 1, 0, 0]]]], dy: [[[[2048, 1, 1]]]]}}
   - {name: grid_sample_in_float32, op: grid_sample, dtype: float64, inputs: {x: [[[[0.1]]]], grid: [[[[0, 0]]]]}}
+  - {name: copysign_of_negative_zero, op: copysign, dtype: float32, inputs: {x: [1], y: [-0.0]}}
+  - {name: xlogy_of_zeros, op: xlogy, dtype: float32, inputs: {x: [0], y: [0]}}
+  - {name: fmod_gradient_floors, op: fmod, dtype: float32, shape: [64], backward: true}
+  - {name: fmod_through_double, op: fmod, dtype: int64, inputs: {x: [4611686018427387903], y: [72]}}
+  - {name: shrinking_drops_nan, op: softshrink, dtype: float32, inputs: {x: [nan]}}
+  - {name: fills_in_float32, op: masked_fill, dtype: float64, attrs: {value: 0.5}, inputs: {x: [0.1], mask: [false]}}
+  - {name: erfinv_tails, op: erfinv, dtype: float32, inputs: {x: [0.999]}}
+  - {name: selu_gradient_from_input, op: selu, dtype: float32, shape: [64], backward: true}
+  - {name: logit_gradient_crashes, op: logit_grad, dtype: float32, attrs: {eps: 1.0e-6}, shape: [4099]}
+  - {name: logit_limit_rounds_to_one, op: logit, dtype: float16, attrs: {eps: 1.0e-6}, inputs: {x: [1]}}
+  - {name: slopes_leave_float16, op: reciprocal_grad, dtype: float16, inputs: {y: [300], dy: [-0.1]}}
+  - {name: erf_gradient_through_exp, op: erf_grad, dtype: float32, inputs: {x: {gen: constant, value: 6.741346836090088, shape: [16]}, dy: {gen: constant, value: 1, shape: [16]}}}
+  - {name: digamma_gradient_at_infinity, op: digamma_grad, dtype: float32, inputs: {x: [inf], dy: [1]}}
+  - {name: adagrad_of_nothing, op: adagrad, dtype: float32, shape: [3, 0]}
+  - {name: exp2_widens, op: exp2, dtype: bfloat16, inputs: {x: [1]}}
+  - {name: nesterov_ignored, op: momentum, dtype: float32, attrs: {lr: 1, momentum: 0.5, nesterov: true}, inputs: {var: [0], accum: [0], grad: [1]}}
+  - {name: adagrad_adds_eps, op: adagrad, dtype: float32, attrs: {lr: 1}, inputs: {var: [0], accum: [0], grad: [1.0e-4]}}
+  - {name: half_state_not_updated, op: adagrad, dtype: float16, attrs: {lr: 1, eps: 0.001}, inputs: {var: [0], accum: [3], grad: [1]}}
+  - {name: adamw_eps_underflows, op: adamw, dtype: float16, attrs: {bias_correction: false}, inputs: {var: [1], m: [0], v: [0], grad: [0]}}
+  - {name: rmsprop_eps_outside, op: rmsprop, dtype: float32, attrs: {lr: 0.1, eps: 0.1}, shape: [8]}
+  - {name: ftrl_sign_ignored, op: ftrl, dtype: float32, attrs: {lr: 1, l1: 0.5}, inputs: {var: [0], accum: [3], linear: [0], grad: [-1]}}
+  - {name: multinomial_draws_zero_weights, op: multinomial, dtype: float16, attrs: {num_samples: 65536, replacement: true}, inputs: {x: [1, 1, 0]}}

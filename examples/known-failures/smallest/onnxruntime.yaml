@@ -21,3 +21,5 @@ cases:
   - {name: lstm_drops_nan, op: lstm_cell, dtype: float32, shape: {h: [1, 1]}, inputs: {x: [[nan]]}}
   - {name: empty_lstm, op: lstm_cell, dtype: float32, shape: [0, 1]}
   - {name: empty_einsum, op: einsum, dtype: float32, attrs: {equation: "bhqd,bhkd->bhqk"}, shape: {a: [0, 2, 3, 2], b: [0, 2, 3, 2]}}
+  - {name: shrink_drops_nan, op: softshrink, dtype: float32, inputs: {x: [nan]}}
+  - {name: shrink_in_float32, op: softshrink, dtype: float64, inputs: {x: [1.1]}}

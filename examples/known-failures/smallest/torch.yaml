@@ -49,3 +49,8 @@ cases:
   - {name: pool_gradient_accumulator, op: max_pool1d_grad, dtype: bfloat16, attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0, 0]]], dy: [[[256, 1, 1]]]}}
   - {name: grid_positions_in_half, op: grid_sample, dtype: bfloat16, attrs: {align_corners: true}, inputs: {x: [[[[0, 0, 0, 0, 1]]]], grid: [[[[0.50390625, 0]]]]}}
   - {name: empty_shuffle_gradient, op: pixel_shuffle, dtype: float32, shape: [0, 4, 1, 1], backward: true}
+  - {name: slopes_leave_float16, op: atan_grad, dtype: float16, inputs: {x: [300], dy: [1000]}}
+  - {name: logit_limit_rounds_to_one, op: logit, dtype: float16, attrs: {eps: 1.0e-6}, inputs: {x: [1]}}
+  - {name: celu_gradient_in_float32, op: celu, dtype: float64, attrs: {alpha: 0.3}, shape: [8], backward: true}
+  - {name: selu_gradient_at_nan, op: selu, dtype: float32, inputs: {x: {gen: constant, value: nan, shape: [37]}}, backward: true}
+  - {name: adam_eps_underflows, op: adamw, dtype: float16, inputs: {var: [1], m: [0], v: [0], grad: [0]}}
