@@ -64,3 +64,9 @@ def test_its_frozen_classes_can_have_frozen_subclasses(name):
     made = dataclasses.make_dataclass("Mine", [], bases=(pkgutil.resolve_name(name),), frozen=True)
     with pytest.raises(dataclasses.FrozenInstanceError):
         object.__new__(made).other = 1
+
+
+def test_a_record_takes_its_released_fields_by_position():
+    released = "name reference error inputs outputs attrs geometry kinds conventions wrt accepts random aliases"
+    fields = dataclasses.fields(pkgutil.resolve_name("optest.ops:Op"))
+    assert [field.name for field in fields[:13]] == released.split()

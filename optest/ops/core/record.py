@@ -124,8 +124,6 @@ class Op:
     conventions: tuple[Convention, ...] = ()
     wrt: tuple[str, ...] = ()
     """For `<op>_grad`: the forward inputs that its outputs are the gradients of."""
-    forward: str = ""
-    """The op whose gradient this is, where its name would suggest another."""
     accepts: Callable[..., Mapping[str, Array]] | None = None
     """For outputs with several right answers: `accepts(actual, expected, slack, *inputs, **attrs)`,
     with tuples of outputs, gives by output name the elements that are right, in place of comparing.
@@ -133,9 +131,6 @@ class Op:
     random: bool = False
     """The op drops elements at random with probability `p`. The reference takes the kernel's
     choice, the output `mask`, as one more input: kept where it is above one half."""
-    distribution: Callable[..., Standing] | None = None
-    """The op draws its one output at random, from its attr `seed`. In place of comparing,
-    `distribution(precision, output, *inputs, **attrs)` says where a kernel's elements stand."""
     aliases: tuple[str, ...] = ()
     masks: bool = False
     """−inf in an input leaves that element out, as in a softmax."""
@@ -165,6 +160,11 @@ class Op:
     """`pullback(step, upstream, name, **inputs)` gives that input's gradient, in a graph.
     `upstream` is a tuple where the output has a `count`."""
     tracer: "Tracer | None" = None
+    forward: str = ""
+    """The op whose gradient this is, where its name would suggest another."""
+    distribution: Callable[..., Standing] | None = None
+    """The op draws its one output at random, from its attr `seed`. In place of comparing,
+    `distribution(precision, output, *inputs, **attrs)` says where a kernel's elements stand."""
     rounds_before_choosing: bool = False
     """Rounding decides which answers are right, so `accepts` is also handed `precision`."""
 

@@ -197,12 +197,6 @@ def _some_keys(draw: Draw, site: Site) -> Array:
     return np.asarray(draw.uniform() < 0.7)
 
 
-def _cap(value: Any) -> float:
-    if attrs.real(value) <= 0:
-        raise ValueError("must be above 0, or null for no cap")
-    return float(value)
-
-
 def _flops(step: Step) -> int | None:
     """Its two matrix products. How much of a causal one is left out is up to the kernel."""
     rows = step.inputs["q"].size + step.outputs["out"].size
@@ -221,7 +215,7 @@ def scores_fit(step: Step, data: str) -> bool:
 
 SCALE = Attr("scale", attrs.or_null(attrs.real), None, examples=(1, 0.5, 0.1, 0.037, 2))
 WINDOW = Attr("window", attrs.or_null(attrs.positive_count), None, examples=(1, 3, 16, 33, 100))
-SOFTCAP = Attr("softcap", attrs.or_null(_cap), None, examples=(30, 2))
+SOFTCAP = Attr("softcap", attrs.or_null(attrs.positive), None, examples=(30, 2))
 _ATTRS = (Attr("causal", attrs.flag, False, {"is_causal": attrs.flag}), SCALE)
 _MASK = Input("mask", {"random": _some_keys, "edge": _hard_mask}, "bool", "mask")
 _GROWTH = Growth(inputs=(_MASK,), attrs=(WINDOW, SOFTCAP, Attr("bottom_right", attrs.flag, False)))

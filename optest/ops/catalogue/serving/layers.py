@@ -22,13 +22,6 @@ from optest.ops.core.record import DomainError, Input, Op, gradient_of
 from optest.ops.core.templates import LENGTH, ROWS, Template, templates
 from optest.ops.reference.composition import composed
 
-
-def _above_zero(value: Any) -> float:
-    if attrs.real(value) <= 0:
-        raise ValueError("must be above 0")
-    return float(value)
-
-
 geglu = composed(
     "geglu",
     {"out": "gelu(x, approximate=approximate) * y"},
@@ -42,7 +35,7 @@ softcap = composed(
     "softcap",
     {"y": "cap * tanh(x / cap)"},
     (Input("x", pointwise(sigma=30)),),
-    attrs=(Attr("cap", _above_zero, 30.0, {"softcap": _above_zero}, (30, 50, 1, 0.7)),),
+    attrs=(Attr("cap", attrs.positive, 30.0, {"softcap": attrs.positive}, (30, 50, 1, 0.7)),),
     aliases=("soft_cap", "logit_softcap"),
 )
 l2_normalize = composed(
@@ -51,7 +44,7 @@ l2_normalize = composed(
     (Input("x", normalised.ROWS),),
     attrs=(
         attrs.axis_attr(-1),
-        Attr("eps", _above_zero, 1e-12, {"epsilon": _above_zero}, (1e-6, 0.1)),
+        Attr("eps", attrs.positive, 1e-12, {"epsilon": attrs.positive}, (1e-6, 0.1)),
     ),
     geometry=Rowwise(),
     aliases=("normalize",),
