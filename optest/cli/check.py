@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
@@ -25,7 +25,6 @@ from optest.cli.running import Part, controls_run, run_with_progress
 from optest.cli.stale_reports import ReportingCommand
 from optest.engine.job.jobs import Options
 from optest.engine.local.pool import open_session
-from optest.frozen import frozen
 from optest.model.tests import Test
 from optest.report.quorum import with_quorum
 from optest.report.terminal import Terminal
@@ -35,7 +34,7 @@ from optest.syntax.problems import suggest, usage_error
 from optest.tools.check.paper import Brief, Paper, set_paper
 
 
-@frozen
+@dataclass(frozen=True)
 class _CheckOptions(Options):
     brief: Brief = field(kw_only=True)
 
