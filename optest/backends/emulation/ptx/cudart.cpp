@@ -82,7 +82,9 @@ OPTEST_CALL unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t s
 
 OPTEST_CALL cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
   Configuration* taken = pending;
-  if (!taken) return report(cudaErrorInvalidConfiguration, "a kernel was called without <<<...>>>");
+  if (!taken)
+    return report(cudaErrorInvalidConfiguration,
+                  "a kernel was called without <<<...>>>; give its entry `grid` and `block`");
   *grid = taken->grid, *block = taken->block, *shared_bytes = taken->shared_bytes, *(void**)stream = nullptr;
   pending = taken->outer;
   delete taken;

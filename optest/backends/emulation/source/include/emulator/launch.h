@@ -50,7 +50,8 @@ __attribute__((noinline, noipa)) OPTEST_UNCHECKED
 inline void run_grid(const char* name, unsigned bound, void (*body)(const void*), const void* arguments) {
   if (grid.kernel) fail(cudaErrorNotSupported, "a launch from device code cannot be emulated");
   if (!Launch::pending) {
-    report(cudaErrorInvalidConfiguration, "kernel %s was called without <<<...>>>", name);
+    report(cudaErrorInvalidConfiguration,
+           "kernel %s was called without <<<...>>>; give its entry `grid` and `block`", name);
     return;
   }
   Launch::pending->reached_kernel = true;
