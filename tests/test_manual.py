@@ -149,7 +149,7 @@ def test_every_case_in_the_manual_passes(project):
     for number, text in enumerate(cases):
         project.write(f"cases/{number}.yaml", text)
     finished = project.run()
-    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 10)
+    assert (finished.code, len({result["file"] for result in finished.results})) == (0, 11)
 
 
 def test_the_record_and_the_kernel_in_the_manual_work(project):

@@ -76,7 +76,7 @@ def test_bash_completes_ops_dtypes_backends_and_paths(project):
     offered = subprocess.check_output(command, cwd=project.folder, env=environment(), text=True)
     assert offered.splitlines() == [
         "gen-golden",
-        "relu,softmax relu,softmax_grad",
+        "relu,softmax relu,softmax_cross_entropy relu,softmax_grad",
         "bfloat16",
         "numerics/ numerics/k.py numpy",
         "default",  # bash's own completion of paths

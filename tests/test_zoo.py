@@ -18,7 +18,7 @@ WRONG = [exhibit for exhibit in EVERYTHING if exhibit.kind]
 KINDS = {
     "formula", "tail and tile", "axis and broadcast", "layout", "range", "cancellation",
     "precision", "NaN and infinity", "kinks and ties", "empty", "memory", "state", "random",
-    "index width",
+    "index width", "drift", "fast path", "guard terms",
 }  # fmt: skip
 
 

@@ -22,3 +22,7 @@ cases:
     shape: [6, 6]
     attrs: {axis: 0}
     backward: true
+  - op: glu_grad
+    name: gradient_alone
+    dtypes: [float16, float32]
+    data: edge

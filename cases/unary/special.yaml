@@ -43,3 +43,9 @@ cases:
     cases:
       - op: asinh
       - op: acosh
+  - name: gradient_alone
+    dtypes: [float16, float32]
+    data: edge
+    cases:
+      - op: digamma_grad
+      - op: logit_grad

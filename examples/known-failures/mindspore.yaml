@@ -1405,7 +1405,7 @@ xfail:
     strict: false
     id:
       - gemm/exam/*[=x]0[x,/]*
-      - *_cell/exam/*/x=0x*/backward
+      - "*_cell/exam/*/x=0x*/backward"
   - reason: >-
       addmm stores the product in float16 before alpha scales it. {op: gemm, dtype: float16, attrs:
       {alpha: 0.001}, inputs: {a: [[300]], b: [[300]], c: [[0]]}} gives inf for out, where 90 is

@@ -43,7 +43,7 @@ def uses(tree, roots, *, array_methods=False):
         root = next((r for r in roots if re.fullmatch(rf"{re.escape(r)}(\.\w+)+", text)), None)
         if root:
             yield node, roots[root], text.removeprefix(root + ".").split(".")
-        elif array_methods and not text.startswith(("math.", "np.")):
+        elif array_methods and not text.startswith(("math.", "np.", "reduction.")):
             if hasattr(np.ndarray, target.attr):
                 yield node, cupy.ndarray, [target.attr]
             elif "default_rng(" in ast.unparse(target.value):

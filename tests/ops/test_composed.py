@@ -108,7 +108,8 @@ def test_a_planted_fault_is_caught(project, op, fault):
 def test_torch_composes_them_with_no_false_alarm(project):
     finished = project.run(*CASES.values(), "-b", "torch", "--device", "cpu")
     assert set(finished.statuses) == {"pass"}, finished.text
-    assert all("composed of torch's other ops" in result["notes"] for result in finished.results)
+    composed = {r["op"] for r in finished.results if "composed of torch's other ops" in r["notes"]}
+    assert composed == {"fused_add_rms_norm", "fused_add_rms_norm_grad"}
 
 
 def test_a_derived_bound_has_a_drift_check(project):

@@ -5,8 +5,8 @@ import pytest
 from harness import ROOT, needs
 
 from optest.ops.core.conventions import Choices
-from optest.ops.first_release import FAMILIES
-from optest.ops.registry import catalogue
+from optest.ops.first_release import FIRST_RELEASE
+from optest.ops.registry import by_family, catalogue
 
 SUITE = ROOT / "cases" / "movement"
 SOUND = "movement_kernels.py"
@@ -46,7 +46,7 @@ def test_sound_kernels_pass(project):
     run = project.run(SUITE, "-b", ROOT / "tests" / "samples" / SOUND, "-j1", "-k", "/dtypes/")
     assert run.code == 0, run.text
     assert {r["op"] for r in run.results if r["status"] == "pass"} == {
-        name for name, family in FAMILIES.items() if family == "movement"
+        op.name for op in by_family()["movement"] if op.name in FIRST_RELEASE
     }
 
 

@@ -49,12 +49,13 @@ class Space:
             random.choice(self.dtypes or [d for d in usual if DTYPES[d].kind in op.kinds])
         ]
         # Most libraries fail on `extreme`.
-        data = random.choice(self.data or [name for name in op.data_names if name != "extreme"])
+        choices = self.data or [name for name in op.data_names if name != "extreme"]
+        data = random.choice(choices)
         layout = random.choice(self.layouts or ("contiguous",) * 3 + LAYOUTS)
-        backward = dtype.is_float and gradient_op(op.name) is not None and random.random() < 0.25
-        # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
-        backward = backward and not is_nonfinite(data)
+        derives = dtype.is_float and gradient_op(op.name) is not None and random.random() < 0.25
         for _ in range(MOST_TRIES):
+            # How far a NaN or an infinity spreads through autodiff depends on the forward formula.
+            backward = derives and not is_nonfinite(data)
             attrs = self._attrs(dtype, random)
             template = random.choice(op.templates(with_defaults(op.attrs, attrs)))
             # A template's own attrs suit its shapes, but others may be legal too.
@@ -66,12 +67,10 @@ class Space:
             draft = Draft(
                 op, dtype.name, attrs, shapes, data, layout, backward, own_seed
             ).completed()
-            if (
-                draft
-                and self._fits(draft)
-                and (self.data or is_worth_drawing(draft.program(), data))
-            ):
-                return draft
+            if draft and self._fits(draft):
+                if self.data or is_worth_drawing(draft.program(), data):
+                    return draft
+                data = random.choice(choices)  # some ops take it with no attrs at all
         cause = f"found no shapes for {op.name} of at most {self.most_elements:,} elements"
         raise usage_error(cause, "raise --max-elements")
 
