@@ -330,8 +330,10 @@ xfail:
       - gelu/nonfinite/bfloat16/131/nonfinite
       - gelu/nonfinite/float32/131/nonfinite
       - gelu/exam/*nonfinite*
+      - geglu/exam/*nonfinite*
+      - geglu_grad/exam/*nonfinite*
   - reason: >-
-      With AVX-512, bfloat16 conv2d lets an infinity reach outputs whose window does not hold it.
+      With AVX-512, a bfloat16 convolution lets an infinity reach outputs whose window does not hold it.
       {op: conv2d, dtype: bfloat16, inputs: {x: [[[[1, 1, 1, inf]]], [[[1, 1, 1, 1]]]], weight:
       [[[[1, 1, 1]]]]}} gives nan for y[0, 0, 0, 0], where 3 is right.
     backend: torch
@@ -340,6 +342,21 @@ xfail:
       - conv2d/nonfinite/bfloat16/2x3x9x11/padding=1/nonfinite
       - conv2d/exam/bfloat16/*nonfinite*
       - conv2d_grad/exam/bfloat16/*nonfinite*
+      - conv3d/exam/bfloat16/*nonfinite*
+  - reason: >-
+      On a CPU with AVX-512 VNNI that ONEDNN_MAX_CPU_ISA rules out, _int_mm adds pairs of products
+      in a saturating int16. {op: int_matmul, dtype: int8, inputs: {a: [[127, 127]], b: [[127],
+      [127]]}} gives 255 for out, where 32258 is right.
+    backend: torch
+    strict: false
+    id: int_matmul/*
+  - reason: >-
+      With AVX-512 VNNI, _int_mm leaves its result unwritten where an operand has a stride of 0. {op:
+      int_matmul, dtype: int8, inputs: {a: {gen: constant, value: 1, shape: [4, 3], layout:
+      broadcast}, b: {gen: constant, value: 1, shape: [3, 2]}}} differs between two runs.
+    backend: torch
+    strict: false
+    id: int_matmul/*broadcast*
   - reason: >-
       The float16 gradients of mul and prelu overflow in a term though its sum fits. {op: mul_grad,
       dtype: float16, inputs: {x: [1], y: [60000, -60000], dout: [2, 2]}} gives nan for dx, where 0

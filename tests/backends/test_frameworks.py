@@ -39,7 +39,12 @@ LISTED_KERNELS = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}
 def tags_of_other_cpus():
     cpu = Path("/proc/cpuinfo")
     flags = cpu.read_text() if cpu.exists() else ""
-    return ["avx512"] * ("avx512bw" not in flags) + ["no_vnni"] * ("vnni" in flags)
+    elsewhere = {
+        "avx512": "avx512bw" not in flags,
+        "avx512_vnni": "avx512_vnni" not in flags,
+        "no_vnni": "vnni" in flags,
+    }
+    return [tag for tag, applies in elsewhere.items() if applies]
 
 
 def conventions(run, op):

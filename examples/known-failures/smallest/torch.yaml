@@ -1,5 +1,5 @@
 # A small input for each fault in ../torch.yaml. Each case is red on PyTorch 2.13.
-# Those tagged avx512 are red only on a CPU that has it.
+# Those tagged avx512 or avx512_vnni are red only on a CPU that has it.
 golden: live
 cases:
   - {name: hswish_gradient_at_nan, op: hswish_grad, dtype: float32, inputs: {x: {gen: constant, value: nan, shape: [37]}, dy: {gen: constant, value: 1, shape: [37]}}}
@@ -24,6 +24,9 @@ cases:
   - {name: logsumexp_total_overflows, op: logsumexp, dtype: float16, inputs: {x: {gen: constant, value: 0, shape: [65543]}}}
   - {name: group_of_one, op: group_norm, dtype: float32, attrs: {groups: 1}, shape: [1, 1]}
   - {name: product_spreads_infinity, tags: [avx512], op: matmul, dtype: bfloat16, inputs: {a: {gen: constant, value: inf, shape: [257, 1]}, b: {gen: constant, value: 1, shape: [1, 31]}}}
+  - {name: conv3d_spreads_infinity, tags: [avx512], op: conv3d, dtype: bfloat16, inputs: {x: [[[[[1, 1, 1, inf]]]], [[[[1, 1, 1, 1]]]]], weight: [[[[[1, 1, 1]]]]]}}
+  - {name: integer_pairs_saturate, tags: [avx512_vnni], op: int_matmul, dtype: int8, inputs: {a: [[127, 127]], b: [[127], [127]]}}
+  - {name: integer_product_of_a_broadcast, tags: [avx512_vnni], op: int_matmul, dtype: int8, inputs: {a: {gen: constant, value: 1, shape: [4, 3], layout: broadcast}, b: {gen: constant, value: 1, shape: [3, 2]}}}
   - {name: norm_overflows, op: l2_normalize, dtype: float16, inputs: {x: [60000, 60000]}}
   - {name: count_overflows, op: cross_entropy_grad, dtype: float16, inputs: {x: {gen: constant, value: 0, shape: [65536, 2]}, dy: {gen: constant, value: 1000}}}
   - {name: embedding_adds_in_half, op: embedding_grad, dtype: bfloat16, inputs: {index: [0, 0, 0], weight: [[0]], dy: [[256], [1], [1]]}}
