@@ -477,6 +477,7 @@ xfail:
       - maximum_grad/exam/*nonfinite*
       - minimum_grad/exam/*nonfinite*
       - max_pool2d/exam/*nonfinite*
+      - max_pool2d/indices/*nonfinite*
       - max/exam/*nonfinite*
       - argmax/exam/*nonfinite*
       - min/exam/*nonfinite*
@@ -1625,3 +1626,36 @@ xfail:
     strict: false
     id:
       - multinomial/*/float16/*edge*
+  - reason: >-
+      argmax and argmin over all axes ignore keepdim. {op: argmax, dtype: float32, attrs: {axis:
+      null, keepdims: true}, shape: [1, 2]} gives the shape [], where [1, 1] is right.
+    backend: mindspore
+    strict: false
+    id: arg*/*axis=null,keepdims=true*
+  - reason: >-
+      addmm reads its addend though beta is 0, against its manual. {op: gemm, dtype: float32, attrs:
+      {beta: 0}, inputs: {a: [[1]], b: [[1]], c: [[nan]]}} gives nan for out, where 1 is right.
+    backend: mindspore
+    strict: false
+    id: gemm/unread_addend/*
+  - reason: >-
+      Integer max_pool3d starts from 0. {op: max_pool3d, dtype: int32, attrs: {kernel: 1}, inputs:
+      {x: [[[[[-5]]]]]}} gives 0 for y, where -5 is right.
+    backend: mindspore
+    strict: false
+    id: max_pool3d/integers/*
+  - reason: >-
+      Below eps, L2Normalize's gradient takes eps for the norm and not for its square, and does not
+      hold it constant. {op: l2_normalize_grad, dtype: float32, attrs: {eps: 6}, inputs: {x: [[3,
+      0]], dy: [[1, 0]]}} gives 0.0208 for dx[0, 0], where 0.1667 is right.
+    backend: mindspore
+    strict: false
+    id:
+      - l2_normalize/*eps=6.0*backward
+      - l2_normalize_grad/exam/*edge*
+  - reason: >-
+      L2Normalize's gradient is wrong along an axis of length 1. {op: l2_normalize_grad, dtype:
+      float32, inputs: {x: [[3]], dy: [[1]]}} gives -0.236 for dx, where 0 is right.
+    backend: mindspore
+    strict: false
+    id: [l2_normalize_grad/exam/*x1, l2_normalize_grad/exam/*x1/*]

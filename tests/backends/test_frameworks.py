@@ -144,6 +144,20 @@ def test_a_missing_dtype_is_a_skip_and_a_bad_input_is_a_refusal(project, backend
         assert run.one("narrow")["status"] == "skip"
 
 
+@needs("mindspore")
+def test_a_skip_under_autodiff_spoils_no_later_gradient(project):
+    project.write(
+        "cases.yaml",
+        """
+        cases:
+          - {op: local_response_norm_grad, shape: [3, 6, 5, 7], attrs: {size: 2}}
+          - {op: layer_norm, shape: [3, 4, 5, 7], dtype: float16, attrs: {axis: -2}, backward: true}
+        """,
+    )
+    run = project.run("cases.yaml", "-b", "mindspore", *ON_THE_CPU)
+    assert run.statuses == ["skip", "pass", "pass"]
+
+
 @needs("onnxruntime")
 def test_inserted_casts_are_noted(project):
     project.write("cases.yaml", "{op: softplus, shape: [5], dtypes: [float16, float32]}")

@@ -85,3 +85,8 @@ cases:
   - {name: rmsprop_eps_outside, op: rmsprop, dtype: float32, attrs: {lr: 0.1, eps: 0.1}, shape: [8]}
   - {name: ftrl_sign_ignored, op: ftrl, dtype: float32, attrs: {lr: 1, l1: 0.5}, inputs: {var: [0], accum: [3], linear: [0], grad: [-1]}}
   - {name: multinomial_draws_zero_weights, op: multinomial, dtype: float16, attrs: {num_samples: 65536, replacement: true}, inputs: {x: [1, 1, 0]}}
+  - {name: keepdim_ignored, op: argmax, dtype: float32, attrs: {axis: null, keepdims: true}, shape: [1, 2]}
+  - {name: addend_is_read, op: gemm, dtype: float32, attrs: {beta: 0}, inputs: {a: [[1]], b: [[1]], c: [[nan]]}}
+  - {name: integer_pool_starts_at_zero, op: max_pool3d, dtype: int32, attrs: {kernel: 1}, inputs: {x: [[[[[-5]]]]]}}
+  - {name: normalize_gradient_below_eps, op: l2_normalize_grad, dtype: float32, attrs: {eps: 6}, inputs: {x: [[3, 0]], dy: [[1, 0]]}}
+  - {name: normalize_gradient_of_one, op: l2_normalize_grad, dtype: float32, inputs: {x: [[3]], dy: [[1]]}}

@@ -95,6 +95,10 @@ class MindSporeBackend(FrameworkBackend):
         self.graphs = 0
 
     def lack(self, error: Exception) -> str | None:
+        # An exception under autodiff leaves the tape open, and a later gradient would trip on it.
+        executor = self.mindspore.common.api._pynative_executor
+        if executor.grad_flag():
+            executor.clear_res()
         # After this error, the next graph that the process compiles never returns.
         self.stuck |= "Create kernelmod" in str(error)
         if isinstance(error, NotImplementedError) and str(error).startswith("mindspore's"):
