@@ -8,7 +8,9 @@ PRECISION = "storage"
 
 
 def matmul(a, b):
-    """In float32: where the CPU lacks bfloat16 products, PyTorch's own take minutes."""
+    """In float32 where the CPU lacks bfloat16 products, since PyTorch's own then take minutes."""
+    if torch.cpu._is_avx512_bf16_supported():
+        return a @ b
     working = torch.promote_types(a.dtype, torch.float32)
     return (a.to(working) @ b.to(working)).to(a.dtype)
 

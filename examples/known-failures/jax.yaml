@@ -282,6 +282,7 @@ xfail:
     backend: jax
     strict: false
     id:
+      - max_grad/exam/*nonfinite*
       - max/nonfinite_long/float32/9x2051/axis=-1/nonfinite
       - min/nonfinite_long/float32/9x2051/axis=-1/nonfinite
       - max_pool2d/exam/*nonfinite*
@@ -370,6 +371,8 @@ xfail:
     strict: false
     id:
       - broadcast_to/*/*float16/*/backward*
+      - conv*_grad/exam/*float16/*with_dbias*
+      - conv2d/bias/*float16/*/backward
       - tile/*/*float16/*/backward*
       - masked_select/*/*float16/*/backward*
       - index_put/*/*float16/*/backward*
@@ -463,3 +466,21 @@ xfail:
     strict: false
     id:
       - multinomial/*float16/*
+  - reason: >-
+      std stores the variance in float16 before its root. {op: std, dtype: float16, inputs: {x: [300,
+      -300]}} gives inf for y, where the root fits.
+    backend: jax
+    strict: false
+    id: [std/exam/float16/*edge*, std/exam/float16/*tail*]
+  - reason: >-
+      digamma's gradient is NaN at +inf. {op: digamma_grad, dtype: float32, inputs: {x: [inf], dy:
+      [1]}} gives nan for dx, where 0 is right.
+    backend: jax
+    strict: false
+    id: digamma_grad/*nonfinite*
+  - reason: >-
+      one_hot counts its classes in the dtype of the index, where they wrap. {op: one_hot, dtype:
+      int8, attrs: {classes: 300}, inputs: {index: [0]}} gives 1 for y[0, 256], where 0 is right.
+    backend: jax
+    strict: false
+    id: one_hot/*int8/*classes=300*

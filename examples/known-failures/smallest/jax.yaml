@@ -30,3 +30,6 @@ cases:
   - {name: slopes_leave_float16, op: atan_grad, dtype: float16, inputs: {x: [300], dy: [1000]}}
   - {name: hypot_gradient_at_infinity, op: hypot, dtype: float32, inputs: {x: [0], y: [inf]}, backward: true}
   - {name: choice_draws_zero_weights, op: multinomial, dtype: float16, attrs: {num_samples: 65536, replacement: true}, shape: [768], data: edge}
+  - {name: variance_overflows, op: std, dtype: float16, inputs: {x: [300, -300]}}
+  - {name: digamma_gradient_at_infinity, op: digamma_grad, dtype: float32, inputs: {x: [inf], dy: [1]}}
+  - {name: classes_wrap, op: one_hot, dtype: int8, attrs: {classes: 300}, inputs: {index: [0]}}

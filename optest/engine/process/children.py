@@ -31,6 +31,8 @@ POLL_SECONDS = 0.2
 _KEPT_BYTES = 8000
 _PIPE_BYTES = 1 << 20
 """The most that a pipe can hold."""
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""For a kernel's large temporaries, whose page faults can cost more than its arithmetic."""
 # The path comes along so that the child imports the same optest, however this one was found.
 _BOOTSTRAP = (
     "import gc, os, sys; sys.path[:] = os.environ.pop('OPTEST_PATH').split(os.pathsep); "
@@ -91,7 +93,7 @@ class Child:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
                 cwd=folder,
-                env={**os.environ, **environment, "OPTEST_PATH": path},
+                env={**_HUGE_PAGES, **os.environ, **environment, "OPTEST_PATH": path},
             )
         self._poller = select.poll()
         self._poller.register(self._socket, select.POLLIN)
