@@ -564,8 +564,8 @@ xfail:
       - scatter_nd/*/*float16/*reduction=add*
   - reason: >-
       The gradient of a pad by edge or reflection adds up in the half type. {op: pad, dtype:
-      bfloat16, backward: true, attrs: {pads: [0, 2], mode: edge}, inputs: {x: [0], dy: [256, 1,
-      1]}} gives 256 for dx, where 258 is right.
+      bfloat16, backward: true, attrs: {pads: [0, 8], mode: edge}, inputs: {x: [0], dy: [256, 1, 1,
+      1, 1, 1, 1, 1, 1]}} gives 256 for dx, where 264 is right.
     backend: torch
     strict: false
     id:

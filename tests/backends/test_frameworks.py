@@ -42,6 +42,7 @@ def tags_of_other_cpus():
     elsewhere = {
         "avx512": "avx512bw" not in flags,
         "avx512_vnni": "avx512_vnni" not in flags,
+        "no_avx512": "avx512bw" in flags,
         "no_vnni": "vnni" in flags,
     }
     return [tag for tag, applies in elsewhere.items() if applies]

@@ -1,5 +1,5 @@
 # A small input for each fault in ../torch.yaml. Each case is red on PyTorch 2.13.
-# Those tagged avx512 or avx512_vnni are red only on a CPU that has it.
+# Those tagged avx512 or avx512_vnni are red only on a CPU that has it, and no_avx512 only without.
 golden: live
 cases:
   - {name: hswish_gradient_at_nan, op: hswish_grad, dtype: float32, inputs: {x: {gen: constant, value: nan, shape: [37]}, dy: {gen: constant, value: 1, shape: [37]}}}
@@ -46,9 +46,9 @@ cases:
   - {name: losses_sum_overflows, op: softmax_cross_entropy, dtype: float16, inputs: {x: [[0, 40000], [0, 40000]], target: [[1, 0], [1, 0]]}}
   - {name: norm_gradient_overflows, op: p_norm, dtype: float16, attrs: {p: 3}, backward: true, inputs: {x: [1000], dy: {gen: constant, value: 1}}}
   - {name: index_put_adds_in_half, op: index_put, dtype: bfloat16, attrs: {accumulate: true}, inputs: {x: [256], values: [1, 1], index: [0, 0]}}
-  - {name: pad_gradient_in_half, op: pad, dtype: bfloat16, backward: true, attrs: {pads: [0, 2], mode: edge}, inputs: {x: [0], dy: [256, 1, 1]}}
+  - {name: pad_gradient_in_half, op: pad, dtype: bfloat16, backward: true, attrs: {pads: [0, 8], mode: edge}, inputs: {x: [0], dy: [256, 1, 1, 1, 1, 1, 1, 1, 1]}}
   - {name: unshuffle_of_nothing, op: space_to_depth, dtype: float32, attrs: {mode: CRD}, shape: [0, 1, 2, 2]}
-  - {name: transposed_conv_accumulator, op: conv_transpose1d, dtype: bfloat16, inputs: {x: [[[1, 1, 256]]], weight: [[[1, 1, 1]]]}}
+  - {name: transposed_conv_accumulator, tags: [no_avx512], op: conv_transpose1d, dtype: bfloat16, inputs: {x: [[[1, 1, 256]]], weight: [[[1, 1, 1]]]}}
   - {name: pool_gradient_accumulator, op: max_pool1d_grad, dtype: bfloat16, attrs: {kernel: 3, stride: 1}, inputs: {x: [[[0, 0, 1, 0, 0]]], dy: [[[256, 1, 1]]]}}
   - {name: grid_positions_in_half, op: grid_sample, dtype: bfloat16, attrs: {align_corners: true}, inputs: {x: [[[[0, 0, 0, 0, 1]]]], grid: [[[[0.50390625, 0]]]]}}
   - {name: empty_shuffle_gradient, op: pixel_shuffle, dtype: float32, shape: [0, 4, 1, 1], backward: true}
