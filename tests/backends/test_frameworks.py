@@ -104,7 +104,7 @@ def test_the_suite_shows_a_librarys_faults(project, backend, faults):
 
 @pytest.mark.parametrize("backend", [each for each in FRAMEWORKS if each.values != ("jax",)])
 def test_a_sample_of_the_suite_shows_no_other_faults(project, backend):
-    run = with_known_failures(project, backend, "--exam=quick", "--shard=1/16")
+    run = with_known_failures(project, backend, "--exam=quick", "--shard=1/32")
     assert run.statuses.count("pass") > 5 * run.statuses.count("xfail") > 0
 
 

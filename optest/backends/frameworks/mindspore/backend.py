@@ -95,8 +95,10 @@ class MindSporeBackend(FrameworkBackend):
         self.graphs = 0
 
     def lack(self, error: Exception) -> str | None:
-        # An exception under autodiff leaves the tape open, and a later gradient would trip on it.
         executor = self.mindspore.common.api._pynative_executor
+        with suppress(Exception):  # ops run ahead, so another of this test's may have failed too
+            executor.sync()
+        # An exception under autodiff leaves the tape open, and a later gradient would trip on it.
         if executor.grad_flag():
             executor.clear_res()
         # After this error, the next graph that the process compiles never returns.
