@@ -43,9 +43,7 @@ cases:
     cases:
       - op: asinh
       - op: acosh
-  - name: gradient_alone
-    dtypes: [float16, float32]
-    data: edge
-    cases:
-      - op: digamma_grad
-      - op: logit_grad
+  - include: ../shared/gradient_alone.yaml
+    op: digamma_grad
+  - include: ../shared/gradient_alone.yaml
+    op: logit_grad

@@ -70,7 +70,7 @@ class Space:
             if draft and self._fits(draft):
                 if self.data or is_worth_drawing(draft.program(), data):
                     return draft
-                data = random.choice(choices)  # some ops take it with no attrs at all
+                data = random.choice(choices)  # no attrs may suit this data, as with NaN for nms
         cause = f"found no shapes for {op.name} of at most {self.most_elements:,} elements"
         raise usage_error(cause, "raise --max-elements")
 
