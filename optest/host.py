@@ -21,6 +21,7 @@ _ADDRESS_FAULTS = (1, 2)
 """SEGV_MAPERR and SEGV_ACCERR."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB = -1, -3, -6
 _MAP_FIXED = 0x10
+_MFD_CLOEXEC = 1
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _MADV_POPULATE_WRITE, _MADV_COLLAPSE = 23, 25
 HUGE_PAGE = 2 << 20
@@ -34,7 +35,10 @@ def libc() -> ctypes.CDLL:
 def anonymous_file() -> int:
     """Open a nameless file to share between processes. Containers cap /dev/shm, but not this."""
     if sys.platform == "linux":
-        return os.memfd_create("optest")
+        # Not `os.memfd_create`, which a Python built for an old glibc, such as conda's, lacks.
+        if (made := int(libc().memfd_create(b"optest", _MFD_CLOEXEC))) < 0:
+            raise OSError(ctypes.get_errno(), "cannot make shared memory")
+        return made
     import tempfile
 
     descriptor, path = tempfile.mkstemp(prefix="optest-")

@@ -126,3 +126,11 @@ def test_each_run_has_a_timeout_of_its_own(project):
     project.write("a.yaml", "op: relu\nshape: [8]\ntimeout: 4")
     project.write("k.py", "import time\ndef relu(x):\n    time.sleep(2.1)\n    return x * (x > 0)")
     assert project.run("a.yaml", "-b", "k.py").statuses == ["pass"]
+
+
+def test_a_python_built_for_an_old_glibc_will_do(project):
+    project.write("a.yaml", "op: relu\nshape: [8]")
+    without = "import os; vars(os).pop('memfd_create', None); import optest.__main__"
+    command = [COMMAND[0], "-c", without, "run", "a.yaml"]
+    done = subprocess.run(command, cwd=project.folder, env=environment(), capture_output=True)
+    assert (done.returncode, b"1 passed" in done.stdout) == (0, True), done.stderr
