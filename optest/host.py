@@ -19,7 +19,7 @@ _PR_SET_PDEATHSIG = 1
 _SA_SIGINFO = 4
 _ADDRESS_FAULTS = (1, 2)
 """SEGV_MAPERR and SEGV_ACCERR."""
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB = -1, -3, -6
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_PERTURB, _M_ARENA_MAX = -1, -3, -6, -8
 _MAP_FIXED = 0x10
 _MFD_CLOEXEC = 1
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -128,6 +128,12 @@ def keep_freed_memory() -> None:
     if hasattr(libc(), "mallopt"):
         libc().mallopt(_M_MMAP_THRESHOLD, 16 << 20)
         libc().mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+
+
+def share_freed_memory() -> None:
+    """Let each thread reuse what the others have freed. They allocate under the GIL anyway."""
+    if hasattr(libc(), "mallopt"):
+        libc().mallopt(_M_ARENA_MAX, 1)
 
 
 def fill_new_memory(byte: int | None) -> None:

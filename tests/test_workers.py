@@ -6,7 +6,9 @@ import signal
 import subprocess
 
 import pytest
-from harness import COMMAND, environment, eventually, is_gone, kinds
+from harness import COMMAND, environment, eventually, is_gone, kinds, needs
+
+from optest import host
 
 KERNELS = """
     import ctypes, os, subprocess, sys, time
@@ -134,3 +136,49 @@ def test_a_python_built_for_an_old_glibc_will_do(project):
     command = [COMMAND[0], "-c", without, "run", "a.yaml"]
     done = subprocess.run(command, cwd=project.folder, env=environment(), capture_output=True)
     assert (done.returncode, b"1 passed" in done.stdout) == (0, True), done.stderr
+
+
+THREADS = """
+    import threadpoolctl, torch
+    ARRAYS = "torch"
+    {setup}
+
+    def relu(x):
+        (blas,) = (p for p in threadpoolctl.threadpool_info() if p["internal_api"] == "openblas")
+        with open("threads", "a") as file: print(x.numel(), torch.get_num_threads(), blas["num_threads"], file=file)
+        return x.relu()
+    """
+
+
+@needs("torch")
+@pytest.mark.skipif(host.usable_cores() < 2, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("size", "setup", "env", "expected"),
+    [
+        (8, "", {}, (2, 1)),
+        (1 << 20, "", {}, (host.usable_cores(),) * 2),
+        (1 << 20, "torch.set_num_threads(1)", {}, (1, host.usable_cores())),
+        (1 << 20, "", {"OMP_NUM_THREADS": "1"}, (1, 1)),
+    ],
+)
+def test_a_race_can_show_under_torch_and_a_lone_large_test_gets_every_core(
+    project, monkeypatch, size, setup, env, expected
+):
+    for library in ("OMP", "MKL", "OPENBLAS"):
+        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
+    project.write("cases/a.yaml", f"{{op: relu, shape: [{size}]}}")
+    project.write("kernels.py", THREADS.format(setup=setup))
+    finished = project.run("-b", "kernels.py", "-j", host.usable_cores(), env=env)
+    assert finished.statuses == ["pass"], finished.text
+    seen = (project.folder / "threads").read_text().splitlines()
+    assert set(seen) == {"{} {} {}".format(size, *expected)}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_inputs_drawn_ahead_serve_their_own_test_alone(project, jobs):
+    """The first has no kernel, so its inputs are never used."""
+    project.write("cases/a.yaml", "{shape: [1100, 1000], cases: [op: tanh, op: relu, op: neg]}")
+    project.write("k.py", "def relu(x): return x * (x > 0)\ndef neg(x): return -abs(x)")
+    first, second = (project.run("-b", "k.py", "-j", jobs, *k) for k in ((), ("--op", "neg")))
+    assert first.statuses == ["skip", "pass", "fail"]
+    assert first.results[2]["message"] == second.results[0]["message"]

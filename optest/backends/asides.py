@@ -38,6 +38,8 @@ class Wishes:
     choice: int = 0
     """Which configuration an autotuned kernel takes, modulo their number."""
     timeout: float = math.inf
+    threads: int = 0
+    """For the kernel's libraries. 0 is the worker's usual share."""
 
 
 wishes = Wishes()

@@ -189,9 +189,14 @@ def measure(actual: Array, allowance: Allowance, tensor: Tensor, region: Region)
     slope = exact * weight * weight
 
     def terms() -> Iterator[Array]:
-        yield from (kept, excess, error * error, exact * exact)
+        """One at a time, so that each can take the memory of the last."""
+        yield from (kept, excess)
+        yield from map(np.square, (error, exact))
         for a, scale in ((slope, exact), (weight, 1)):
-            yield from (a * error, np.abs(a) * steady, a * a * variance, a * scale)
+            yield a * error
+            yield np.abs(a) * steady
+            yield a * a * variance
+            yield a * scale
 
     groups = _Groups(exact.shape)
     rows, columns, tiles = zip(*map(groups.sums, terms()), strict=True)

@@ -21,7 +21,7 @@ from optest.judge.masks import random_step
 from optest.judge.verdict import Trial
 from optest.model.programs import Program
 from optest.model.results import Finding
-from optest.model.tests import Test
+from optest.model.tests import Made, Test
 from optest.spec.tensors import layout_of, make_inputs
 from optest.syntax.problems import InputError
 
@@ -31,6 +31,15 @@ _NOTHING_DECLARED = Declaration()
 
 def is_small(test: Test) -> bool:
     return tensor_bytes(test) <= _SMALL_BYTES
+
+
+def is_plain(test: Test) -> bool:
+    """Whether its inputs may be made ahead of its turn: they are due, and need no user's code."""
+    return (
+        not (test.skip or test.before)
+        and not any(step.user for step in test.program.forward)
+        and not any(isinstance(planned.source, Made) for planned in test.inputs)
+    )
 
 
 def input_slots(test: Test) -> list[Slot]:
@@ -98,6 +107,7 @@ class Attempt:
     worker: Worker
     choice: int = 0
     """Of an autotuned kernel's configurations."""
+    threads: int = 0
     declaration: Declaration = _NOTHING_DECLARED
     stopped: Stopped | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -119,7 +129,8 @@ class Attempt:
             self.worker.send(self.request(self.test.program))
 
     def request(self, program: Program) -> Prepare:
-        return Prepare(program, self.test.layout, Wishes(self.choice, self.test.timeout))
+        wishes = Wishes(self.choice, self.test.timeout, self.threads)
+        return Prepare(program, self.test.layout, wishes)
 
     def await_kernel(self) -> None:
         if self.stopped is None:

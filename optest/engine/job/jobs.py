@@ -22,6 +22,7 @@ from optest.ops.reference.stages import stages_of, working_bytes
 from optest.syntax.problems import Problem, Problems
 
 _NEGLIGIBLE_BYTES = 1 << 18
+_LARGE_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Options:
 class Job:
     test: Test
     lookup: Lookup = LIVE
+    threads: int = 0
+    """For its kernel, where that may have more than a worker's usual share."""
 
 
 def bare_result(job: Job, backend: str, status: Status, message: str, **details: Any) -> Result:
@@ -122,6 +125,10 @@ def plan_jobs(tests: Sequence[Test], options: Options) -> list[Job]:
             jobs += map(Job, of_file, options.store.look_up(of_file))
     problems.raise_any()
     return jobs
+
+
+def is_large(test: Test) -> bool:
+    return tensor_bytes(test) >= _LARGE_BYTES
 
 
 def memory_needed(test: Test, backends: int) -> int:

@@ -11,16 +11,17 @@ from typing import Any
 from optest.data.dtypes import Array, load_dtypes
 from optest.engine.goldens import disagreement
 from optest.engine.job.aftereffects import Aftereffects
-from optest.engine.job.attempt import Attempt, SharedInputs
+from optest.engine.job.attempt import Attempt, SharedInputs, is_plain
 from optest.engine.job.choices import first_choice, further_choices
 from optest.engine.job.dump import dumped
-from optest.engine.job.jobs import Job, Options, too_large
+from optest.engine.job.jobs import Job, Options, is_large, too_large
 from optest.engine.job.outcome import explain, matching, result_of
 from optest.engine.job.series import History, SmallJob, may_join, run_series
 from optest.engine.process.arena import Arena
 from optest.engine.process.children import thread_limits
 from optest.engine.process.protocol import Stopped
 from optest.engine.process.worker import Worker
+from optest.golden.store import tensor_bytes
 from optest.judge.verdict import Verdict, judge
 from optest.model.results import RED, Result
 from optest.model.tests import Test
@@ -33,6 +34,8 @@ _BEFORE = "/before"
 _KERNELS_FAULT = RED - {"xpass"}
 _OBSTACLES = (InputError, CaseError, MemoryError, OSError)
 _FEWEST_TURNS = 4
+_MOST_BYTES_AHEAD = 1 << 30
+"""Drawing more would be a long wait for a backend that then has no such kernel."""
 
 
 class Runner:
@@ -47,6 +50,7 @@ class Runner:
         self._assumes: dict[str, set[str]] = {}
         self._turns = _FEWEST_TURNS
         """For the next series: a few times what the last one got through."""
+        self._ahead: SharedInputs | None = None
         self.workers = [Worker(request, self.inputs, limits) for request in requests]
         for worker in self.workers:
             worker.start()
@@ -64,6 +68,17 @@ class Runner:
         problems.raise_any()
         return found
 
+    def begin(self, job: Job) -> None:
+        """Makes a large first job's inputs and room for its outputs, while the workers start."""
+        test = job.test
+        if not (is_large(test) and tensor_bytes(test) <= _MOST_BYTES_AHEAD and is_plain(test)):
+            return
+        if not too_large(test, len(self.workers)):
+            with suppress(*_OBSTACLES):  # they will be met again
+                load_dtypes(test.program.dtypes)
+                self._ahead = SharedInputs(test, job.lookup.golden, self.inputs)
+                Attempt(test, self.workers[0]).planned_runs(self._ahead.slots)
+
     def run_all(self, jobs: Sequence[Job], names: Sequence[str]) -> Iterator[list[Result]]:
         return chain.from_iterable(self.run_in_groups(jobs, names))
 
@@ -71,6 +86,8 @@ class Runner:
         self, jobs: Sequence[Job], names: Sequence[str]
     ) -> Iterator[list[list[Result]]]:
         """The results of jobs that finish together, in the jobs' order."""
+        if self._ahead is not None and self._ahead.test is not jobs[0].test:
+            self._release()  # another runner has taken that job
         waiting, made = deque(map(self._with_timeout, jobs)), list[SmallJob]()
         while waiting or made:
             while waiting and len(made) < self._turns and len(jobs) > 1:
@@ -192,7 +209,7 @@ class Runner:
         choice: int,
     ) -> tuple[list[Result], list[Attempt]]:
         test = job.test
-        attempts = [Attempt(test, worker, choice) for worker in workers]
+        attempts = [Attempt(test, worker, choice, job.threads) for worker in workers]
         for attempt, name in zip(attempts, names, strict=True):
             if rules := matching(test.skip, attempt, name):
                 attempt.stopped = Stopped("skip", rules[0].reason)
@@ -205,10 +222,13 @@ class Runner:
         for attempt in attempts:
             attempt.sign_off()
         results = self._results(job, attempts, names, dump, verdicts, obstacle)
-        for attempt in attempts:
-            attempt.worker.outputs.release()
-        self.inputs.release()
+        self._release()
         return results, attempts
+
+    def _release(self) -> None:
+        self._ahead = None
+        for arena in (self.inputs, *(worker.outputs for worker in self.workers)):
+            arena.release()
 
     def _results(
         self,
@@ -257,7 +277,7 @@ class Runner:
         if not (ready := [attempt for attempt in wanted if attempt.stopped is None]):
             return [None] * len(attempts)
         self._check_golden(job)
-        inputs = SharedInputs(test, lookup.golden, self.inputs)
+        inputs = self._ahead or SharedInputs(test, lookup.golden, self.inputs)
         for attempt in ready:
             attempt.run(inputs)
         return _judged(test, inputs.arrays, attempts)

@@ -11,14 +11,21 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array, load_dtypes
 from optest.data.poison import INPUT_BAND
-from optest.engine.job.attempt import Attempt, SharedInputs, fill_inputs, input_slots, is_small
+from optest.engine.job.attempt import (
+    Attempt,
+    SharedInputs,
+    fill_inputs,
+    input_slots,
+    is_plain,
+    is_small,
+)
 from optest.engine.job.choices import first_choice
 from optest.engine.job.jobs import Job, too_large
 from optest.engine.process.protocol import Turn
 from optest.engine.process.worker import Worker
 from optest.judge.assumptions import broken_assumption
 from optest.judge.masks import random_step
-from optest.model.tests import Made, Test
+from optest.model.tests import Test
 
 Assumes = Mapping[str, Collection[str]]
 """By op, what its kernels have assumed so far. One that assumes more ends a series."""
@@ -33,9 +40,8 @@ def may_join(test: Test) -> bool:
     return (
         is_small(test)
         and test.timeout >= _SHORTEST_TIMEOUT
-        and not (test.skip or test.before or test.must_refuse or random_step(test.program))
-        and not any(step.user for step in test.program.forward)
-        and not any(isinstance(planned.source, Made) for planned in test.inputs)
+        and is_plain(test)
+        and not (test.must_refuse or random_step(test.program))
         and not too_large(test, 1)
     )
 

@@ -5,12 +5,15 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from optest import host
 from optest.engine.job.inventory import Inventories, take_inventories
-from optest.engine.job.jobs import Job, Options
+from optest.engine.job.jobs import Job, Options, is_large
 from optest.engine.job.runner import Environments, Runner
 from optest.engine.local.dispatch import Dispatcher
 from optest.engine.local.runner_process import RunnerProcess
+from optest.engine.process.children import may_choose_threads
 from optest.engine.session import Finished, Session
 from optest.model.results import RED, Report, Result
 from optest.model.tests import Test
@@ -62,6 +65,8 @@ class Pool(Session):
     def _open(self, jobs: Sequence[Job]) -> Environments:
         if self.options.jobs or len(jobs) > _MANY_JOBS:
             self._grow(len(jobs))
+        if jobs and not self._threads and not self.options.build_only:
+            self.local.begin(jobs[0])
         return self.backends()
 
     def _grow(self, work: int) -> None:
@@ -69,6 +74,7 @@ class Pool(Session):
             self._others.append(RunnerProcess(self.options, 1 + len(self._others)))
 
     def _run(self, jobs: Sequence[Job], names: list[str]) -> Finished:
+        jobs = _with_idle_cores(jobs, self.options.workers)
         dispatcher, mailbox = Dispatcher(jobs, self.options, len(names)), Mailbox()
         serving: set[Runner | RunnerProcess] = set()
         grow_at = time.monotonic() + _ALONE_SECONDS
@@ -111,6 +117,14 @@ class Pool(Session):
                         yield item
         finally:
             dispatcher.cancel()
+
+
+def _with_idle_cores(jobs: Sequence[Job], runners: int) -> Sequence[Job]:
+    """With fewer jobs than runners, the kernels of large ones get the cores that are left over."""
+    if not (0 < len(jobs) < runners and may_choose_threads()):
+        return jobs
+    share = host.usable_cores() // len(jobs)
+    return [replace(job, threads=share) if is_large(job.test) else job for job in jobs]
 
 
 def open_session(options: Options) -> Session:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from optest import host
 from optest.engine.job.inventory import Inventories, take_inventories
 from optest.engine.job.jobs import Job, Options, bare_result
 from optest.engine.job.runner import Environments, Runner
@@ -93,6 +94,7 @@ class RunnerProcess:
 
 def main(channel: socket.socket) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    host.share_freed_memory()
     descriptor = channel.fileno()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         runner = Runner(*receive(descriptor))

@@ -52,10 +52,14 @@ def default_jobs() -> int:
 def thread_limits(jobs: int) -> dict[str, str]:
     """Each job's share of the cores, for libraries whose limit the user has not set."""
     threads = max(1, host.usable_cores() // jobs)
-    limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
-    # With one OpenMP thread, a race in the user's kernel could not show.
-    limits["OMP_NUM_THREADS"] = str(max(2, threads))
+    # With one OpenMP thread, a race in the user's kernel could not show. MKL follows OpenMP, and
+    # a limit of its own would be PyTorch's limit for both.
+    limits = {"OPENBLAS_NUM_THREADS": str(threads), "OMP_NUM_THREADS": str(max(2, threads))}
     return {name: value for name, value in limits.items() if name not in os.environ}
+
+
+def may_choose_threads() -> bool:
+    return not any(f"{name}_NUM_THREADS" in os.environ for name in ("OPENBLAS", "OMP", "MKL"))
 
 
 @cache

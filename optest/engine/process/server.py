@@ -20,6 +20,7 @@ from optest.backends.contract import (
     WrongOutput,
 )
 from optest.backends.outputs import check_form
+from optest.backends.thread_pools import use_threads
 from optest.data.dtypes import load_dtypes
 from optest.data.poison import OUTPUT_BANDS
 from optest.engine.process.arena import Arena
@@ -130,6 +131,7 @@ class Server:
         load_dtypes(self.program.dtypes)
         asides.wishes = message.wishes
         self.kernel = self.backend.prepare(message.program, message.layout)
+        use_threads(message.wishes.threads)
         return self.kernel.declaration
 
     def _run(self, message: Run) -> Ran:

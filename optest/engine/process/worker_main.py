@@ -1,6 +1,7 @@
 """The process in which a backend's kernels run. It is never told an expected value."""
 
 import faulthandler
+import gc
 import importlib
 import os
 import pkgutil
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from optest import host
-from optest.backends import asides, last_words, process_state
+from optest.backends import asides, last_words, process_state, thread_pools
 from optest.backends.contract import (
     Declaration,
 )
@@ -123,8 +124,12 @@ def main(channel: socket.socket) -> None:
         user_imports.watch()
         readings.note_every_open()
         readings.note(request.target, code=True)
+    else:
+        thread_pools.keep_to_share()
     try:
+        gc.disable()  # a framework's imports make little garbage, and very many objects
         backend = open_backend(request)
+        gc.enable()
         process_state.keep()
         send(link, Ready(backend.name or str(request), backend.environment()))
     except InputError as error:
