@@ -21,6 +21,8 @@ SKETCHED = {
     "linear": "op: linear, shape: {x: [2, 35, 1100], weight: [33, 1100]}",
     "attention": "op: attention, shape: {q: [1, 2, 150, 32], k: [1, 1, 150, 32]}, "
     "attrs: [{}, {causal: true}, {window: 90, softcap: 5}]",
+    "varlen_attention": "op: varlen_attention, shape: {q: [150, 2, 32], k: [150, 1, 32]}",
+    "paged_attention": "op: paged_attention, shape: {q: [5, 4, 32], k_cache: [17, 16, 2, 32]}",
 }
 
 
@@ -44,8 +46,9 @@ def estimates_of(test, precision, effort=FULL):
 def test_a_sketch_is_never_wider_than_the_bound(project, op, dtype, precision):
     differs = False
     for test in loaded(project, f"{SKETCHED[op]}, dtype: {dtype}, data: [random, edge]"):
-        (full,), (sketch,) = (estimates_of(test, precision, e) for e in (FULL, Effort(sketch=True)))
-        assert (sketch.bound() <= full.bound()).all(), test.id
+        both = [estimates_of(test, precision, e) for e in (FULL, Effort(sketch=True))]
+        for full, sketch in zip(*both, strict=True):
+            assert (sketch.bound() <= full.bound()).all(), test.id
         differs |= bool((sketch.bound() < full.bound()).any())
         if op in ("matmul", "linear", "attention") and (scatter := full.scatter()):
             for part in ("steady", "variance", "along_rows", "across_rows"):
@@ -94,15 +97,48 @@ def as_if_large(monkeypatch):
         "op: matmul, shape: {a: [3, 37, 20], b: [20, 45]}, backward: true",
         "op: matmul, shape: {a: [1, 20], b: [2, 20, 145]}, backward: true",
         "op: linear, shape: {x: [2, 37, 20], weight: [45, 20]}",
+        "op: attention, shape: {q: [1, 6, 20, 8], k: [1, 3, 30, 8]}, backward: true",
+        "op: attention, shape: {q: [1, 6, 20, 8], k: [1, 2, 30, 8], mask: [1, 6, 20, 30]}",
+        "op: [neg, attention], shape: {x: [1, 6, 20, 8], k: [1, 2, 30, 8]}",
+        "op: varlen_attention, shape: {q: [40, 6, 8], k: [40, 2, 8]}, backward: true",
+        "op: paged_attention, shape: {q: [5, 4, 8], k_cache: [17, 16, 2, 8]}, backward: true",
+        "op: grouped_matmul, shape: {a: [9, 20], b: [4, 20, 45]}, backward: true",
+        "op: embedding, shape: {index: [3, 9], weight: [50, 45]}, backward: true",
+        "op: store_kv, shape: {k: [9, 3, 8], k_cache: [7, 16, 3, 8]}",
     ],
 )
-def test_a_product_is_cut_both_ways(project, as_if_large, case):
+def test_blocks_of_products_heads_and_tables_give_what_the_whole_gives(project, as_if_large, case):
     for test in loaded(project, case + ", dtype: float64"):
         inputs = optest.make_inputs(test)
         assert len(list(blocks.tile(test.program).boxes())) > 1
         pieces = expected_outputs(test, inputs, {})
         for whole, joined in zip(estimates_of(test, None), pieces, strict=True):
             np.testing.assert_allclose(whole.value, joined, 1e-10, 1e-13)
+
+
+def test_a_wrong_head_is_traced_to_the_keys_that_it_shares(project):
+    """Only the second pair of heads meets the large keys, and only its last head is wrong."""
+    project.write(
+        "cases/a.yaml",
+        "{op: attention, shape: {q: [1, 4, 300, 64], k: [1, 2, 300, 64]}, inputs: {k: {file: k.npy}}}",
+    )
+    keys = np.zeros((1, 2, 300, 64), "f4")
+    keys[:, 0], keys[:, 1] = -1, 20
+    np.save(project.folder / "cases/k.npy", keys)
+    project.write(
+        "k.py",
+        """
+        def attention(q, k, v, causal, scale):
+            out = v.mean(2, keepdims=True).repeat(2, 1).repeat(300, 2)
+            out[0, 3] += 1
+            return out
+        """,
+    )
+    (result,) = project.run("-b", "k.py").results
+    assert result["outputs"][0]["mismatched"] == 300 * 64
+    (traits,) = (each for each in result["traits"]["inputs"] if each["name"] == "k")
+    assert {"negative", ">10"} <= set(traits["holds"])
+    assert traits["at_errors"] == [name for name in traits["holds"] if name != "negative"]
 
 
 def test_stages_give_the_verdicts_of_the_whole(project, as_if_large):

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from optest.data.dtypes import Array
 from optest.model.programs import Program
 from optest.model.results import OutputResult
-from optest.ops.core.geometry import AxisMap
 from optest.ops.reference.axes import independent_axes
-from optest.ops.reference.blocks import Region
+from optest.ops.reference.blocks import Tiling
 from optest.ops.reference.graph import decomposed
 
 
@@ -21,16 +20,15 @@ def inputs_behind_errors(
     wrong = {output.name: output.evidence.worst for output in outputs if output.evidence}
     if not wrong:
         return
-    _, maps = independent_axes(decomposed(program.steps), program.outputs)
+    domain, maps = independent_axes(decomposed(program.steps), program.outputs)
+    tiling = Tiling(domain, domain, maps, {tensor.key: tensor for tensor in program.inputs})
     places: dict[tuple[tuple[int, int], ...], None] = {}
     for tensor in program.outputs:
         for element in wrong.get(tensor.name, ()):
-            pairs = zip(maps.get(tensor.key, ()), element.index, strict=False)
-            places[tuple((axis, at) for axis, at in pairs if axis is not None)] = None
+            axes = zip(maps.get(tensor.key, ()), element.index, tensor.shape, strict=False)
+            places[tuple((a, at * domain[a] // n) for a, at, n in axes if a is not None)] = None
     for place in filter(None, places):
-        cuts: dict[int | None, slice] = {axis: slice(at, at + 1) for axis, at in place}
-        yield {key: array[_region(maps.get(key, ()), cuts)] for key, array in inputs.items()}
-
-
-def _region(along: AxisMap, cuts: Mapping[int | None, slice]) -> Region:
-    return (*(cuts.get(axis, slice(None)) for axis in along), ...)
+        box = [slice(0, size) for size in domain]
+        for axis, at in place:
+            box[axis] = slice(at, at + 1)
+        yield {key: array[tiling.region(key, tuple(box))] for key, array in inputs.items()}

@@ -172,7 +172,8 @@ def _place_in(
     if split is None or output not in step.outputs.values() or not source.size:
         return None
     along = split.outputs[list(step.outputs.values()).index(output)]
-    at = {axis: i for axis, i in zip(along, index, strict=True) if axis is not None}
+    places = zip(along, index, output.shape, strict=True)
+    at: dict[tuple[int | None, int], int] = {(a, n): i for a, i, n in places if a is not None}
     axes = zip(source.shape, split.inputs[names[source.key]], strict=True)
-    place = [0 if size == 1 else at.get(-1 if axis is None else axis, -1) for size, axis in axes]
+    place = [0 if size == 1 else at.get((axis, size), -1) for size, axis in axes]
     return None if -1 in place else place

@@ -23,6 +23,7 @@ class Split:
     """The reference may be run on any box of the domain alone.
 
     An output that does not run along some axis of the domain is the sum of its boxes' outputs.
+    A tensor's axis may be a multiple of the domain's, as the heads of queries are of those of keys.
     """
 
     domain: Shape

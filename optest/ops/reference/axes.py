@@ -72,11 +72,10 @@ def independent_axes(
     largest_first = sorted(
         zip(splits, domains, strict=True), key=lambda pair: -math.prod(pair[0].domain)
     )
-    sizes = {
-        groups.of(axis): size
-        for s, d in largest_first
-        for axis, size in zip(d, s.domain, strict=True)
-    }
+    sizes: dict[_Axis, int] = {}
+    for split, domain in largest_first:
+        for group, size in zip(map(groups.of, domain), split.domain, strict=True):
+            sizes[group] = math.gcd(size, sizes.get(group, 0))
     sizes.pop(_WHOLE, None)
     for step, domain in zip(steps, domains, strict=True):
         # An output of a step that an axis passes by would be counted once for each part.

@@ -40,8 +40,8 @@ class Tiling:
     domain: Shape = ()
     tile: Shape = ()
     maps: Mapping[int, AxisMap] = field(default_factory=dict)
-    tensors: Sequence[Tensor] = ()
-    """With those between the steps."""
+    tensors: Mapping[int, Tensor] = field(default_factory=dict)
+    """By key, with those between the steps."""
 
     def boxes(self) -> Iterator[Box]:
         cuts = [
@@ -51,8 +51,20 @@ class Tiling:
         return itertools.product(*cuts)
 
     def region(self, key: int, box: Box) -> Region:
-        along = self.maps.get(key, ())
-        return (*(slice(None) if axis is None else box[axis] for axis in along), ...)
+        cuts = []
+        for at, axis in enumerate(self.maps.get(key, ())):
+            if axis is None:
+                cuts.append(slice(None))
+            else:
+                run = self.tensors[key].shape[at] // (self.domain[axis] or 1)
+                cuts.append(slice(run * box[axis].start, run * box[axis].stop))
+        return (*cuts, ...)
+
+    def block_size(self, tensor: Tensor, tile: Sequence[int]) -> int:
+        """The tensor's elements in one block of this shape. One that has no map is not cut."""
+        cut = [axis for axis in self.maps.get(tensor.key, ()) if axis is not None]
+        whole = math.prod(self.domain[axis] for axis in cut)
+        return tensor.size // whole * math.prod(tile[axis] for axis in cut)
 
     def is_summed(self, key: int) -> bool:
         """Whether several blocks add up to one element of this output."""
@@ -61,9 +73,8 @@ class Tiling:
 
     def block_bytes(self, program: Program) -> int:
         """About how much memory the work on one block takes."""
-        tensors = self.tensors or (*program.inputs, *program.outputs)
-        sizes = (_block_size(tensor, self.maps, self.tile) for tensor in tensors)
-        return _BYTES_PER_ELEMENT * sum(sizes)
+        tensors = self.tensors.values() or (*program.inputs, *program.outputs)
+        return _BYTES_PER_ELEMENT * sum(self.block_size(tensor, self.tile) for tensor in tensors)
 
     def most_at_once(self, program: Program) -> int:
         """How many blocks may be worked at a time, if there are the cores for it."""
@@ -84,27 +95,20 @@ def tile(program: Program) -> Tiling:
         return Tiling()
     domain, maps = independent_axes(steps, program.outputs)
     if not domain or 0 in domain:
-        return Tiling(tensors=tuple(tensors.values()))
+        return Tiling(tensors=tensors)
     shape_of = _square_shape if any(split_of(s).is_crossed for s in steps) else _tile_shape
-    return Tiling(domain, shape_of(domain, maps, tensors), maps, tuple(tensors.values()))
+    return Tiling(domain, shape_of(Tiling(domain, domain, maps, tensors)), maps, tensors)
 
 
-def _block_size(tensor: Tensor, maps: Mapping[int, AxisMap], tile: Sequence[int]) -> int:
-    """The tensor's elements in one block. One that has no map is not cut."""
-    if tensor.key not in maps:
-        return tensor.size
-    sizes = zip(tensor.shape, maps[tensor.key], strict=True)
-    return math.prod(size if axis is None else tile[axis] for size, axis in sizes)
-
-
-def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]) -> Shape:
+def _tile_shape(whole: Tiling) -> Shape:
+    domain, maps, tensors = whole.domain, whole.maps, whole.tensors
     shape = [1] * len(domain)
     usual = BLOCK_ELEMENTS << any(tensor.size >= _DOUBLED_FROM for tensor in tensors.values())
     # A part that cannot be cut, such as a matrix's other factor, is worth a block of its own size.
-    budget = max(usual, *(_block_size(tensors[key], maps, shape) for key in maps))
+    budget = max(usual, *(whole.block_size(tensors[key], shape) for key in maps))
     for axis in reversed(range(len(domain))):
         cut = (tensors[key] for key in maps if axis in maps[key])
-        each = max([1, *(_block_size(tensor, maps, shape) for tensor in cut)])
+        each = max([1, *(whole.block_size(tensor, shape) for tensor in cut)])
         shape[axis] = max(1, min(domain[axis], budget // each))
         if shape[axis] < domain[axis]:
             shape[axis] = math.ceil(domain[axis] / math.ceil(domain[axis] / shape[axis]))
@@ -112,16 +116,15 @@ def _tile_shape(domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int
     return tuple(shape)
 
 
-def _square_shape(
-    domain: Shape, maps: Mapping[int, AxisMap], tensors: Mapping[int, Tensor]
-) -> Shape:
+def _square_shape(whole: Tiling) -> Shape:
     """Halves the axis that saves the most, until a block is small enough or no halving pays."""
+    domain, maps, tensors = whole.domain, whole.maps, whole.tensors
     long = {axis for axis, size in enumerate(domain) if size > 1}
 
     def load(shape: Sequence[int]) -> int:
         # A bound keeps many arrays the size of a result, and few the size of a factor.
         weights = {key: 8 if long <= set(maps[key]) else 1 for key in maps}
-        return sum(weights[key] * _block_size(tensors[key], maps, shape) for key in maps)
+        return sum(weights[key] * whole.block_size(tensors[key], shape) for key in maps)
 
     shape = domain
     while load(shape) > _CROSSED_LOAD:

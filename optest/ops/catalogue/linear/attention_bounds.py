@@ -135,6 +135,9 @@ def _scatters(precision: Precision, settings: Mapping[str, Any]) -> bool:
 
 
 def log_sum_error(precision: Precision, lse: Array, q: Array, k: Array, **settings: Any) -> Array:
+    if precision.sketch:  # with exact scores; the result is no larger than `size` below
+        least = (precision.unit + 8 * precision.work) * np.where(np.isfinite(lse), np.abs(lse), 0)
+        return np.asarray(least + 2 * k.shape[2] * precision.work + 3 * precision.unit)
     parts = []
     for band in bands(q, k, **settings):
         off, own = _weight_errors(precision, band)

@@ -77,13 +77,12 @@ class Attending(Geometry):
         return ((*q[:3], v[3]),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        q, shared = shapes["q"], shapes["q"][1] != shapes["k"][1]
-        along = (0, None if shared else 1, None, None)
+        along = (0, 1, None, None)
         maps: dict[str, AxisMap] = dict.fromkeys(shapes, along)
         if (mask := shapes.get("mask")) is not None:
             places = zip(mask, along[4 - len(mask) :], strict=True)
             maps["mask"] = tuple(None if size == 1 else axis for size, axis in places)
-        return Split(q[: 1 if shared else 2], maps, (along,))
+        return Split(shapes["k"][:2], maps, (along,))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         # Batch, heads, heads of k and v, queries, keys, width.
@@ -227,6 +226,7 @@ _LOG_SUMS = GLUE["<attention_lse>"] = Op(
     (Output("lse", "working"),),
     _ATTRS,
     _ForEachQuery(),
+    has_sketch=True,
     growth=_GROWTH,
 )
 attention = Op(

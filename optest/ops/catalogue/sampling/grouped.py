@@ -13,7 +13,7 @@ from optest.ops.catalogue.serving import layouts
 from optest.ops.catalogue.serving.attention import check_ranks
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.flops import products
-from optest.ops.core.geometry import Geometry, Shapes, unlike
+from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.recipes import Site
 from optest.ops.core.record import DomainError, Input, Op, Output, gradient_of
 from optest.ops.core.templates import LENGTH, ONE, WIDTH, SizeClass, Template, templates
@@ -34,6 +34,10 @@ class Grouped(Geometry):
         if not b[0] or offsets[0] != b[0] + 1:
             raise ValueError(f"b {list(b)} needs a group, and offsets one item more than groups")
         return ((a[0], b[2]),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        maps = {"a": (None, None), "b": (None, None, 0), "offsets": (None,)}
+        return Split(shapes["b"][2:], maps, ((None, 0),), is_crossed=True)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         sizes = [(1, 1, 1, 1), (9, 3, 5, 7), (16, 4, 16, 16), (130, 5, 33, 17), (3, 17, 9, 4)]

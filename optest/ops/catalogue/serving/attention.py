@@ -22,7 +22,7 @@ from optest.ops.catalogue.serving import layouts
 from optest.ops.catalogue.serving.sequences import Place, SequenceAttention
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
-from optest.ops.core.geometry import Geometry, Shapes
+from optest.ops.core.geometry import AxisMap, Geometry, Shapes, Split
 from optest.ops.core.recipes import UPSTREAM, Recipes, Site, ordinary
 from optest.ops.core.record import DomainError, Input, Op, Output, gradient_of
 from optest.ops.core.templates import COUNT, LENGTH, ONE, WIDTH, SizeClass, Template, templates
@@ -54,7 +54,18 @@ def _check_heads(q: Shape, k: Shape, v: Shape) -> None:
         raise ValueError(f"the {q[-2]} heads of q do not divide among the {k[-2]} of the keys")
 
 
-class Packed(Geometry):
+class _ByHeads(Geometry):
+    """The first three inputs end in (heads, width), and the others say where sequences lie."""
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        maps: dict[str, AxisMap] = {name: (None,) * len(shape) for name, shape in shapes.items()}
+        q, k, v = list(shapes)[:3]
+        for name in (q, k, v):
+            maps[name] = (*maps[name][:-2], 0, None)
+        return Split(shapes[k][-2:-1], maps, (maps[q], maps[q][:-1]))
+
+
+class Packed(_ByHeads):
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         k = given.get("k", given.get("v", main))
         bounds = given.get("cu_seqlens_q", given.get("cu_seqlens_k", (5,)))
@@ -90,7 +101,7 @@ class Packed(Geometry):
         return [replace(across, same={"L": "S"}), across, widths]
 
 
-class Paged(Geometry):
+class Paged(_ByHeads):
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         table = given.get("block_table", (*main[:1], 3))
         usual = (int(np.prod(table)) + 2, 16, *main[-2:])
@@ -181,6 +192,7 @@ def _records(
         (Output("out"), Output("lse", "working", optional=True)),
         (causal, SCALE, WINDOW, SOFTCAP),
         conventions=(NO_KEYS,),
+        has_sketch=True,
         is_worth_drawing=lambda step, data: scores_fit(
             replace(step, attrs={"scale": step.attrs["scale"]}), data
         ),

@@ -16,7 +16,7 @@ from optest.ops.catalogue.serving.attention import check_ranks
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
-from optest.ops.core.geometry import Elementwise, Geometry, Rowwise, Shapes, unlike
+from optest.ops.core.geometry import Elementwise, Geometry, Rowwise, Shapes, Split, unlike
 from optest.ops.core.recipes import Recipes, Site, ordinary, pointwise
 from optest.ops.core.record import DomainError, Input, Op, gradient_of
 from optest.ops.core.templates import LENGTH, ROWS, Template, templates
@@ -62,6 +62,11 @@ class LookingUp(Geometry):
         if not -entries <= (attrs["padding_idx"] or 0) < entries:
             raise ValueError(f"padding_idx is none of the {entries} entries")
         return ((*shapes["index"], shapes["weight"][1]),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        index = (None,) * len(shapes["index"])
+        maps = {"index": index, "weight": (None, 0)}
+        return Split(shapes["weight"][1:], maps, ((*index, 0),), is_crossed=True)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         pairs = [((1,), (2, 1)), ((9,), (5, 33)), ((3, 67), (259, 8)), ((4099,), (3, 4))]

@@ -49,7 +49,7 @@ class SequenceAttention:
             out[queries] = _tokens_first(
                 dense.attention.reference(*parts, follow=follow, **settings)
             )
-            sums = list(map(log_sum, bands(*parts[:2], **settings)))
+            sums = list(map(log_sum, bands(*parts[:2], **settings, trim=True)))
             lse[queries] = _tokens_first(joined(sums, parts[0].shape[:3]))
         return out, lse
 

@@ -174,6 +174,13 @@ class Storing(Geometry):
             )
         return keys, values
 
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        pairs = zip(shapes["k"][1:], shapes["v"][1:], strict=True)
+        domain = tuple(ours if ours == theirs else 1 for ours, theirs in pairs)
+        tokens, cache = (None, 0, 1), (None, None, 0, 1)
+        maps = {"k": tokens, "v": tokens, "k_cache": cache, "v_cache": cache, "slots": (None,)}
+        return Split(domain, maps, (cache, cache), is_crossed=True)
+
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         odd = {"k": (9, 2, 7), "v": (9, 2, 5), "k_cache": (4, 3, 2, 7)}
         return [(1, 1, 1), (5, 2, 8), (67, 3, 136), (0, 2, 8), odd]
