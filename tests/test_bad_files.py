@@ -151,3 +151,12 @@ def test_bad_usage(project, arguments, words):
     finished = project.optest("run", *arguments)
     assert finished.code == 2
     assert words in finished.err
+
+
+def test_a_backend_file_is_validated_in_a_project_with_no_cases(project):
+    project.write("k.py", "def f(x): return x")
+    project.write("k.yaml", "{type: python, source: k.py, op: relu, call: f(x)}")
+    assert project.optest("validate", "-b", "k.yaml").out == "1 backend, no problems\n"
+    assert project.optest("validate", "cases", "-b", "k.yaml").code == 2
+    project.write("k.yaml", "{type: python, source: k.py, op: relu, cal: f(x)}")
+    assert "k.yaml:1: " in project.optest("validate", "-b", "k.yaml").err

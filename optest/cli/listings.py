@@ -1,5 +1,6 @@
 """The commands that show what there is, and run no kernel."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -67,6 +68,9 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
       optest validate cases/
     """
     problems = Problems()
+    is_unnamed = not click.get_current_context().params["targets"]
+    if files and is_unnamed and not os.path.exists("cases"):  # as for `check`, which needs none
+        targets = ()
     with problems.gathering(), sketching() as sketch:
         tests = selection.apply(load_cases(*targets, exam=Exams("quick", selection)))
         sure = (test for test in tests if (test.file, test.line) not in sketch.guessed)
@@ -80,6 +84,9 @@ def validate(targets: Sequence[str], selection: Selection, files: Sequence[str])
         click.echo(f"warning: {one_line(warning)}", err=True)
     for file, line in sorted(sketch.guessed & {(test.file, test.line) for test in tests}):
         click.echo(one_line(f"note: {file}:{line}: {_UNCHECKED}"), err=True)
+    if not targets:
+        click.echo(f"{counted(len(files), 'backend')}, no problems")
+        return
     in_files = counted(len({test.file for test in tests}), "file")
     click.echo(f"{counted(len(tests), 'test')} in {in_files}, no problems")
     sys.exit(0 if tests else 5)

@@ -71,6 +71,9 @@ class FrameworkBackend(Backend):
         """From the program's inputs to a sequence of its outputs."""
 
     @abstractmethod
+    def recover(self, error: Exception) -> None:
+        """Leaves the framework fit for the next test, after a launch has raised this."""
+
     def lack(self, error: Exception) -> str | None:
         """The reason to skip, where the error only says that the library has no such kernel."""
 
@@ -231,6 +234,7 @@ class _Whole(Kernel):
             self.outputs = self.function(*self.inputs)
             self.arrays.finish(self.outputs)
         except Exception as error:
+            self.backend.recover(error)
             if reason := self.backend.lack(error):
                 raise Skip(reason) from None
             raise

@@ -94,7 +94,7 @@ class MindSporeBackend(FrameworkBackend):
         self.stuck = False
         self.graphs = 0
 
-    def lack(self, error: Exception) -> str | None:
+    def recover(self, error: Exception) -> None:
         executor = self.mindspore.common.api._pynative_executor
         with suppress(Exception):  # ops run ahead, so another of this test's may have failed too
             executor.sync()
@@ -103,6 +103,8 @@ class MindSporeBackend(FrameworkBackend):
             executor.clear_res()
         # After this error, the next graph that the process compiles never returns.
         self.stuck |= "Create kernelmod" in str(error)
+
+    def lack(self, error: Exception) -> str | None:
         if isinstance(error, NotImplementedError) and str(error).startswith("mindspore's"):
             return str(error)
         found = _NO_KERNEL.search(str(error))
