@@ -70,10 +70,10 @@ class FrameworkBackend(Backend):
     def build(self, program: Program) -> Function:
         """From the program's inputs to a sequence of its outputs."""
 
-    @abstractmethod
     def recover(self, error: Exception) -> None:
         """Leaves the framework fit for the next test, after a launch has raised this."""
 
+    @abstractmethod
     def lack(self, error: Exception) -> str | None:
         """The reason to skip, where the error only says that the library has no such kernel."""
 
