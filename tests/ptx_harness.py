@@ -27,8 +27,8 @@ def kernel_text(body, inputs, output, name="k"):
     return f".visible .entry {name}({parameters}) {{\n" + "\n".join([*lines, body, store]) + "\n}\n"
 
 
-def module_text(*kernels):
-    return ".version 8.4\n.target sm_89\n.address_size 64\n" + "".join(kernels)
+def module_text(*kernels, target="sm_89"):
+    return f".version 8.4\n.target {target}\n.address_size 64\n" + "".join(kernels)
 
 
 def run(body, output, *inputs):

@@ -1,11 +1,18 @@
 """`pytest -m gpu`: what only a real device can show."""
 
+import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import cuda_harness as cuda
+import ptx_card
+import ptx_harness
 import pytest
 from harness import ROOT, kinds, needs
+from ptx_forms import every_form
+
+from optest.backends.emulation import NotEmulated
 
 pytestmark = pytest.mark.gpu
 
@@ -118,3 +125,17 @@ def test_torch_declares_the_precision_of_its_cuda_kernels(project):
     )
     finished = project.run("-b", "torch", "--device", "cuda:0")
     assert set(finished.statuses) == {"pass"}, finished.text
+
+
+@needs(programs=["nvcc", "c++"])
+def test_the_emulator_gives_the_cards_bits(tmp_path):
+    """But for the approximate instructions, whose bits are the hardware's own."""
+    exact = [form for form in every_form() if not re.search("approx|full", form.opcode)]
+    compared, differing = 0, []
+    for form, theirs in ptx_card.results(exact, tmp_path).items():
+        with suppress(NotEmulated):
+            ours = ptx_harness.run(form.body, form.output, *form.inputs)
+            compared += 1
+            if form.values(ours).tobytes() != form.values(theirs).tobytes():
+                differing.append(form.opcode)
+    assert (compared > 1000, differing) == (True, [])
