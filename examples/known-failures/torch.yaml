@@ -1,7 +1,8 @@
 # Faults of PyTorch 2.13 on an x86-64 CPU that the shipped suite shows:
 #   optest run cases/ -b torch --known examples/known-failures/torch.yaml
-# Each reason gives a small input, which smallest/torch.yaml holds as a case. No rule is strict,
-# because which tests meet a fault depends on the version, the vector width and the threads.
+# Each reason gives a small input, which smallest/torch.yaml holds as a case if eager mode shows it.
+# No rule is strict, because which tests meet a fault depends on the version, the vector width and
+# the threads.
 xfail:
   - reason: >-
       The gradients of hswish, relu6 and elu at NaN differ between the vector body and the tail.
@@ -674,3 +675,10 @@ xfail:
       - adam/*/float16/*extreme*
       - adamw/*/float16/*edge*
       - adamw/*/float16/*extreme*
+  - reason: >-
+      Inductor's vector expm1 is exp(x) - 1, which cancels. {op: expm1, dtype: float32, inputs: {x:
+      {gen: constant, value: 1e-10, shape: [32]}}} gives 0 for y, where 1e-10 is right.
+    backend: torch:compile
+    strict: false
+    id:
+      - expm1/*

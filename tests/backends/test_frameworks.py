@@ -81,6 +81,23 @@ def test_level0_in_compiled_modes(project, backend):
     assert run.statuses.count("pass") > 0.7 * len(run.statuses)
 
 
+@needs("torch")
+def test_what_torch_cannot_compile_is_a_skip_with_its_own_reason(project):
+    cases = "[{op: scaled_matmul, dtype: int8}, {op: quantize, attrs: {scale: 0.05}}]"
+    project.write("cases/a.yaml", f"{{shape: [7, 128], cases: {cases}}}")
+    finished = project.run("-b", "torch:compile", *ON_THE_CPU)
+    assert finished.statuses == ["skip"] * 2, finished.text
+    lacking, untraced = (result["message"] for result in finished.results)
+    assert "takes only float8" in lacking
+    assert untraced.startswith("torch.compile cannot trace it: ")
+
+
+@needs("torch")
+def test_inductor_is_given_the_layout_that_its_float8_product_needs(project):
+    project.write("cases/a.yaml", "{op: scaled_matmul, dtype: float8_e4m3fn, shape: [7, 128]}")
+    assert project.run("-b", "torch:compile", *ON_THE_CPU).statuses == ["pass"]
+
+
 @pytest.mark.parametrize(
     ("backend", "faults"),
     [

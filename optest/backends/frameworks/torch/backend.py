@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from optest.backends.arrays import TorchArrays
-from optest.backends.contract import Request
+from optest.backends.contract import Request, Skip
 from optest.backends.frameworks.base import (
     Composed,
     FrameworkBackend,
@@ -60,13 +60,26 @@ class TorchBackend(FrameworkBackend):
         found = _NO_KERNEL.search(str(error))
         return f"torch has no such kernel: {found[0]}" if found else None
 
+    def _compiled(self, eager: Function) -> Function:
+        # Every program shares one code object. Without the reset, Dynamo would reach its limit
+        # of recompilations and run the rest eagerly; `fullgraph` rules out any other fallback.
+        self.torch.compiler.reset()
+        compiled = self.torch.compile(eager, fullgraph=True, dynamic=False)
+
+        def run(*inputs: Any) -> Any:
+            try:
+                return compiled(*inputs)
+            except self.torch._dynamo.exc.Unsupported as error:
+                cause = str(error).partition("\n")[0]
+            eager(*inputs)  # raises the skip or the refusal that Dynamo may have buried
+            raise Skip(f"torch.compile cannot trace it: {cause}")
+
+        return run
+
     def build(self, program: Program) -> Function:
         torch, forward, seed = self.torch, self.forward(program), seed_of(program)
         if self.compiles:
-            # Every program shares one code object. Without the reset, Dynamo would reach its limit
-            # of recompilations and run the rest eagerly; `fullgraph` makes any fallback an error.
-            torch.compiler.reset()
-            forward = torch.compile(forward, fullgraph=True, dynamic=False)
+            forward = self._compiled(forward)
         wrt, seen, count = differentiated(program), shows_forward(program), len(program.operands)
 
         def run(*inputs: Any) -> Any:

@@ -33,6 +33,8 @@ def _scaled_matmul(
         raise Skip("torch._scaled_mm takes only float8")
     # It refuses any other strides, even along an axis of size 1.
     a_scale, b_scale = (s.clone(memory_format=torch.contiguous_format) for s in (a_scale, b_scale))
+    if b.is_cuda or torch.compiler.is_compiling():  # only the CPU's eager kernel takes any layout
+        a, b = a.contiguous(), b.t().contiguous().t()
     return torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=getattr(torch, to))
 
 
