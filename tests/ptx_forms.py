@@ -1,4 +1,7 @@
-"""PTX instructions with their modifiers and types, and operands that are hard on each."""
+"""PTX instructions with their modifiers and types, and operands that are hard on each.
+
+The approximate ones are left out, since their bits are the hardware's own.
+"""
 
 import random
 import re
@@ -7,13 +10,12 @@ from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
+import ptx_harness
 
-FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
-FLOATS |= {"e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2}
+FLOATS = ptx_harness.FLOATS | ptx_harness.FLOAT8S
 COUNT = 1024
 _WORD = "{s,u}{16,32,64}"
 _INTEGER = "{s,u}{8,16,32,64}"
-_NARROW = "{f16,bf16}{,x2}"
 _FLOAT = "{f16,bf16,f16x2,bf16x2,f32,f64}"
 _MODE = "{rn,rz,rm,rp}"
 _TEST = "{eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan}"
@@ -69,9 +71,6 @@ _FAMILIES = {
     "cvt.{rna,rn,rz}{,.satfinite}{,.relu}.tf32.f32": "T T",
     "cvt.pack.sat.{s,u}16.s32": "T T T",
     "cvt.pack.sat.{s,u}{2,4,8}.s32.b32": "T T T T",
-    "{ex2,lg2,sin,cos,tanh,rcp,sqrt,rsqrt}.approx{,.ftz}.f{32,64}": "T T",
-    f"{{ex2,tanh}}.approx{{,.ftz}}.{_NARROW}": "T T",
-    "div.{approx,full}{,.ftz}.f32": "T T T",
 }
 _TYPE = re.compile(r"[bsu]\d+|(?:b?f\d+|e\dm\d)(?:x2)?")
 

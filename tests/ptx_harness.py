@@ -2,12 +2,15 @@
 
 import subprocess
 
+import ml_dtypes
 import numpy as np
 
 from optest.backends.emulation.ptx.launches import Configuration, Run
 from optest.backends.emulation.ptx.module import Memory, Module
 from optest.backends.emulation.ptx.program import Program
 
+FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+FLOAT8S = {"e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2}
 BLOCK = 64
 RAN = []
 """Every kernel that was run, for the assembler to confirm that it is PTX."""

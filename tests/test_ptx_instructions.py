@@ -12,13 +12,11 @@ import ptx_harness
 import pytest
 from harness import needs
 from numpy.testing import assert_array_equal
-from ptx_harness import run
+from ptx_harness import FLOAT8S, FLOATS, run
 
 from optest.backends.emulation import NotEmulated
 
 pytestmark = [needs(programs=["c++"]), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
-FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
-FLOAT8S = {"e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2}
 INTEGERS = {f"{s}{n}": np.dtype(f"{k}{n // 8}") for s, k in ("si", "uu") for n in (8, 16, 32, 64)}
 WORDS = [name for name in INTEGERS if name[1:] != "8"]
 MODES = ("rn", "rz", "rm", "rp")

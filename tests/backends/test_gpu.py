@@ -1,6 +1,5 @@
 """`pytest -m gpu`: what only a real device can show."""
 
-import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -129,10 +128,8 @@ def test_torch_declares_the_precision_of_its_cuda_kernels(project):
 
 @needs(programs=["nvcc", "c++"])
 def test_the_emulator_gives_the_cards_bits(tmp_path):
-    """But for the approximate instructions, whose bits are the hardware's own."""
-    exact = [form for form in every_form() if not re.search("approx|full", form.opcode)]
     compared, differing = 0, []
-    for form, theirs in ptx_card.results(exact, tmp_path).items():
+    for form, theirs in ptx_card.results(list(every_form()), tmp_path).items():
         with suppress(NotEmulated):
             ours = ptx_harness.run(form.body, form.output, *form.inputs)
             compared += 1
