@@ -6,6 +6,7 @@ from harness import needs
 
 import optest
 from optest.ops.reference.blocks import tile
+from optest.ops.reference.computation import computation_of
 
 ADD_NORM = """
     op: add_norm
@@ -121,7 +122,7 @@ def test_sums_may_be_grouped_otherwise(project):
 )
 def test_blocks_follow_the_axes_that_every_step_allows(project, graph, axes):
     case = project.write("a.yaml", f"graph:\n  y: {graph}\nshape: [300, 260]\nbackward: true")
-    assert tile(optest.load_cases(case)[0].program).domain == axes
+    assert tile(computation_of(optest.load_cases(case)[0].program)).domain == axes
     assert project.run(case).statuses == ["pass"] * 2
 
 

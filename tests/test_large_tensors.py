@@ -1,6 +1,6 @@
 """What spares a large test time and memory changes no verdict."""
 
-from dataclasses import replace
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,8 +11,9 @@ from optest.golden.expected import expected_outputs
 from optest.judge.verdict import Trial, judge
 from optest.ops.catalogue.linear import attention_bands, products
 from optest.ops.core.conventions import Choices
-from optest.ops.reference import blocks, stages
-from optest.ops.reference.evaluation import FULL, Effort, evaluate, first_effort
+from optest.ops.reference import blocks, plans
+from optest.ops.reference.computation import computation_of
+from optest.ops.reference.evaluation import FULL, Effort, evaluate
 
 SKETCHED = {
     "rms_norm": "op: rms_norm, shape: [9, 300]",
@@ -35,7 +36,12 @@ def estimates_of(test, precision, effort=FULL):
     inputs = {tensor.key: widen(array) for tensor, array in arrays}
     is_random = "edge" not in test.id
     return evaluate(
-        test.program, inputs, Choices(), precision, independent=is_random, effort=effort
+        computation_of(test.program),
+        inputs,
+        Choices(),
+        precision,
+        independent=is_random,
+        effort=effort,
     )
 
 
@@ -85,9 +91,8 @@ def test_keys_out_of_reach_may_be_left_out(project, monkeypatch, attrs, keys):
 def as_if_large(monkeypatch):
     monkeypatch.setattr(products, "_LARGE_FACTOR", 100)
     monkeypatch.setattr(blocks, "_CROSSED_LOAD", 3000)
-    monkeypatch.setattr(stages, "HEAVY_BYTES", 1)
-    for module in (blocks, stages):
-        monkeypatch.setattr(module, "BLOCK_ELEMENTS", 500)
+    monkeypatch.setattr(plans, "HEAVY_BYTES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_ELEMENTS", 500)
     return monkeypatch
 
 
@@ -104,13 +109,21 @@ def as_if_large(monkeypatch):
         "op: paged_attention, shape: {q: [5, 4, 8], k_cache: [17, 16, 2, 8]}, backward: true",
         "op: grouped_matmul, shape: {a: [9, 20], b: [4, 20, 45]}, backward: true",
         "op: embedding, shape: {index: [3, 9], weight: [50, 45]}, backward: true",
+        "op: matmul, shape: {a: [3, 37, 20], b: [20]}, backward: true",
+        "op: matmul, shape: {a: [20], b: [3, 20, 45]}, backward: true",
+        "op: gemm, shape: {a: [20, 37], b: [45, 20]}, attrs: {trans_a: true, trans_b: true}",
+        "op: einsum, shape: {a: [3, 37, 20], b: [45, 20]}, attrs: {equation: 'bik,jk->jbi'}",
+        "op: scaled_matmul, shape: {a: [37, 32], b: [32, 48]}, attrs: {block: 16, block_columns: 4, to: float64}",
+        "op: weight_only_matmul, shape: {x: [2, 9, 64], weight: [48, 64]}, attrs: {block_rows: 4}",
+        "op: tril, shape: [3, 801], attrs: {k: 600}, backward: true",
+        "op: [neg, reshape], shape: [6, 1, 10, 35], attrs: {shape: [4, -1, 5, 7]}, backward: true",
         "op: store_kv, shape: {k: [9, 3, 8], k_cache: [7, 16, 3, 8]}",
     ],
 )
 def test_blocks_of_products_heads_and_tables_give_what_the_whole_gives(project, as_if_large, case):
     for test in loaded(project, case + ", dtype: float64"):
         inputs = optest.make_inputs(test)
-        assert len(list(blocks.tile(test.program).boxes())) > 1
+        assert len(list(blocks.tile(computation_of(test.program)).boxes())) > 1
         pieces = expected_outputs(test, inputs, {})
         for whole, joined in zip(estimates_of(test, None), pieces, strict=True):
             np.testing.assert_allclose(whole.value, joined, 1e-10, 1e-13)
@@ -144,7 +157,7 @@ def test_a_wrong_head_is_traced_to_the_keys_that_it_shares(project):
 def test_stages_give_the_verdicts_of_the_whole(project, as_if_large):
     case = "op: linear_cross_entropy, shape: {x: [4, 64], weight: [300, 64]}, backward: true"
     for test in loaded(project, case):
-        assert len(stages.stages_of(test.program)) > 1
+        assert plans.plan_of(computation_of(test.program)).stages
         inputs = optest.make_inputs(test)
         right = expected_outputs(test, inputs, {})
         for factor in (1, 1 + 1e-7, 1.002):
@@ -153,31 +166,93 @@ def test_stages_give_the_verdicts_of_the_whole(project, as_if_large):
             assert len(verdict.findings) == len(right) * (factor > 1.001)
 
 
+def verdicts_and_bounds(test, inputs, outputs, precision):
+    (verdict,) = judge(test, inputs, {}, [Trial(outputs, outputs, precision=precision)])
+    return [bool(each.mismatched) for each in verdict.outputs], [
+        each.worst_allowed for each in verdict.outputs
+    ]
+
+
+CUT_BY_A_PLAN = [
+    "op: cross_entropy, data: [random, edge], backward: true",
+    "op: cross_entropy, inputs: {weight: {}}, attrs: {label_smoothing: 0.1}, backward: true",
+    "op: nll_loss, inputs: {weight: {}}, backward: true",
+    "op: softmax_cross_entropy, backward: true",
+    "op: mse_loss, backward: true",
+    "op: l1_loss, backward: true",
+    "op: kl_div, attrs: [{}, {reduction: batchmean}], backward: true",
+    "op: mean, data: [random, edge], backward: true",
+    "op: l2_norm, backward: true",
+    "op: p_norm, attrs: [{p: 1.5}, {p: .inf}]",
+    "op: logsumexp",
+    "op: max",
+    "op: min",
+    "op: flip",
+    "op: pad, attrs: {pads: [1, 2, 3, 4], value: 0.5}",
+    "op: linear, backward: true",
+    "op: gemm, backward: true",
+    "op: centred, graph: {y: 'x - mean(x)'}",
+    "op: peak, graph: {y: 'x / max(exp(x))'}",
+]
+
+
+@pytest.mark.parametrize("case", CUT_BY_A_PLAN)
+@pytest.mark.parametrize(("dtype", "precision"), [("float32", "working"), ("float16", "storage")])
+def test_a_plan_gives_the_verdicts_and_about_the_bounds_of_the_whole(
+    project, request, case, dtype, precision
+):
+    seen = []
+    for test in loaded(project, f"{case}, shape: [70, 60], dtype: {dtype}"):
+        inputs = optest.make_inputs(test)
+        right = expected_outputs(test, inputs, {})
+        wrong = [np.asarray(each * each.dtype.type(1.5)) for each in right]
+        seen.append(
+            (test, inputs, right, wrong, verdicts_and_bounds(test, inputs, wrong, precision))
+        )
+    request.getfixturevalue("as_if_large")
+    for test, inputs, right, wrong, (reds, bounds) in seen:
+        plan = plans.plan_of(computation_of(test.program))
+        assert max(len(list(blocks.tile(part).boxes())) for part in plan.parts) > 1
+        for outputs in (right, expected_outputs(test, inputs, {})):
+            assert not any(verdicts_and_bounds(test, inputs, outputs, precision)[0])
+        own_reds, own_bounds = verdicts_and_bounds(test, inputs, wrong, precision)
+        assert own_reds == reds, test.id
+        if wrong[0].size == 1:
+            assert own_bounds == pytest.approx(bounds, rel=0.25), test.id
+
+
+@pytest.mark.parametrize("name", ["all", "any", "count_nonzero"])
+def test_one_element_of_the_last_block_decides_a_truth(project, as_if_large, name):
+    (test,) = loaded(project, f"op: {name}, shape: [4001], dtype: bool")
+    x = np.full(4001, name == "all")
+    x[-1] ^= True
+    right = np.asarray(getattr(np, name)(x))
+    for out, is_red in ((right, False), (np.asarray(getattr(np, name)(x[:-1])), True)):
+        assert bool(judge(test, [x], {}, [Trial([out], [out])])[0].findings) == is_red
+
+
 @pytest.mark.parametrize(
     "case",
     [
-        "op: cross_entropy, data: [random, edge]",
-        "op: cross_entropy, inputs: {weight: {}}, attrs: {label_smoothing: 0.1}",
-        "op: nll_loss",
-        "op: softmax_cross_entropy",
-        "op: mse_loss",
-        "op: kl_div, attrs: {reduction: batchmean}",
+        "op: kl_div, shape: [1024, 2048], backward: true",
+        "op: mean, shape: [16777216]",
+        "op: pad, shape: [4096, 3000], attrs: {pads: [1, 2, 3, 4]}",
+        "op: linear, shape: {x: [8192, 512], weight: [1024, 512]}, backward: true",
     ],
 )
-def test_a_large_mean_is_judged_in_blocks_as_a_sum(project, case):
-    for test in loaded(project, case + ", shape: [700, 200], backward: true"):
-        inputs = optest.make_inputs(test)
-        right = expected_outputs(test, inputs, {})
-        given = {t.key: x for t, x in zip(test.program.inputs, inputs, strict=True)}
-        staging = stages.Staging(test.program, given, "working", first_effort(test.program))
-        assert staging.divisor > 1 or test.program.backward
-        for factor in (1, 1.05):
-            outputs = [np.asarray(each * np.float32(factor)) for each in right]
-            (verdict,) = judge(test, inputs, {}, [Trial(outputs, outputs)])
-            assert bool(verdict.findings) == (factor > 1), test.id
-        if staging.divisor > 1:
-            summed = expected_outputs(replace(test, program=staging.program), inputs, {})
-            np.testing.assert_allclose(summed[0] / staging.divisor, right[0], 1e-6, 1e-30)
+def test_a_large_test_is_judged_in_little_memory_when_it_fails_too(project, monkeypatch, case):
+    monkeypatch.setattr(blocks.Tiling, "most_at_once", lambda self: 1)
+    test = loaded(project, case)[-1]
+    inputs = optest.make_inputs(test)
+    wrong = [np.ones(tensor.shape, np.float32) for tensor in test.program.outputs]
+    tracemalloc.start()
+    try:
+        (verdict,) = judge(test, inputs, {}, [Trial(wrong, wrong)])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert verdict.findings
+    assert peak < 200e6
 
 
 def test_a_subnormal_in_a_large_input_may_be_read_as_zero(project):

@@ -7,12 +7,15 @@ import numpy as np
 
 from optest.data.dtypes import DTYPES, Array
 from optest.data.rounding import narrow
-from optest.model.programs import Program, Step
+from optest.model.programs import Program, Step, Tensor
 from optest.model.tests import Test
-from optest.ops.core.conventions import Choices
-from optest.ops.reference.blocks import tile
+from optest.ops.core.conventions import Choices, Question
+from optest.ops.reference.blocks import Region, Tiling, region_key, tile
+from optest.ops.reference.computation import computation_of
 from optest.ops.reference.evaluation import run_steps
-from optest.ops.reference.graph import decomposed
+from optest.ops.reference.moves import run_moves
+from optest.ops.reference.plans import plan_of
+from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 
 
@@ -39,32 +42,40 @@ def expected_outputs(
     if not has_fixed_outputs(test):
         return []
     program = _with_numpy_functions(test.program)
-    tiling, steps = tile(program), decomposed(program.steps)
+    computation = computation_of(program)
     pinned = {
         (step.op, convention): name
-        for step in steps
+        for step in computation.steps
         for convention in op_of(step).conventions
         for name in test.conventions
         if name in convention.choices
     }
     arrays = {tensor.key: array for tensor, array in zip(program.inputs, inputs, strict=True)}
-    outputs = [
-        np.zeros(
-            t.shape, DTYPES[t.dtype].wide if tiling.is_summed(t.key) else DTYPES[t.dtype].numpy
-        )
-        for t in program.outputs
-    ]
+    plan, made = plan_of(computation, may_stage=False), dict[int, Array]()
+    arrays = run_moves(plan.moves, arrays)
+    for part in plan.parts:
+        made |= _outputs_of(tile(weighed(part, arrays)), arrays, pinned)
+    return [given.get(tensor.name, made[tensor.key]) for tensor in program.outputs]
+
+
+def _outputs_of(
+    tiling: Tiling, arrays: Mapping[int, Array], pinned: Mapping[Question, str]
+) -> dict[int, Array]:
+    tensors = tiling.computation.outputs
+    outputs = {t.key: np.empty(t.shape, DTYPES[t.dtype].numpy) for t in tensors}
+    sums: dict[tuple[Tensor, tuple[int, ...]], tuple[Region, Array]] = {}
     for box in tiling.boxes():
         values = tiling.load(arrays, box)
-        run_steps(steps, values, Choices(pinned))
-        for tensor, output in zip(program.outputs, outputs, strict=True):
-            region = output[tiling.region(tensor.key, box)]
-            if tiling.is_summed(tensor.key):
+        run_steps(tiling.within(box).steps, values, Choices(pinned))
+        for tensor in tensors:
+            region, value = tiling.region(tensor.key, box), values[tensor.key]
+            if not tiling.is_summed(tensor.key):
+                outputs[tensor.key][region] = narrow(value, DTYPES[tensor.dtype])
+                continue
+            if (key := (tensor, region_key(region))) in sums:
                 with np.errstate(all="ignore"):
-                    region += values[tensor.key]
-            else:
-                region[...] = narrow(values[tensor.key], DTYPES[tensor.dtype])
-    return [
-        given.get(t.name, narrow(output, DTYPES[t.dtype]) if tiling.is_summed(t.key) else output)
-        for t, output in zip(program.outputs, outputs, strict=True)
-    ]
+                    value = tiling.merges.get(tensor.key, np.add)(sums[key][1], value)
+            sums[key] = region, value
+    for (tensor, _), (region, value) in sums.items():
+        outputs[tensor.key][region] = narrow(value, DTYPES[tensor.dtype])
+    return outputs

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from optest.data.dtypes import Array
 from optest.model.programs import Program
 from optest.model.results import OutputResult
-from optest.ops.reference.axes import independent_axes
-from optest.ops.reference.blocks import Tiling
-from optest.ops.reference.graph import decomposed
+from optest.ops.reference.blocks import finest
+from optest.ops.reference.computation import computation_of
 
 
 def inputs_behind_errors(
@@ -20,8 +19,8 @@ def inputs_behind_errors(
     wrong = {output.name: output.evidence.worst for output in outputs if output.evidence}
     if not wrong:
         return
-    domain, maps = independent_axes(decomposed(program.steps), program.outputs)
-    tiling = Tiling(domain, domain, maps, {tensor.key: tensor for tensor in program.inputs})
+    tiling = finest(computation_of(program))
+    domain, maps = tiling.domain, tiling.maps
     places: dict[tuple[tuple[int, int], ...], None] = {}
     for tensor in program.outputs:
         for element in wrong.get(tensor.name, ()):

@@ -15,7 +15,11 @@ from optest.judge.places import region_clue, value_clue
 from optest.model.programs import Tensor
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
+from optest.ops.reference.computation import computation_of
 from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.moves import run_moves
+from optest.ops.reference.plans import HEAVY_BYTES, plan_of
+from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 
 _SMALLEST = 16
@@ -92,14 +96,16 @@ def _from_rounded_inputs(
     task: Task, output: Tensor, chosen: Chosen, sample: Sample, narrow: DType
 ) -> tuple[Sample, Array] | None:
     """Runs the reference on the first block only."""
-    tiling = tile(task.program)
-    if tiling.is_summed(output.key):
+    plan = plan_of(computation_of(task.program), may_stage=False)
+    inputs = run_moves(plan.moves, task.inputs)
+    tiling = tile(weighed(next(part for part in plan.parts if output in part.outputs), inputs))
+    if tiling.is_summed(output.key) or tiling.block_bytes > HEAVY_BYTES:
         return None
-    values = tiling.load(task.inputs, next(tiling.boxes()))
-    for key, array in task.inputs.items():
-        if (dtype := dtype_of(array)) and dtype.is_float:
+    values = tiling.load(inputs, box := next(tiling.boxes()))
+    for key in values:
+        if (dtype := dtype_of(inputs[key])) and dtype.is_float:
             values[key] = rounded(values[key], narrow)
-    run_steps(task.program.steps, values, Choices(chosen))
+    run_steps(tiling.within(box).steps, values, Choices(chosen))
     block = values[output.key]
     index = np.array(np.unravel_index(sample.places, output.shape))
     inside = (block.shape > index.T).all(1) & np.isfinite(sample.actual - sample.expected)

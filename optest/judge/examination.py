@@ -15,10 +15,10 @@ from optest.judge.tally import Tally, tally
 from optest.model.programs import Program
 from optest.model.tolerances import Tolerance
 from optest.ops.core.conventions import Choices, Question
-from optest.ops.reference.blocks import Box, Region
+from optest.ops.core.geometry import Merge
+from optest.ops.reference.blocks import Box, Region, Tiling
 from optest.ops.reference.estimates import Estimate, distance
 from optest.ops.reference.evaluation import FULL, Effort, evaluate
-from optest.ops.reference.means import divided
 from optest.ops.reference.stages import Staging
 
 Chosen = Mapping[Question, str]
@@ -107,12 +107,16 @@ class Examination:
 
 
 class Block:
-    def __init__(self, task: Task, staging: Staging, box: Box) -> None:
+    def __init__(self, task: Task, staging: Staging, part: Tiling, box: Box) -> None:
         self.task = task
         self.staging = staging
-        self.tiling = tiling = staging.tiling
+        self.part = part
         self.box = box
-        self.regions = [tiling.region(tensor.key, box) for tensor in task.program.outputs]
+        keys = [tensor.key for tensor in task.program.outputs]
+        self.regions = {
+            keys.index(t.key): part.region(t.key, box) for t in part.computation.outputs
+        }
+        """Of the part's outputs, by their numbers in the program."""
         self._values: Mapping[int, Array] = {}
         self._evaluations: list[tuple[str | None, Choices, list[Estimate]]] = []
         self._examinations: list[tuple[Examiner, Examination]] = []
@@ -128,6 +132,9 @@ class Block:
         for choice in [name for name in choices if name in self.task.pinned] or choices:
             yield from self.forks(examiner, {**chosen, question: choice})
 
+    def merge_of(self, index: int) -> Merge | None:
+        return self.part.merges.get(self.task.program.outputs[index].key)
+
     def shed(self) -> None:
         """Let the arrays go while they are warm in the cache. The examinations stay."""
         self._values, self._evaluations = {}, []
@@ -139,16 +146,16 @@ class Block:
         follow, estimates = self._evaluated(examiner.answer.model, chosen)
         accepted: Mapping[str, Array] = {}
         if check := estimates[-1].accepts:
-            arrays = zip(examiner.answer.outputs, self.regions, strict=True)
+            arrays = ((examiner.answer.outputs[index], at) for index, at in self.regions.items())
             accepted = check(tuple(None if a is None else widen(a[region]) for a, region in arrays))
-        tallies, shares = [], {}
-        for index, tensor in enumerate(self.task.program.outputs):
-            if self.tiling.is_summed(tensor.key):
-                shares[index] = estimates[index].settled()
-                tallies.append(Tally())
+        outputs, shares = self.task.program.outputs, {}
+        tallies = [Tally()] * len(outputs)
+        for (index, region), estimate in zip(self.regions.items(), estimates, strict=True):
+            if self.part.is_summed(outputs[index].key):
+                shares[index] = estimate.settled()
             else:
-                region, right = self.regions[index], accepted.get(tensor.name)
-                tallies.append(examiner.examine(index, region, estimates[index], right))
+                right = accepted.get(outputs[index].name)
+                tallies[index] = examiner.examine(index, region, estimate, right)
         self._examinations.append((examiner, Examination(follow, tallies, shares)))
         return self._examinations[-1][1]
 
@@ -156,21 +163,19 @@ class Block:
         for known, follow, estimates in self._evaluations:
             if known == model and _serves(follow, chosen):
                 return follow, estimates
-        self._values = self._values or self.staging.load(self.box)
+        self._values = self._values or self.part.load(self.staging.inputs, self.box)
         follow = Choices(chosen)
         independent = model not in (None, "working") and self.task.is_independent()
         estimates = evaluate(
-            self.staging.program,
+            self.part.within(self.box),
             self._values,
             follow,
             model,
             independent=independent,
             effort=self.task.effort,
-            earlier=partial(self.staging.doubts, self.box),
+            earlier=partial(self.staging.doubts, self.part, self.box),
             may_flush=self.staging.may_flush,
         )
-        if self.staging.divisor != 1:
-            estimates = [divided(estimate, self.staging.divisor) for estimate in estimates]
         self._evaluations.append((model, follow, estimates))
         return follow, estimates
 

@@ -16,6 +16,7 @@ from optest.model.results import Finding
 from optest.model.tolerances import AUTO
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
+from optest.ops.reference.computation import computation_of
 from optest.ops.reference.estimates import distance
 from optest.ops.reference.evaluation import evaluate, mask_of
 from optest.ops.registry import op_of
@@ -70,12 +71,13 @@ def read_mask(task: Task, step: Step, outputs: Sequence[Array | None], precision
     read = {tensor.key for each in program.forward for tensor in each.inputs.values()}
     inputs = {key: array for key, array in task.inputs.items() if key in read}
     forward = replace(forward, inputs=tuple(t for t in program.inputs if t.key in read))
-    kept, known, tiling = np.empty(mask.shape, bool), np.empty(mask.shape, bool), tile(forward)
+    kept, known = np.empty(mask.shape, bool), np.empty(mask.shape, bool)
+    tiling = tile(computation_of(forward))
     for box in tiling.boxes():
         values, region = tiling.load(inputs, box), tiling.region(y.key, box)
-        shape, seen = kept[region].shape, widen(actual[region])
+        shape, seen, block = kept[region].shape, widen(actual[region]), tiling.within(box)
         if_dropped, if_kept = (
-            evaluate(forward, {**values, mask.key: np.full(shape, fate)}, Choices(), precision)[0]
+            evaluate(block, {**values, mask.key: np.full(shape, fate)}, Choices(), precision)[0]
             for fate in (0.0, 1.0)
         )
         with np.errstate(all="ignore"):

@@ -7,14 +7,17 @@ reading fits every block.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
+from functools import partial
 
 from optest.data.threads import in_order
 from optest.frozen import frozen
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
-from optest.ops.reference.blocks import Box, Region, join, region_key
+from optest.ops.reference.blocks import Box, Region, Tiling, region_key
+from optest.ops.reference.computation import Computation, computation_of
 from optest.ops.reference.estimates import Estimate
 from optest.ops.reference.evaluation import FULL, first_effort
+from optest.ops.reference.joining import join
 from optest.ops.reference.stages import Staging
 
 
@@ -50,48 +53,47 @@ def sweep(
 
     `until_wrong` stops once every answer has a mismatch, and so leaves the tallies partial.
     """
-    if observer or (effort := first_effort(task.program)) == FULL:
-        return _pass(task, answers, start, observer, until_wrong)
+    whole = computation_of(task.program)
+    if observer or (effort := first_effort(whole)) == FULL:
+        return _pass(task, whole, answers, start, observer, until_wrong)
     # What passes the narrower bound passes the full one, so only the rest needs that.
-    quick = _pass(replace(task, effort=effort), answers, start, None, until_wrong=True)
+    quick = _pass(replace(task, effort=effort), whole, answers, start, None, until_wrong=True)
     doubtful = [answer for answer, found in zip(answers, quick, strict=True) if found[0].is_wrong]
-    full = iter(_pass(task, doubtful, start, None, until_wrong) if doubtful else ())
+    full = iter(_pass(task, whole, doubtful, start, None, until_wrong) if doubtful else ())
     return [next(full) if found[0].is_wrong else found for found in quick]
 
 
 def _pass(
     task: Task,
+    whole: Computation,
     answers: Sequence[Answer],
     start: Chosen | None,
     observer: Observer | None,
     until_wrong: bool,
 ) -> list[list[Reading]]:
-    staging = Staging(task.program, task.inputs, answers[0].model, task.effort)
-    tiling, count = staging.tiling, len(task.program.outputs)
+    staging, count = Staging(whole, task.inputs, answers[0].model, task.effort), len(whole.outputs)
     examiners = [Examiner(task, answer, observer, [False] * count) for answer in answers]
     readings = [[Reading(start or {}, (Tally(),) * count)] for _ in answers]
 
-    def examined_ahead(box: Box) -> Block:
+    def examined_ahead(part: Tiling, box: Box) -> Block:
         """Threads only fill a block's cache, so their timing has no say in the verdict."""
-        block = Block(task, staging, box)
+        block = Block(task, staging, part, box)
         for examiner, current in zip(examiners, readings, strict=True):
             for reading in current:
                 list(block.forks(examiner, reading.chosen))
         block.shed()
         return block
 
-    for block in in_order(
-        examined_ahead, list(tiling.boxes()), tiling.most_at_once(staging.program)
-    ):
+    for part in staging.parts:
+        boxes = list(part.boxes())
+        for block in in_order(partial(examined_ahead, part), boxes, part.most_at_once()):
+            for number, examiner in enumerate(examiners):
+                readings[number] = _advance(examiner, readings[number], block)
+            if until_wrong and all(current[0].mismatched for current in readings):
+                return readings
         for number, examiner in enumerate(examiners):
-            readings[number] = _advance(examiner, readings[number], block)
-        if until_wrong and all(current[0].mismatched for current in readings):
-            return readings
-    closed = (
-        _best([_close(examiner, reading) for reading in current])
-        for examiner, current in zip(examiners, readings, strict=True)
-    )
-    return [[each for each in best if not each.is_wrong] or best for best in closed]
+            readings[number] = _best([_close(examiner, reading) for reading in readings[number]])
+    return [[each for each in best if not each.is_wrong] or best for best in readings]
 
 
 def _advance(examiner: Examiner, readings: Sequence[Reading], block: Block) -> list[Reading]:
@@ -101,12 +103,13 @@ def _advance(examiner: Examiner, readings: Sequence[Reading], block: Block) -> l
             sums = dict(reading.sums)
             for index, share in examination.shares.items():
                 region = block.regions[index]
-                key = (index, region_key(region))
-                sums[key] = region, join(sums[key][1] if key in sums else None, share)
+                key, merge = (index, region_key(region)), block.merge_of(index)
+                sums[key] = region, join(sums[key][1] if key in sums else None, share, merge)
             tallies = tuple(map(Tally.__add__, reading.tallies, examination.tallies))
             advanced.append(Reading(chosen, tallies, sums))
     best = _best(advanced)
-    examiner.strong[:] = [all(r.tallies[i].strong for r in best) for i in range(len(block.regions))]
+    for index in block.regions:
+        examiner.strong[index] = all(reading.tallies[index].strong for reading in best)
     return best
 
 

@@ -9,6 +9,7 @@ from optest.golden.expected import expected_outputs
 from optest.model.files import import_file
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
+from optest.ops.reference.computation import computation_of
 from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.tracing.strides import Layout, viewed, within_blocks
 from optest.spec.tensors import make_inputs
@@ -128,7 +129,7 @@ def test_a_traced_op_is_judged_in_blocks_that_give_what_the_whole_gives(tmp_path
     body = "a, b = (x.float() @ m.T).chunk(2, -1); return F.rms_norm(a * b + w[i][:, None], (8,))"
     inputs = "inputs: {x: {shape: [9001, 12]}, m: {shape: [16, 12]}, w: {shape: [5]}, i: {shape: [9001], dtype: int64}}"
     (test,), _ = loaded(tmp_path, "torch", body, inputs)
-    assert len(list(tile(test.program).boxes())) > 1
+    assert len(list(tile(computation_of(test.program)).boxes())) > 1
     arrays = make_inputs(test)
     x, m, w, i = map(torch.tensor, arrays)
     a, b = (x @ m.T).chunk(2, -1)

@@ -18,7 +18,8 @@ from optest.golden.store import LIVE, Lookup, Store, tensor_bytes
 from optest.model.results import Result, Status
 from optest.model.tests import Computed, Test
 from optest.ops.reference.blocks import Tiling
-from optest.ops.reference.stages import stages_of, working_bytes
+from optest.ops.reference.computation import computation_of
+from optest.ops.reference.plans import plan_of
 from optest.syntax.problems import Problem, Problems
 
 _NEGLIGIBLE_BYTES = 1 << 18
@@ -143,7 +144,8 @@ def memory_needed(test: Test, backends: int) -> int:
     outputs = sum(tensor.size * DTYPES[tensor.dtype].itemsize for tensor in program.outputs)
     # An `expr` works on whole tensors.
     whole = any(isinstance(planned.source, Computed) for planned in test.inputs)
-    work = Tiling().block_bytes(program) if whole else working_bytes(stages_of(program))
+    computation = computation_of(program)
+    work = Tiling(computation).block_bytes if whole else plan_of(computation).working_bytes()
     return inputs + 2 * backends * outputs + work
 
 

@@ -77,6 +77,12 @@ class Terms:
     """The error that the terms bring with them."""
     cancelling: Cancelling | None = None
     """Known only where `Precision.independent` asked for it."""
+    of_total: float = 0.0
+    """The share of the finished sum that a division may lose."""
+    divisor: Any = 1.0
+    """Of the finished sum, and so of its error."""
+    floor: float = 0.0
+    """What the result may lose by underflow, however many parts are joined."""
 
     def plus(self, error: Any, cancelling: Cancelling | None = None) -> "Terms":
         both = _joined(self.cancelling, cancelling)
@@ -92,6 +98,9 @@ class Terms:
             self.fractional | later.fractional,
             self.inherited + later.inherited,
             _joined(self.cancelling, later.cancelling),
+            self.of_total,
+            self.divisor,
+            self.floor,
         )
 
     def scatter(self) -> Scatter | None:
@@ -120,7 +129,16 @@ class Terms:
             self.magnitude * self.precision.dtype.working.unit_roundoff <= 1
         )
         error: Array = self.inherited + np.where(exact, 0, rounding + underflow)
-        return error
+        if self.of_total:
+            error = (error + self.of_total * np.abs(self.total)) / self.divisor
+        return error + self.floor if self.floor else error
+
+    def divided(self, divisor: Any) -> "Terms":
+        """Of a mean. A running one, or a sum of divided terms, is not exact on whole numbers."""
+        work, unit = self.precision.work, self.precision.unit
+        own = self.plus(3 * work * self.magnitude)
+        # The finished sum and the divisor may each be rounded before the division.
+        return replace(own, fractional=np.array(True), of_total=2 * unit, divisor=abs(divisor))
 
 
 def _joined(first: Cancelling | None, second: Cancelling | None) -> Cancelling | None:

@@ -3,17 +3,16 @@
 So nothing else needs to know of optional, variadic or added parts.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.features import further_inputs
-from optest.ops.core.geometry import DependsOnData, Geometry, Shapes, Split
+from optest.ops.core.geometry import DependsOnData, Geometry, Shapes, Split, Whole
 from optest.ops.core.record import Growth, Input, Op, as_tuple
 from optest.ops.core.templates import Template
 
@@ -137,47 +136,44 @@ def _some_outputs(geometry: Geometry, places: Sequence[int]) -> Geometry:
 
 
 class _Wrapped(Geometry):
-    def __init__(self, whole: Geometry) -> None:
-        self.whole = whole
+    def __init__(self, inner: Geometry) -> None:
+        self.inner = inner
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
-        return self.whole.derive(main, given, attrs)
+        return self.inner.derive(main, given, attrs)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
-        return self.whole.edges(attrs)
+        return self.inner.edges(attrs)
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
-        return self.whole.templates(attrs)
+        return self.inner.templates(attrs)
 
 
 class _SomeOutputs(_Wrapped):
-    def __init__(self, whole: Geometry, places: Sequence[int]) -> None:
-        super().__init__(whole)
+    def __init__(self, inner: Geometry, places: Sequence[int]) -> None:
+        super().__init__(inner)
         self.places = places
-        self.elementwise = whole.elementwise
+        self.elementwise = inner.elementwise
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        outputs = self.whole.infer(shapes, attrs)
+        outputs = self.inner.infer(shapes, attrs)
         return tuple(outputs[place] for place in self.places)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        split = self.whole.split(shapes, attrs)
+        split = self.inner.split(shapes, attrs)
         return split and replace(split, outputs=tuple(split.outputs[at] for at in self.places))
 
-    def is_mean(self, attrs: Attrs) -> bool:
-        return self.whole.is_mean(attrs)
-
-    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
-        return self.whole.as_sum(inputs, attrs)
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        return self.inner.whole(shapes, attrs)
 
 
 class _MoreOutputs(_Wrapped):
-    def __init__(self, whole: Geometry, added: Sequence[Op]) -> None:
-        super().__init__(whole)
+    def __init__(self, inner: Geometry, added: Sequence[Op]) -> None:
+        super().__init__(inner)
         self.added = added
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
-        outputs = self.whole.infer(shapes, attrs)
+        outputs = self.inner.infer(shapes, attrs)
         for op in self.added:
             given = {name: shapes[name] for name in op.input_names if name in shapes}
             outputs += op.geometry.infer(given, _attrs_of(op, attrs))

@@ -3,19 +3,38 @@
 A rule raises ValueError, with the cause in the user's terms, for shapes that the op cannot take.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.frozen import frozen
 from optest.model.programs import Attrs, Shape
 from optest.ops.core.templates import SOME_ROWS, Template, along_axes, templates
 
 Shapes = Mapping[str, Shape]
 AxisMap = tuple[int | None, ...]
 """For each axis of a tensor, the axis of the domain that it runs along, or None to stay whole."""
+Merge = Callable[[Array, Array], Array]
+_FEW_ROWS = 16
+"""With more rows than this to reduce, one row is a small enough block."""
+
+
+@frozen
+class Whole:
+    """The attr `whole`, with which a reduction gives a block's share of its result."""
+
+    elements: int
+    """That are reduced to one."""
+    count: int
+    """Of its terms."""
+    divisor: float
+    weigh: Callable[..., float] | None = None
+    """Gives the divisor, from the narrow arrays of the inputs `weighed_by`."""
+    weighed_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,6 +50,10 @@ class Split:
     outputs: tuple[AxisMap, ...]
     is_crossed: bool = False
     """Each box reads whole rows of one large input and columns of another, so it is best square."""
+    merge: Merge | None = None
+    """Joins two boxes' outputs in place of a sum. It must not fall as either of them rises."""
+    within: Callable[[Sequence[slice]], Attrs] | None = None
+    """From a box, the attrs that differ in it."""
 
     @classmethod
     def aligned(cls, domain: Shape, inputs: Shapes, outputs: Sequence[Shape]) -> "Split":
@@ -64,13 +87,9 @@ class Geometry(ABC):
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         return None
 
-    def is_mean(self, attrs: Attrs) -> bool:
-        """Whether it cannot be split only because a part does not know the whole count."""
-        return False
-
-    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
-        """For a mean: the attrs of the sum, and the divisor."""
-        raise NotImplementedError
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        """For a reduction that splits further once it has this among its attrs."""
+        return None
 
     @abstractmethod
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
@@ -209,9 +228,20 @@ class Rowwise(Geometry):
 class Reducing(Geometry):
     """`x` reduced over `axis`, with `keepdims`."""
 
-    def __init__(self, *, additive: bool = False) -> None:
+    def __init__(self, *, additive: bool = False, merge: Merge | None = None) -> None:
         self.additive = additive
         """Parts of a reduced axis can be reduced alone and added up."""
+        self.merge = merge
+        """How such parts are joined, for an op that takes the attr `whole`."""
+
+    def merge_for(self, attrs: Attrs) -> Merge | None:
+        return self.merge
+
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        x = shapes["x"]
+        count = math.prod(x[axis] for axis in normalise_axes(attrs["axis"], x))
+        is_long = math.prod(x) <= _FEW_ROWS * count
+        return Whole(count, count, count) if is_long and self.merge_for(attrs) else None
 
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         x, axes = shapes["x"], normalise_axes(attrs["axis"], shapes["x"])
@@ -220,10 +250,13 @@ class Reducing(Geometry):
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         x, axes = shapes["x"], normalise_axes(attrs["axis"], shapes["x"])
-        domain = x if self.additive else collapsed(x, axes)
+        merge = self.merge_for(attrs) if "whole" in attrs else None
+        domain = x if self.additive or merge else collapsed(x, axes)
         along = align(collapsed(x, axes), domain)
         y = tuple(at for axis, at in enumerate(along) if attrs["keepdims"] or axis not in axes)
-        return Split(domain, {"x": align(x, domain)}, (y,))
+        return Split(
+            domain, {"x": align(x, domain)}, (y,), merge=None if merge is np.add else merge
+        )
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         axis = attrs["axis"]
@@ -288,11 +321,14 @@ class GradientOf(Geometry):
         maps = {name: split.inputs.get(name, split.outputs[0]) for name in shapes}
         return replace(split, inputs=maps, outputs=tuple(split.inputs[name] for name in self.wrt))
 
-    def is_mean(self, attrs: Attrs) -> bool:
-        return self.forward.is_mean(attrs)
-
-    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
-        return self.forward.as_sum(inputs, attrs)
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        forward = self._forward_shapes(shapes, attrs)
+        if (whole := self.forward.whole(forward, attrs)) is None:
+            return None
+        split = self.forward.split(forward, {**attrs, "whole": whole})
+        if split and split.merge:  # only the terms of a sum have gradients of their own
+            return None
+        return replace(whole, weighed_by=tuple(n for n in whole.weighed_by if n in shapes))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return self.forward.edges(attrs)

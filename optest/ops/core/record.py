@@ -148,6 +148,8 @@ class Op:
     partner: "Op | None" = None
     """The record of `<op>_grad`, where that is derived."""
     growth: Growth = field(default_factory=Growth)
+    apart: Mapping[str, "Op"] = field(default_factory=dict)
+    """By output, a step of glue that gives it alone, and splits along that output's own axes."""
     has_sketch: bool = False
     """Its error model heeds `Precision.sketch`."""
     usual_dtypes: tuple[str, ...] = ("float16", "bfloat16", "float32")

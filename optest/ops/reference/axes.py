@@ -50,10 +50,10 @@ def split_of(step: Step) -> Split:
 
 
 def independent_axes(
-    steps: Sequence[Step], outputs: Sequence[Tensor]
-) -> tuple[Shape, dict[int, AxisMap]]:
-    """Their sizes, and by tensor key which of them each of its axes runs along."""
-    groups, splits = _Groups(), list(map(split_of, steps))
+    steps: Sequence[Step], splits: Sequence[Split], outputs: Sequence[Tensor]
+) -> tuple[Shape, dict[int, AxisMap], list[AxisMap]]:
+    """Their sizes, and the ones that each tensor and each step's domain run along."""
+    groups = _Groups()
     read = {tensor.key for step in steps for tensor in step.inputs.values()}
     domains = [[("step", n, axis) for axis in range(len(s.domain))] for n, s in enumerate(splits)]
     for step, split, domain in zip(steps, splits, domains, strict=True):
@@ -84,7 +84,9 @@ def independent_axes(
                 group: size for group, size in sizes.items() if group in map(groups.of, domain)
             }
     places = {group: place for place, group in enumerate(sizes)}
-    maps = {
-        key: tuple(places.get(groups.of(axis)) for axis in _axes(t)) for key, t in tensors.items()
-    }
-    return tuple(sizes.values()), maps
+
+    def map_of(axes: Sequence[_Axis]) -> AxisMap:
+        return tuple(places.get(groups.of(axis)) for axis in axes)
+
+    maps = {key: map_of(_axes(tensor)) for key, tensor in tensors.items()}
+    return tuple(sizes.values()), maps, list(map(map_of, domains))

@@ -1,23 +1,19 @@
-"""Cuts a program into cache-sized blocks that its references can compute one at a time."""
+"""Cuts a computation into cache-sized blocks that its references can compute one at a time."""
 
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from types import EllipsisType
-
-import numpy as np
 
 from optest import host
 from optest.data.dtypes import Array
 from optest.data.rounding import widen
 from optest.frozen import frozen
-from optest.model.programs import Program, Shape, Tensor
-from optest.ops.core.bounds import Terms
-from optest.ops.core.geometry import AxisMap
+from optest.model.programs import Shape, Step, Tensor
+from optest.ops.core.geometry import AxisMap, Merge, Split
 from optest.ops.reference.axes import independent_axes, split_of
-from optest.ops.reference.estimates import Estimate, Inherited, distance
-from optest.ops.reference.graph import decomposed
+from optest.ops.reference.computation import Computation
 
 BLOCK_ELEMENTS = 1 << 16
 _DOUBLED_FROM = 1 << 22
@@ -26,6 +22,8 @@ _CROSSED_LOAD = 7 << 20
 """Elements. Reading two factors for 512 by 512 results costs a fifth of multiplying them."""
 _BYTES_PER_ELEMENT = 8 * 4
 """A reference and its bound hold about four float64 arrays for each tensor of a block."""
+_SUMMED_BYTES = 8 * 8
+"""For an element that blocks add up to: its value, and the terms of its bound."""
 _SHARE_FOR_THREADS = 1 / 8
 """Of the memory, for blocks that are worked at once."""
 Box = tuple[slice, ...]
@@ -35,13 +33,18 @@ Region = tuple[slice | EllipsisType, ...]
 
 @frozen
 class Tiling:
-    """With the defaults, the whole program is one block."""
+    """With the defaults, the whole computation is one block."""
 
+    computation: Computation
     domain: Shape = ()
     tile: Shape = ()
     maps: Mapping[int, AxisMap] = field(default_factory=dict)
     tensors: Mapping[int, Tensor] = field(default_factory=dict)
     """By key, with those between the steps."""
+    splits: Sequence[tuple[Split, AxisMap]] = ()
+    """For each step, with the axes that its own domain runs along."""
+    merges: Mapping[int, Merge] = field(default_factory=dict)
+    """For the outputs whose shares are not added."""
 
     def boxes(self) -> Iterator[Box]:
         cuts = [
@@ -50,15 +53,32 @@ class Tiling:
         ]
         return itertools.product(*cuts)
 
-    def region(self, key: int, box: Box) -> Region:
-        cuts = []
-        for at, axis in enumerate(self.maps.get(key, ())):
+    def _cuts(self, shape: Shape, along: AxisMap, box: Box) -> Iterator[slice]:
+        for size, axis in zip(shape, along, strict=True):
             if axis is None:
-                cuts.append(slice(None))
+                yield slice(0, size)
             else:
-                run = self.tensors[key].shape[at] // (self.domain[axis] or 1)
-                cuts.append(slice(run * box[axis].start, run * box[axis].stop))
-        return (*cuts, ...)
+                run = size // self.domain[axis]
+                yield slice(run * box[axis].start, min(run * box[axis].stop, size))
+
+    def region(self, key: int, box: Box) -> Region:
+        if key not in self.maps:
+            return (...,)
+        return (*self._cuts(self.tensors[key].shape, self.maps[key], box), ...)
+
+    def within(self, box: Box) -> Computation:
+        """With the attrs that its steps have in this block."""
+        if not any(split.within for split, _ in self.splits):
+            return self.computation
+
+        def placed(step: Step, split: Split, along: AxisMap) -> Step:
+            if split.within is None:
+                return step
+            own = split.within(tuple(self._cuts(split.domain, along, box)))
+            return replace(step, attrs={**step.attrs, **own})
+
+        pairs = zip(self.computation.steps, self.splits, strict=True)
+        return replace(self.computation, steps=[placed(step, *pair) for step, pair in pairs])
 
     def block_size(self, tensor: Tensor, tile: Sequence[int]) -> int:
         """The tensor's elements in one block of this shape. One that has no map is not cut."""
@@ -67,37 +87,60 @@ class Tiling:
         return tensor.size // whole * math.prod(tile[axis] for axis in cut)
 
     def is_summed(self, key: int) -> bool:
-        """Whether several blocks add up to one element of this output."""
+        """Whether several blocks have a share in one element of this output."""
         cut = [axis for axis, size in enumerate(self.domain) if self.tile[axis] < size]
         return any(axis not in self.maps[key] for axis in cut)
 
-    def block_bytes(self, program: Program) -> int:
+    @property
+    def block_bytes(self) -> int:
         """About how much memory the work on one block takes."""
-        tensors = self.tensors.values() or (*program.inputs, *program.outputs)
+        tensors = (self.tensors or self.computation.tensors).values()
         return _BYTES_PER_ELEMENT * sum(self.block_size(tensor, self.tile) for tensor in tensors)
 
-    def most_at_once(self, program: Program) -> int:
+    @property
+    def working_bytes(self) -> int:
+        summed = (t.size for t in self.computation.outputs if self.is_summed(t.key))
+        return self.block_bytes + _SUMMED_BYTES * sum(summed)
+
+    def most_at_once(self) -> int:
         """How many blocks may be worked at a time, if there are the cores for it."""
         if not self.domain:
             return 1
-        room = int(host.usable_memory() * _SHARE_FOR_THREADS) // max(self.block_bytes(program), 1)
-        return max(1, room)
+        return max(1, int(host.usable_memory() * _SHARE_FOR_THREADS) // max(self.block_bytes, 1))
 
     def load(self, arrays: Mapping[int, Array], box: Box) -> dict[int, Array]:
-        return {key: widen(array[self.region(key, box)]) for key, array in arrays.items()}
+        """Those that the steps read, widened."""
+        return {
+            key: widen(array[self.region(key, box)])
+            for key, array in arrays.items()
+            if key in self.tensors or not self.tensors
+        }
 
 
-def tile(program: Program) -> Tiling:
-    """Cuts along each axis that every step can take in parts."""
-    steps = decomposed(program.steps)
-    tensors = {tensor.key: tensor for step in steps for tensor in step.tensors}
-    if all(tensor.size <= BLOCK_ELEMENTS for tensor in tensors.values()):
-        return Tiling()
-    domain, maps = independent_axes(steps, program.outputs)
+def finest(computation: Computation) -> Tiling:
+    """With each axis that every step can take in parts, and one element of it to a block."""
+    steps, splits = computation.steps, list(map(split_of, computation.steps))
+    domain, maps, along = independent_axes(steps, splits, computation.outputs)
     if not domain or 0 in domain:
-        return Tiling(tensors=tensors)
-    shape_of = _square_shape if any(split_of(s).is_crossed for s in steps) else _tile_shape
-    return Tiling(domain, shape_of(Tiling(domain, domain, maps, tensors)), maps, tensors)
+        return Tiling(computation, tensors=computation.tensors)
+    merges = {
+        tensor.key: split.merge
+        for step, split in zip(steps, splits, strict=True)
+        for tensor in step.outputs.values()
+        if split.merge
+    }
+    placed = list(zip(splits, along, strict=True))
+    ones = (1,) * len(domain)
+    return Tiling(computation, domain, ones, maps, computation.tensors, placed, merges)
+
+
+def tile(computation: Computation) -> Tiling:
+    if computation.largest <= BLOCK_ELEMENTS:
+        return Tiling(computation)
+    if not (tiling := finest(computation)).domain:
+        return tiling
+    is_crossed = any(split.is_crossed for split, _ in tiling.splits)
+    return replace(tiling, tile=(_square_shape if is_crossed else _tile_shape)(tiling))
 
 
 def _tile_shape(whole: Tiling) -> Shape:
@@ -133,23 +176,6 @@ def _square_shape(whole: Tiling) -> Shape:
             break
         shape = best
     return shape
-
-
-def join(earlier: Estimate | None, later: Estimate) -> Estimate:
-    """The sum of two blocks' shares of one region of a summed output."""
-    with np.errstate(all="ignore"):
-        inherited = later.inherited or Inherited(later.slack, later.slack)
-        if later.flushed is not None:
-            apart = distance(later.flushed, later.value)
-            inherited = Inherited(
-                inherited.limit + apart, inherited.lean + apart, inherited.variance
-            )
-        value, error = later.value, later.error
-        if earlier is not None:
-            first, value = earlier.error, np.asarray(earlier.value + value)
-            error = first.then(error) if isinstance(first, Terms) else first + error
-            inherited = (earlier.inherited or Inherited()) + inherited
-        return Estimate(value, error, inherited.limit, inherited=inherited)
 
 
 def region_key(region: Region) -> tuple[int, ...]:

@@ -24,6 +24,10 @@ class Inherited:
     variance: Any = 0.0
     """Of the change, if they go either way at random."""
 
+    @property
+    def typical(self) -> Any:
+        return np.maximum(np.sqrt(self.variance), self.lean)
+
     def __add__(self, other: "Inherited") -> "Inherited":
         """For two parts of one sum, whose random errors partly cancel."""
         lean, variance = self.lean + other.lean, self.variance + other.variance
@@ -134,7 +138,7 @@ class ErrorModel:
             if isinstance(error, Either):
                 error, other = error.error, np.asarray(error.other).astype(wide, copy=False)
             floor = 4 * self.precision.tiny if wide.kind == "f" else 0.0
-            return error.plus(floor) if isinstance(error, Terms) else error + floor, other
+            return replace(error, floor=floor) if isinstance(error, Terms) else error + floor, other
 
     def scatter_of(self, index: int) -> Scatter | None:
         """For an error that is not stated as `Terms`."""

@@ -1,4 +1,4 @@
-"""Runs a program's references on one block, and works out what error to allow."""
+"""Runs a computation's references on one block, and works out what error to allow."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +10,14 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array, DType
 from optest.data.rounding import rounded
 from optest.frozen import frozen
-from optest.model.programs import Program, Step, Tensor
+from optest.model.programs import Step, Tensor
 from optest.model.tolerances import join_precisions
 from optest.ops.core.bounds import Precision, Terms, precision_of
 from optest.ops.core.conventions import Choices
 from optest.ops.core.record import Op
 from optest.ops.core.scatter import Scatter, halved
 from optest.ops.reference import overflow
+from optest.ops.reference.computation import Computation
 from optest.ops.reference.estimates import ErrorModel, Estimate, distance
 from optest.ops.reference.graph import decomposed
 from optest.ops.reference.propagation import FEW_TRIALS, TRIALS, Doubt, Probe, carried, handed_on
@@ -61,44 +62,48 @@ def _run(op: Op, step: Step, inputs: Sequence[Array], follow: Choices) -> list[A
     return [_in_wide_type(value, DTYPES[tensor.dtype]) for value, tensor in computed]
 
 
-def run_steps(
+def run_steps(steps: Sequence[Step], values: dict[int, Array], follow: Choices) -> None:
+    """Add each step's outputs to `values`."""
+    _run_primitives(decomposed(steps), inner := dict(values), follow)
+    values |= {key: value for key, value in inner.items() if key >= 0}
+
+
+def _run_primitives(
     steps: Sequence[Step],
     values: dict[int, Array],
     follow: Choices,
     kept: Callable[[Tensor, Array], Array] = lambda tensor, value: value,
 ) -> None:
-    """Add each step's outputs to `values`. A random step whose mask is not there keeps all."""
-    inner = dict(values)
+    """A random step whose mask is not among the values keeps all."""
     with np.errstate(all="ignore"):
-        for step in decomposed(steps):
+        for step in steps:
             op = op_of(step)
             if op.random:
-                first = inner[next(iter(step.inputs.values())).key]
-                inner.setdefault(mask_of(step).key, np.ones(first.shape))
-            outputs = _run(op, step, [inner[t.key] for t in _operands(op, step)], follow)
+                first = values[next(iter(step.inputs.values())).key]
+                values.setdefault(mask_of(step).key, np.ones(first.shape))
+            outputs = _run(op, step, [values[t.key] for t in _operands(op, step)], follow)
             for tensor, output in zip(step.outputs.values(), outputs, strict=True):
-                inner.setdefault(tensor.key, kept(tensor, output))
-    values |= {key: value for key, value in inner.items() if key >= 0}
+                values.setdefault(tensor.key, kept(tensor, output))
 
 
 def mixes(step: Step) -> bool:
     return not ((op := op_of(step)).geometry.elementwise or op.carry)
 
 
-def first_effort(program: Program) -> Effort:
+def first_effort(computation: Computation) -> Effort:
     """The least that is worth trying on it."""
     made, trials, sketch = set[int](), TRIALS, False
-    for step in decomposed(program.steps):
-        if mixes(step) and any(tensor.key in made for tensor in step.inputs.values()):
+    for step in computation.steps:
+        if made and mixes(step) and any(tensor.key in made for tensor in step.inputs.values()):
             trials = FEW_TRIALS
         made.update(tensor.key for tensor in step.outputs.values())
-        if any(tensor.size > _SKETCHED_FROM for tensor in step.tensors):
-            sketch |= op_of(step).has_sketch or op_of(step).geometry.is_mean(step.attrs)
+        if computation.largest > _SKETCHED_FROM and op_of(step).has_sketch:
+            sketch |= any(tensor.size > _SKETCHED_FROM for tensor in step.tensors)
     return Effort(trials, sketch)
 
 
 def evaluate(
-    program: Program,
+    computation: Computation,
     inputs: Mapping[int, Array],
     follow: Choices,
     precision: str | None,
@@ -108,75 +113,93 @@ def evaluate(
     earlier: Doubts = lambda declared: {},
     may_flush: bool = True,
 ) -> list[Estimate]:
-    """The program's outputs from wide inputs, by tensor key. No `precision` means no error model.
+    """Its outputs from wide inputs, by tensor key. No `precision` means no error model.
 
     A random step's mask is an input too: 0 or 1, or ¼ or ¾ where it is only a guess.
     `independent` says that the data make a kernel's roundings so. `earlier` gives the doubts of
     the inputs that an earlier stage has made. Without `may_flush`, no input is subnormal.
     """
-    steps = decomposed(program.steps)
-    is_composed = any(tensor.internal for step in steps for tensor in step.outputs.values())
+    steps, outputs = computation.steps, computation.outputs
     with np.errstate(all="ignore"):
-        walk = _Walk(program, steps, inputs, follow, effort, earlier)
+        walk = _Walk(computation, inputs, follow, effort, earlier)
         wanted = walk.estimates(precision, independent)
         if precision is None:
             return wanted
-        if may_flush and (flushed := _flushed(program, inputs)):
-            run_steps(steps, flushed, follow)
-            for tensor, estimate in zip(program.outputs, wanted, strict=True):
+        if may_flush and (flushed := _flushed(computation, inputs)):
+            _run_primitives(steps, flushed, follow)
+            for tensor, estimate in zip(outputs, wanted, strict=True):
                 if flushed[tensor.key].shape == estimate.value.shape:
                     estimate.flushed = flushed[tensor.key]
-        if is_composed and all(op_of(step).geometry.elementwise for step in steps):
-            _add_limits(steps, program.outputs, inputs, wanted)
+        if computation.is_elementwise:
+            _add_limits(steps, outputs, inputs, wanted)
         if walk.overflows:
             _add_overflowed(walk, precision, wanted)
-        if is_composed and independent and "storage" in precision:
+        if computation.is_composed and independent and "storage" in precision:
             _add_scatter(walk, precision, wanted)
     return wanted
 
 
+class Ambiguous(Exception):
+    """A stage's outputs have several right values, which only the whole graph can follow."""
+
+
 def evaluate_stage(
-    program: Program,
+    stage: Computation,
     inputs: Mapping[int, Array],
     precision: str | None,
     effort: Effort,
     earlier: Doubts,
-) -> list[tuple[Array, Doubt | None]] | None:
-    """Outputs that a later stage reads. None where they have more than one right value."""
+) -> list[Estimate]:
+    """Outputs that a later stage reads."""
     with np.errstate(all="ignore"):
-        walk = _Walk(program, program.steps, inputs, Choices(), effort, earlier)
-        walk.read |= {tensor.key for tensor in program.outputs}
+        walk = _Walk(stage, inputs, Choices(), effort, earlier)
         estimates = walk.estimates(precision, independent=False)
     if walk.overflows or walk.follow.asked:
-        return None
-    pairs = zip(estimates, program.outputs, strict=True)
-    return [(estimate.value, walk.doubts.get(tensor.key)) for estimate, tensor in pairs]
+        raise Ambiguous
+    return estimates
+
+
+def stage_doubt(
+    stage: Computation, tensor: Tensor, estimate: Estimate, declared: str | None
+) -> Doubt | None:
+    """Of a finished output of the stage's last step, which mixes elements."""
+    step, walk = stage.steps[-1], _Walk(stage, {}, Choices(), FULL, lambda _: {})
+    with np.errstate(all="ignore"):
+        typical = estimate.inherited.typical if estimate.inherited else estimate.slack
+        precision = _precision_for(op_of(step), step, declared, False)
+        doubt = handed_on(op_of(step), tensor, estimate, typical, precision)
+        if tensor.native and declared:
+            doubt = walk.near_overflow(step, tensor, {tensor.key: estimate.value}, doubt, declared)
+    if walk.overflows:
+        raise Ambiguous
+    return doubt
 
 
 class _Walk:
     def __init__(
         self,
-        program: Program,
-        steps: Sequence[Step],
+        computation: Computation,
         inputs: Mapping[int, Array],
         follow: Choices,
         effort: Effort,
         earlier: Doubts,
     ) -> None:
-        self.steps = steps
-        self.outputs = program.outputs
-        self.is_gradient = any(step.user and step.user.forward for step in program.steps)
+        self.steps = computation.steps
+        self.outputs = computation.outputs
+        self.results = computation.results
+        self.is_gradient = computation.is_gradient
+        self.computed = computation.computed
         self.inputs = inputs
         self.follow = follow
         self.effort = effort
         self.earlier = earlier
-        self.read = {tensor.key for step in steps for tensor in step.inputs.values()}
+        self.read = {tensor.key for step in self.steps for tensor in step.inputs.values()}
         self.overflows = False
         """Some value is too large for the dtype in which the user's reference holds it."""
 
     def estimates(self, declared: str | None, independent: bool) -> list[Estimate]:
         values = dict(self.inputs)
-        doubts = self.doubts = dict(self.earlier(declared))
+        doubts = dict(self.earlier(declared))
         estimates, regrouping = dict[int, Estimate](), Regrouping()
         for step in self.steps:
             op = op_of(step)
@@ -187,10 +210,12 @@ class _Walk:
             if precision and self.effort.sketch and op.has_sketch:
                 precision = replace(precision, sketch=True)
             results = self._estimate(op, step, values, doubts, precision)
+            if op.accepts and tuple(step.outputs.values()) == self.results[-len(step.outputs) :]:
+                _add_check(step, [estimate for estimate, _ in results], values, precision)
             if op.arithmetic and precision and DTYPES[step.dtype].is_float:
                 inputs = [values[tensor.key] for tensor in step.inputs.values()]
                 regrouped = regrouping.error(op, step, inputs, results[0][0].value, precision)
-                if any(tensor.key in estimates for tensor in step.inputs.values()):
+                if any(t.key in estimates or t.key in self.computed for t in step.inputs.values()):
                     _add_roundings(results[0][0], regrouped, precision)
             for tensor, (estimate, typical) in zip(step.outputs.values(), results, strict=True):
                 estimates[tensor.key] = estimate
@@ -198,12 +223,12 @@ class _Walk:
                     values[tensor.key] = estimate.value
                     found = handed_on(op, tensor, estimate, typical, precision)
                     if tensor.native and declared:
-                        found = self._near_overflow(step, tensor, values, found, declared)
+                        found = self.near_overflow(step, tensor, values, found, declared)
                     if found:
                         doubts[tensor.key] = found
         return [estimates[tensor.key] for tensor in self.outputs]
 
-    def _near_overflow(
+    def near_overflow(
         self,
         step: Step,
         tensor: Tensor,
@@ -234,13 +259,6 @@ class _Walk:
         inputs = [values[tensor.key] for tensor in operands]
         outputs = _run(op, step, inputs, self.follow)
         estimates = [Estimate(output) for output in outputs]
-        last = tuple(self.outputs)[-len(step.outputs) :]
-        if (check := op.accepts) and tuple(step.outputs.values()) == last:
-            if op.rounds_before_choosing:
-                check = partial(
-                    check, precision=precision or _precision_for(op, step, "working", False)
-                )
-            estimates[-1].accepts = partial(_accepted, check, step, estimates, inputs)
         if precision is not None and op.error is not None:
             model = ErrorModel(op, step, inputs, outputs, precision)
             for index, estimate in enumerate(estimates):
@@ -272,23 +290,32 @@ class _Walk:
             changes = []
             for estimate, found in zip(estimates, probe.together(self.effort.trials), strict=True):
                 estimate.inherited = found
-                changes.append((found.limit, np.maximum(np.sqrt(found.variance), found.lean)))
+                changes.append((found.limit, found.typical))
         for estimate, (limit, _) in zip(estimates, changes, strict=True):
             estimate.slack = limit
         return [(e, typical) for e, (_, typical) in zip(estimates, changes, strict=True)]
 
 
-def _accepted(
-    check: Callable[..., Mapping[str, Array]],
+def _add_check(
     step: Step,
     estimates: Sequence[Estimate],
-    inputs: Sequence[Array],
-    actual: tuple[Array | None, ...],
-) -> Mapping[str, Array]:
-    """By the program's names for the outputs, which in a graph are not the op's."""
+    values: Mapping[int, Array],
+    precision: Precision | None,
+) -> None:
+    """It holds no estimate, since a cycle would keep the block's arrays until a collection."""
+    op, attrs = op_of(step), dict(step.attrs)
+    if op.rounds_before_choosing:
+        attrs["precision"] = precision or _precision_for(op, step, "working", False)
+    inputs = [values[tensor.key] for tensor in _operands(op, step)]
     expected, slack = zip(*((each.value, each.slack) for each in estimates), strict=True)
-    right = check(actual[-len(estimates) :], expected, slack, *inputs, **step.attrs)
-    return {tensor.name: right[name] for name, tensor in step.outputs.items() if name in right}
+
+    def accepted(actual: tuple[Array | None, ...]) -> Mapping[str, Array]:
+        """By the program's names for the outputs, which in a graph are not the op's."""
+        assert op.accepts is not None
+        right = op.accepts(actual[-len(expected) :], expected, slack, *inputs, **attrs)
+        return {tensor.name: right[name] for name, tensor in step.outputs.items() if name in right}
+
+    estimates[-1].accepts = accepted
 
 
 def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> None:
@@ -318,17 +345,17 @@ def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) 
 def _add_overflowed(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> None:
     """What the reference itself gives, where its own formula overflows, is never wrong."""
     values = dict(walk.inputs)
-    run_steps(walk.steps, values, walk.follow, partial(overflow.as_held, declared))
+    _run_primitives(walk.steps, values, walk.follow, partial(overflow.as_held, declared))
     for tensor, estimate in zip(walk.outputs, estimates, strict=True):
         estimate.overflowed = values[tensor.key]
 
 
-def _flushed(program: Program, inputs: Mapping[int, Array]) -> dict[int, Array] | None:
+def _flushed(computation: Computation, inputs: Mapping[int, Array]) -> dict[int, Array] | None:
     changed = {}
-    for tensor in program.inputs:
+    for tensor in computation.inputs:
         dtype = DTYPES[tensor.dtype]
         smallest = dtype.working.smallest_normal
-        if dtype.is_float and dtype.smallest_subnormal < smallest:
+        if dtype.is_float and dtype.smallest_subnormal < smallest and tensor.key in inputs:
             values = inputs[tensor.key]
             sizes = np.abs(values)
             if not sizes.min(initial=1) >= smallest and values[sizes < smallest].any():
@@ -353,7 +380,7 @@ def _add_limits(
             else x
             for number, (key, x) in enumerate(inputs.items(), 1)
         }
-        run_steps(steps, values, Choices())
+        _run_primitives(steps, values, Choices())
         ends = (values[tensor.key] for tensor in outputs)
         approaches.append(
             [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from optest.model.programs import Attrs, Shape
+from optest.ops.catalogue.linear.products import is_large
 from optest.ops.core.geometry import Geometry, Shapes, Split, unlike
 from optest.ops.core.templates import BATCH, LENGTH, SOME_ROWS, WIDTH, Template
 
@@ -100,7 +101,8 @@ class Contracting(Geometry):
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         found = Subscripts.of(attrs["equation"], list(shapes.values()))
-        cut = found.output[:-1]
+        is_crossed = len(shapes) > 1 and any(map(is_large, shapes.values()))
+        cut = found.output if is_crossed else found.output[:-1]
 
         def along(letters: str, shape: Shape) -> tuple[int | None, ...]:
             pairs = zip(letters, shape, strict=True)
@@ -108,7 +110,7 @@ class Contracting(Geometry):
 
         maps = dict(zip(shapes, map(along, found.inputs, shapes.values()), strict=True))
         out = self.infer(shapes, attrs)[0]
-        return Split(out[:-1], maps, (along(found.output, out),))
+        return Split(out[: len(cut)], maps, (along(found.output, out),), is_crossed)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         terms = _terms(attrs["equation"])[0]

@@ -48,10 +48,15 @@ class GeneralProduct(Geometry):
         return (out,)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        domain = (self.infer(shapes, attrs)[0][0], 1)
-        rows = align(domain, domain)
-        maps = {"a": _turned(rows, attrs["trans_a"]), "b": (None, None)}
-        return Split(domain, {**maps, "c": align(shapes.get("c", ()), domain)}, (rows,))
+        (rows, columns), is_crossed = self.infer(shapes, attrs)[0], plain.is_large(shapes["b"])
+        domain = (rows, columns if is_crossed else 1)
+        out = align(domain, domain)
+        maps = {
+            "a": _turned((out[0], None), attrs["trans_a"]),
+            "b": _turned((None, out[1]), attrs["trans_b"]),
+            "c": align(shapes.get("c", ()), domain),
+        }
+        return Split(domain, maps, (out,), is_crossed)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from optest.ops.core.attrs import Attr, or_null
 from optest.ops.core.bounds import Precision, Terms, sum_to
 from optest.ops.core.flops import products
 from optest.ops.core.geometry import Geometry, Shapes, Split, align, broadcast_shape, unlike
+from optest.ops.core.glue import GLUE
 from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import NUMBERS, DomainError, Growth, Input, Op, Output, gradient_of
 from optest.ops.core.templates import LENGTH, Template, templates
@@ -31,6 +33,11 @@ _BAND_ROWS = 256
 _LARGE_FACTOR = 1 << 21
 """Elements. No block holds all of such a matrix."""
 _SKETCHED_DEPTH, _SKETCHED_SHARE = 64, 16
+
+
+def is_large(factor: Shape) -> bool:
+    """Then a product is cut along its columns too."""
+    return math.prod(factor) > _LARGE_FACTOR
 
 
 def columns_for(first: Shape) -> int:
@@ -57,8 +64,11 @@ class MatrixProduct(Geometry):
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         a, b = shapes["a"], shapes["b"]
         if len(a) < 2 or len(b) < 2:
-            return None
-        if b[-2] * b[-1] > _LARGE_FACTOR:
+            out = self.infer(shapes, attrs)[0]
+            along = align(out, out)
+            of_b = (*along[:-1], None, *along[-1:]) if len(b) > 1 else (None,)
+            return Split(out, {"a": (*along, None)[-len(a) :], "b": of_b}, (along,))
+        if is_large(b[-2:]):
             whole = self.infer(shapes, attrs)[0]
             of_b = (*align(b[:-2], whole[:-2]), None, len(whole) - 1)
             crossed = {"a": (*align(a[:-1], whole[:-1]), None), "b": of_b}
@@ -79,6 +89,28 @@ class MatrixProduct(Geometry):
             *("a=B,1,M,K b=G,K,N", "a=G,M,K b=B,G,K,N", "a=K b=K,N", "a=M,K b=K", "a=K b=K"),
             M=LENGTH,
         )
+
+
+class _OneGradient(MatrixProduct):
+    """Of one factor. No axis that it is summed over is cut."""
+
+    def __init__(self, factor: str) -> None:
+        self.factor = factor
+
+    def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
+        return (shapes[self.factor],)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        if len(shapes["a"]) < 2 or len(shapes["b"]) < 2:
+            return None
+        own = shapes[self.factor]
+        first, second = len(own) - 2, len(own) - 1
+        rows, depth, columns = (
+            (first, second, None) if self.factor == "a" else (None, first, second)
+        )
+        matrices = {"a": (rows, depth), "b": (depth, columns), "dout": (rows, columns)}
+        maps = {name: (*align(shapes[name][:-2], own[:-2]), *matrices[name]) for name in shapes}
+        return Split(own, maps, (maps[self.factor],), is_crossed=True)
 
 
 class Affine(Geometry):
@@ -102,7 +134,7 @@ class Affine(Geometry):
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
         domain = shapes["x"][:-1]
         along = (*align(domain, domain), None)
-        if math.prod(weight := shapes["weight"]) > _LARGE_FACTOR:
+        if is_large(weight := shapes["weight"]):
             maps = {"x": along, "weight": (len(domain), None), "bias": (len(domain),)}
             y = (*along[:-1], len(domain))
             return Split((*domain, weight[0]), maps, (y,), is_crossed=True)
@@ -183,39 +215,56 @@ class _Pullback:
         return math.prod(batch) > math.prod(self.shape[:-2])
 
 
-def _pullbacks(a: Array, b: Array) -> tuple[_Pullback, _Pullback]:
+def _pullbacks(a: Array, b: Array) -> dict[str, _Pullback]:
     left = a.shape if a.ndim > 1 else (1, *a.shape)
     right = b.shape if b.ndim > 1 else (*b.shape, 1)
     full = (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
-    return (
-        _Pullback(
+    return {
+        "a": _Pullback(
             lambda dout, b: matrix_product(dout.reshape(full), b.reshape(right).mT), left, a.shape
         ),
-        _Pullback(
+        "b": _Pullback(
             lambda dout, a: matrix_product(a.reshape(left).mT, dout.reshape(full)), right, b.shape
         ),
-    )
+    }
 
 
-def _matmul_grad(a: Array, b: Array, dout: Array, **_: Any) -> tuple[Array, Array]:
-    to_a, to_b = _pullbacks(a, b)
-    return to_a(dout, b), to_b(dout, a)
+def _gradient(factor: str, a: Array, b: Array, dout: Array, **_: Any) -> Array:
+    return _pullbacks(a, b)[factor](dout, b if factor == "a" else a)
+
+
+def _gradient_error(
+    factor: str, precision: Precision, gradient: Array, a: Array, b: Array, dout: Array, **_: Any
+) -> Terms:
+    pullback, other = _pullbacks(a, b)[factor], b if factor == "a" else a
+    count = dout.size * a.shape[-1] // max(gradient.size, 1)
+    terms = precision.contraction(pullback, dout, other, gradient, count)
+    if not (precision.dtype.is_narrow and pullback.is_shared(other)):
+        return terms
+    # Autodiff stores the gradient of each matrix of the batch, and then adds them up.
+    parts = np.abs(pullback.per_matrix(dout, other))
+    stored = precision.dtype.unit_roundoff * parts + precision.dtype.smallest_subnormal / 2
+    return terms.plus(pullback.summed(stored))
+
+
+def _matmul_grad(*inputs: Array, **_: Any) -> tuple[Array, ...]:
+    return tuple(_gradient(factor, *inputs) for factor in "ab")
 
 
 def _matmul_grad_error(
-    precision: Precision, gradients: tuple[Array, Array], a: Array, b: Array, dout: Array, **_: Any
+    precision: Precision, gradients: tuple[Array, Array], *inputs: Array, **_: Any
 ) -> tuple[Terms, ...]:
-    errors = []
-    for pullback, other, gradient in zip(_pullbacks(a, b), (b, a), gradients, strict=True):
-        count = dout.size * a.shape[-1] // max(gradient.size, 1)
-        terms = precision.contraction(pullback, dout, other, gradient, count)
-        if precision.dtype.is_narrow and pullback.is_shared(other):
-            # Autodiff stores the gradient of each matrix of the batch, and then adds them up.
-            parts = np.abs(pullback.per_matrix(dout, other))
-            stored = precision.dtype.unit_roundoff * parts + precision.dtype.smallest_subnormal / 2
-            terms = terms.plus(pullback.summed(stored))
-        errors.append(terms)
-    return tuple(errors)
+    pairs = zip("ab", gradients, strict=True)
+    return tuple(_gradient_error(factor, precision, own, *inputs) for factor, own in pairs)
+
+
+def _one_gradient(factor: str) -> Op:
+    name = f"<matmul_d{factor}>"
+    inputs = tuple(Input(n, role="shape" if n == factor else "value") for n in ("a", "b", "dout"))
+    reference, error = partial(_gradient, factor), partial(_gradient_error, factor)
+    outputs = (Output("d" + factor),)
+    GLUE[name] = Op(name, reference, error, inputs, outputs, geometry=_OneGradient(factor))
+    return GLUE[name]
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
@@ -275,6 +324,7 @@ matmul_grad = gradient_of(
     flops=products("dout", lambda step: 2 * _depth(step)),
     # It says that dout is of that dtype, which only the `backward` of a widening product arranges.
     growth=Growth(attrs=(replace(TO, examples=()),)),
+    apart={"da": _one_gradient("a"), "db": _one_gradient("b")},
 )
 
 linear = Op(

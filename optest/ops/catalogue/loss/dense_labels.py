@@ -1,12 +1,12 @@
 """The cross entropy with a probability for each class."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from optest.data.dtypes import Array
 from optest.ops.catalogue.loss import recipes as data
-from optest.ops.catalogue.loss.records import CONVENTIONS, in_bands, log_softmax_of
+from optest.ops.catalogue.loss.records import CONVENTIONS, log_softmax_of
 from optest.ops.catalogue.loss.reducing import REDUCTION, reduced, reduced_error
 from optest.ops.catalogue.loss.shapes import WithDenseLabels, class_axis
 from optest.ops.catalogue.reduction import logits, moments
@@ -20,30 +20,25 @@ def _dense_losses(x: Array, target: Array, follow: Choices) -> Array:
     return np.asarray(terms.sum(class_axis(x.shape)))
 
 
-def _softmax_cross_entropy(x: Array, target: Array, *, reduction: str, follow: Choices) -> Array:
-    return reduced(in_bands(partial(_dense_losses, follow=follow), x, target), reduction)
+def _softmax_cross_entropy(
+    x: Array, target: Array, *, reduction: str, follow: Choices, whole: Any = None
+) -> Array:
+    return reduced(_dense_losses(x, target, follow), reduction, whole and whole.divisor)
 
 
 def _softmax_cross_entropy_error(
-    precision: Precision, y: Array, x: Array, target: Array, *, reduction: str
+    precision: Precision, y: Array, x: Array, target: Array, *, reduction: str, whole: Any = None
 ) -> Array | Terms:
-    def with_errors(x: Array, target: Array) -> Array:
-        axes, log_p = (class_axis(x.shape),), log_softmax_of(x, Choices())
-        errors = (
-            logits.log_probability_error(precision, log_p, x, axes) - 2 * precision.unit * log_p
-        )
-        inherited = np.where(target == 0, 0, errors * np.abs(target) + precision.tiny)
-        # The loss may be taken as logsumexp − Σ target·x, which counts on labels that sum to 1.
-        terms = np.where(target == 0, 0, (np.abs(x) - log_p) * np.abs(target))
-        summing = 2 * x.shape[axes[0]] * moments.mean_error(precision, terms, axes)
-        short = np.minimum(
-            np.abs(1 - target.sum(axes, keepdims=True)), precision.dtype.unit_roundoff
-        )
-        each = inherited.sum(axes, keepdims=True) + summing + short * terms.sum(axes, keepdims=True)
-        return np.stack([_dense_losses(x, target, Choices()), each.squeeze(axes)], axis=-1)
-
-    found = in_bands(with_errors, x, target)
-    return reduced_error(precision, y, found[..., 0], found[..., 1], reduction)
+    axes, log_p = (class_axis(x.shape),), log_softmax_of(x, Choices())
+    errors = logits.log_probability_error(precision, log_p, x, axes) - 2 * precision.unit * log_p
+    inherited = np.where(target == 0, 0, errors * np.abs(target) + precision.tiny)
+    # The loss may be taken as logsumexp − Σ target·x, which counts on labels that sum to 1.
+    terms = np.where(target == 0, 0, (np.abs(x) - log_p) * np.abs(target))
+    summing = 2 * x.shape[axes[0]] * moments.mean_error(precision, terms, axes)
+    short = np.minimum(np.abs(1 - target.sum(axes, keepdims=True)), precision.dtype.unit_roundoff)
+    each = inherited.sum(axes, keepdims=True) + summing + short * terms.sum(axes, keepdims=True)
+    losses = _dense_losses(x, target, Choices())
+    return reduced_error(precision, losses, each.squeeze(axes), reduction, whole and whole.divisor)
 
 
 softmax_cross_entropy = Op(

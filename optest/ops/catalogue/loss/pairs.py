@@ -21,6 +21,7 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.conventions import ZERO_TIMES_NONFINITE, Choices, masked_product
+from optest.ops.core.geometry import Whole
 from optest.ops.core.recipes import Recipes
 from optest.ops.core.record import DomainError, Growth, Input, Op, Output, gradient_of
 
@@ -29,18 +30,29 @@ _LEAST_VARIANCE = float(np.float32(1e-12))
 """Where PyTorch's binary_cross_entropy clamps its logarithms, and the divisor of its gradient."""
 
 
-def _mse_loss(x: Array, target: Array, *, reduction: str) -> Array:
+def _count(x: Array, whole: Whole | None) -> int:
+    return whole.count if whole else x.size
+
+
+def _mse_loss(x: Array, target: Array, *, reduction: str, whole: Whole | None = None) -> Array:
     difference = np.asarray(x - target)
     if reduction != "mean":
         squares = np.square(difference)
         return np.asarray(squares.sum() if reduction == "sum" else squares)
     axes = tuple(range(x.ndim))
     scale = moments.scale_of(difference, axes)
-    return np.reshape(moments.mean(np.square(difference / scale), axes) * scale * scale, ())
+    total = np.square(difference / scale).sum(keepdims=True)
+    return np.reshape(total / _count(x, whole) * scale * scale, ())
 
 
 def _mse_loss_error(
-    precision: Precision, y: Array, x: Array, target: Array, *, reduction: str
+    precision: Precision,
+    y: Array,
+    x: Array,
+    target: Array,
+    *,
+    reduction: str,
+    whole: Whole | None = None,
 ) -> Array | Terms:
     # The difference counts twice, and the square once.
     if reduction == "none":
@@ -48,16 +60,21 @@ def _mse_loss_error(
     if reduction == "sum":
         return precision.sum(np.asarray(np.square(x - target)), range(x.ndim), roundings=3)
     # No term is negative, so the sum's error is relative too; then the division.
-    return np.asarray((5 * precision.unit + (x.size + 2) * precision.work) * y)
+    error = np.asarray((5 * precision.unit + (_count(x, whole) + 2) * precision.work) * y)
+    return precision.sum(y, ()).plus(error) if whole else error
 
 
-def _mse_loss_grad(x: Array, target: Array, dy: Array, *, reduction: str) -> tuple[Array, Array]:
-    dx = np.asarray((x - target) * (dy / max(x.size, 1) if reduction == "mean" else dy) * 2)
+def _mse_loss_grad(
+    x: Array, target: Array, dy: Array, *, reduction: str, whole: Whole | None = None
+) -> tuple[Array, Array]:
+    dx = np.asarray(
+        (x - target) * (dy / max(_count(x, whole), 1) if reduction == "mean" else dy) * 2
+    )
     return dx, -dx
 
 
 def _mse_loss_grad_error(
-    precision: Precision, gradients: Any, x: Array, target: Array, dy: Array, *, reduction: str
+    precision: Precision, gradients: Any, x: Array, target: Array, dy: Array, **attrs: Any
 ) -> tuple[Array, Array]:
     """The difference, 2 / n and the two products. Whichever is formed first may underflow."""
     gap, upstream = np.abs(x - target), np.abs(dy)
@@ -96,17 +113,27 @@ def _paired(
     def weighted(losses: Array, weight: Array | None) -> Array:
         return losses if weight is None else losses * weight
 
-    def reference(*pair: Array, reduction: str, weight: Any = None, **own: Any) -> Array:
-        return reduced(weighted(each(*pair, **own), weight), reduction)
+    def reference(
+        *pair: Array, reduction: str, weight: Any = None, whole: Any = None, **own: Any
+    ) -> Array:
+        return reduced(weighted(each(*pair, **own), weight), reduction, whole and whole.divisor)
 
     def error(
-        precision: Precision, y: Array, *pair: Array, reduction: str, weight: Any = None, **own: Any
+        precision: Precision,
+        y: Array,
+        *pair: Array,
+        reduction: str,
+        weight: Any = None,
+        whole: Any = None,
+        **own: Any,
     ) -> Array | Terms:
         losses = each(*pair, **own, **op.first_conventions())
         errors = each_error(precision, losses, *pair, **own) + precision.tiny
         if weight is not None:
             errors = (errors + precision.unit * np.abs(losses)) * np.abs(weight) + precision.tiny
-        return reduced_error(precision, y, weighted(losses, weight), errors, reduction)
+        return reduced_error(
+            precision, weighted(losses, weight), errors, reduction, whole and whole.divisor
+        )
 
     inputs = (Input("x", recipes[0]), Input("target", recipes[1]))
     fields.setdefault("attrs", (REDUCTION,))

@@ -1,6 +1,5 @@
 """Losses over classes, and their gradients."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
+from optest.model.programs import Attrs
 from optest.ops.catalogue.loss import recipes as data
 from optest.ops.catalogue.loss.reducing import REDUCTION, reduced, reduced_error
 from optest.ops.catalogue.loss.shapes import Classifying, class_axis
@@ -16,10 +16,8 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.conventions import ZERO_TIMES_NONFINITE, Choices, masked_product
-from optest.ops.core.geometry import GradientOf
+from optest.ops.core.geometry import GradientOf, Whole
 from optest.ops.core.record import DomainError, Growth, Input, Op, gradient_of
-
-_BAND_LOGITS = 1 << 15
 
 
 def _at_targets(values: Array, target: Array, ignore_index: int) -> Array:
@@ -33,15 +31,6 @@ def _at_targets(values: Array, target: Array, ignore_index: int) -> Array:
     return np.take_along_axis(values, np.expand_dims(classes, axis), axis).squeeze(axis)
 
 
-def in_bands(work: Callable[[Array, Array], Array], x: Array, target: Array) -> Array:
-    """A mean is judged as one block, so this keeps its temporaries to a few samples at a time."""
-    step = 1 + _BAND_LOGITS // max(math.prod(x.shape[1:]), 1)
-    if x.ndim < 2 or len(x) <= step:
-        return work(x, target)
-    bands = (slice(start, start + step) for start in range(0, len(x), step))
-    return np.concatenate([work(x[band], target[band]) for band in bands])
-
-
 def _of_classes(weight: Array | None, x: Array) -> Array:
     """Along the class axis of `x`."""
     axis = class_axis(x.shape)
@@ -49,10 +38,14 @@ def _of_classes(weight: Array | None, x: Array) -> Array:
     return weight.reshape(-1, *[1] * (x.ndim - axis - 1))
 
 
-def _of_samples(weight: Array | None, x: Array, target: Array, ignore_index: int) -> Array:
-    """The weight of each sample's class, or 0 where the sample is ignored."""
+def _divisor(
+    weight: Array | None, x: Array, target: Array, ignore_index: int, whole: Whole | None
+) -> Any:
+    """Of a mean: the sum of the weights of the samples' classes, less those that are ignored."""
+    if whole:
+        return whole.divisor
     found = _at_targets(np.broadcast_to(_of_classes(weight, x), x.shape), target, ignore_index)
-    return np.where(target == ignore_index, 0, found)
+    return np.where(target == ignore_index, 0, found).sum()
 
 
 def _smoothed(
@@ -76,14 +69,13 @@ def _loss_over(log_probabilities: Callable[[Array, Choices], Array]) -> Callable
         follow: Choices,
         weight: Array | None = None,
         label_smoothing: float = 0,
+        whole: Whole | None = None,
     ) -> Array:
-        def picked(x: Array, target: Array) -> Array:
-            scores = log_probabilities(x, follow)
-            return _smoothed(scores, target, ignore_index, weight, label_smoothing)
-
-        counted = np.asarray(target != ignore_index)
-        losses = masked_product(0 - in_bands(picked, x, target), counted * 1.0, follow)
-        return reduced(losses, reduction, _of_samples(weight, x, target, ignore_index).sum())
+        picked = _smoothed(
+            log_probabilities(x, follow), target, ignore_index, weight, label_smoothing
+        )
+        losses = masked_product(0 - picked, np.asarray(target != ignore_index) * 1.0, follow)
+        return reduced(losses, reduction, _divisor(weight, x, target, ignore_index, whole))
 
     return reference
 
@@ -93,40 +85,41 @@ def log_softmax_of(x: Array, follow: Choices) -> Array:
 
 
 def _divisor_error(
-    precision: Precision, weight: Array | None, target: Array, reduction: str
+    precision: Precision, weight: Array | None, target: Array, settings: Attrs
 ) -> float:
     """Relative, of the sum of the samples' weights."""
-    return target.size * precision.work * (weight is not None and reduction == "mean")
+    samples: int = settings["whole"].count if "whole" in settings else target.size
+    return samples * precision.work * (weight is not None and settings["reduction"] == "mean")
 
 
 def _total_error(
     precision: Precision,
-    y: Array,
     losses: Array,
     each: Array,
     x: Array,
     target: Array,
-    *,
-    reduction: str,
-    ignore_index: int,
     weight: Array | None,
+    settings: Attrs,
 ) -> Array | Terms:
-    counted = np.asarray(target != ignore_index)
-    if reduction == "none":
+    counted = np.asarray(target != settings["ignore_index"])
+    if settings["reduction"] == "none":
         return np.where(counted, each, 0)
-    each = each + _divisor_error(precision, weight, target, reduction) * np.abs(losses)
-    divisor = _of_samples(weight, x, target, ignore_index).sum()
-    return reduced_error(precision, y, losses[counted], each[counted], reduction, divisor)
+    losses = np.asarray(losses)
+    each = np.asarray(each + _divisor_error(precision, weight, target, settings) * np.abs(losses))
+    divisor = _divisor(weight, x, target, settings["ignore_index"], settings.get("whole"))
+    return reduced_error(precision, losses[counted], each[counted], settings["reduction"], divisor)
 
 
 def _least_error(
-    precision: Precision, y: Array, x: Array, target: Array, *, reduction: str, ignore_index: int
+    precision: Precision, y: Array, x: Array, target: Array, settings: Attrs
 ) -> Array | Terms:
     """The part of the bound that takes no look at the logits."""
     summing = 2 * precision.work * x.shape[class_axis(x.shape)] + precision.common
-    each, relative = summing * (target != ignore_index), 2 * precision.unit * np.abs(y)
-    if reduction == "none":
+    each, relative = summing * (target != settings["ignore_index"]), 2 * precision.unit * np.abs(y)
+    if settings["reduction"] == "none":
         return np.asarray(each + relative)
+    if settings["reduction"] == "mean":
+        each = each / _divisor(None, x, target, settings["ignore_index"], settings.get("whole"))
     return precision.sum(y, ()).plus(np.sum(each) + relative)
 
 
@@ -140,29 +133,21 @@ def _cross_entropy_error(
     label_smoothing: float = 0,
     **settings: Any,
 ) -> Array | Terms:
-    if precision.sketch and settings["reduction"] != "mean" and weight is None:
-        return _least_error(precision, y, x, target, **settings)
+    if precision.sketch and weight is None:
+        return _least_error(precision, y, x, target, settings)
     sizes = None if weight is None else np.abs(weight)
     roundings = 1 + (weight is not None) + 4 * bool(label_smoothing)
-
-    def with_errors(x: Array, target: Array) -> Array:
-        axes, scores = (class_axis(x.shape),), -log_softmax_of(x, Choices())
-        errors = logits.log_probability_error(precision, -scores, x, axes)
-        errors = errors + roundings * precision.unit * scores
-        losses, each = (
-            _smoothed(a, target, settings["ignore_index"], w, label_smoothing)
-            for a, w in ((scores, weight), (errors, sizes))
-        )
-        if label_smoothing:  # the mean score may be taken as logsumexp − mean(x)
-            terms = (np.abs(x) + scores) * _of_classes(sizes, x)
-            each = each + label_smoothing * 2 * moments.mean_error(precision, terms, axes).squeeze(
-                axes
-            )
-        return np.stack([losses, each], axis=-1)
-
-    found = in_bands(with_errors, x, target)
-    losses, each = found[..., 0], found[..., 1]
-    return _total_error(precision, y, losses, each, x, target, weight=weight, **settings)
+    axes, scores = (class_axis(x.shape),), -log_softmax_of(x, Choices())
+    errors = logits.log_probability_error(precision, -scores, x, axes)
+    errors = errors + roundings * precision.unit * scores
+    losses, each = (
+        _smoothed(a, target, settings["ignore_index"], w, label_smoothing)
+        for a, w in ((scores, weight), (errors, sizes))
+    )
+    if label_smoothing:  # the mean score may be taken as logsumexp − mean(x)
+        terms = (np.abs(x) + scores) * _of_classes(sizes, x)
+        each = each + label_smoothing * 2 * moments.mean_error(precision, terms, axes).squeeze(axes)
+    return _total_error(precision, losses, each, x, target, weight, settings)
 
 
 def _nll_loss_error(
@@ -176,7 +161,7 @@ def _nll_loss_error(
 ) -> Array | Terms:
     losses = np.asarray(-_smoothed(x, target, settings["ignore_index"], weight, 0))
     each = np.asarray(precision.unit * np.abs(losses) * (weight is not None))
-    return _total_error(precision, y, losses, each, x, target, weight=weight, **settings)
+    return _total_error(precision, losses, each, x, target, weight, settings)
 
 
 _TARGET = Input("target", data.TARGETS, "int64", "index")
@@ -224,11 +209,11 @@ def _labels(
     return is_target * ((1 - smoothing) * weights), weights * (smoothing / weights.size)
 
 
-def _upstream(
-    x: Array, target: Array, dy: Array, weight: Array | None, reduction: str, ignore_index: int
-) -> Array:
+def _upstream(x: Array, target: Array, dy: Array, weight: Array | None, settings: Attrs) -> Array:
     """The gradient of each sample's loss, with the class axis at size 1."""
-    divisor = _of_samples(weight, x, target, ignore_index).sum() if reduction == "mean" else 1.0
+    ignore_index, divisor = settings["ignore_index"], 1.0
+    if settings["reduction"] == "mean":
+        divisor = _divisor(weight, x, target, ignore_index, settings.get("whole"))
     return np.expand_dims(np.where(target == ignore_index, 0, dy / divisor), class_axis(x.shape))
 
 
@@ -248,7 +233,7 @@ def _cross_entropy_grad(
     if label_smoothing:
         slopes += np.exp(log_p) * soft.sum() - soft
     counted = np.expand_dims(target != settings["ignore_index"], axis)
-    upstream = _upstream(x, target, dy, weight, **settings)
+    upstream = _upstream(x, target, dy, weight, settings)
     return np.asarray(masked_product(slopes, counted * 1.0, follow) * upstream)
 
 
@@ -270,12 +255,12 @@ def _cross_entropy_grad_error(
     # The weight and the divisor; the shares of smoothing, and their sum over the classes.
     terms = x.shape[axis] * bool(label_smoothing)
     of_labels = precision.unit * ((weight is not None) + 3 * bool(terms)) + terms * precision.work
-    of_labels += _divisor_error(precision, weight, target, settings["reduction"])
+    of_labels += _divisor_error(precision, weight, target, settings)
     relative = logits.log_probability_error(precision, log_p, x, (axis,)) + of_labels
     relative = relative + logits.weight_errors(precision, x, (axis,)).each + 5 * precision.unit
     error = np.where(p > 0, p * np.expm1(np.minimum(relative, 50)), 0) + precision.tiny
     error = error * mass + (4 * precision.unit + of_labels) * labels
-    upstream = np.abs(_upstream(x, target, dy, weight, **settings))
+    upstream = np.abs(_upstream(x, target, dy, weight, settings))
     underflow = (
         2 * precision.tiny * (np.maximum(mass, 1) + terms * p * _of_classes(weight, x).max())
     )
@@ -290,7 +275,7 @@ def _nll_loss_grad(
     x: Array, target: Array, dy: Array, *, weight: Array | None = None, **settings: Any
 ) -> Array:
     labels, _ = _labels(x, target, settings["ignore_index"], weight, 0)
-    return np.where(labels == 0, 0, -labels * _upstream(x, target, dy, weight, **settings))
+    return np.where(labels == 0, 0, -labels * _upstream(x, target, dy, weight, settings))
 
 
 def _nll_loss_grad_error(
@@ -300,11 +285,10 @@ def _nll_loss_grad_error(
     target: Array,
     dy: Array,
     *,
-    reduction: str,
-    ignore_index: int,
     weight: Array | None = None,
+    **settings: Any,
 ) -> Array:
-    relative = 3 * precision.unit + _divisor_error(precision, weight, target, reduction)
+    relative = 3 * precision.unit + _divisor_error(precision, weight, target, settings)
     underflow = precision.tiny * (1 + np.abs(dy).max(initial=0)) * np.abs(_of_classes(weight, x))
     return np.asarray(relative * np.abs(dx) + underflow * (dx != 0))
 

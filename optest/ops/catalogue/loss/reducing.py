@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from optest.data.dtypes import Array
-from optest.ops.catalogue.reduction import moments
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision, Terms
 
@@ -29,7 +28,7 @@ def _divisor(losses: Array, reduction: str) -> int:
 
 
 def reduced(losses: Array, reduction: str, divisor: Any = None) -> Array:
-    """`divisor` is that of a mean, where it is not the count."""
+    """`divisor` is that of a mean, where it is not the count of these losses."""
     losses = np.asarray(losses)
     if reduction in ("none", "sum"):
         return np.asarray(losses.sum()) if reduction == "sum" else losses
@@ -38,19 +37,16 @@ def reduced(losses: Array, reduction: str, divisor: Any = None) -> Array:
 
 
 def reduced_error(
-    precision: Precision, y: Array, losses: Array, each: Array, reduction: str, divisor: Any = None
+    precision: Precision, losses: Array, each: Array, reduction: str, divisor: Any = None
 ) -> Array | Terms:
     """From the error of each loss."""
     losses, each = np.asarray(losses), np.where(np.isfinite(each), each, 0)
     if reduction == "none":
         return each
+    terms = precision.sum(losses, range(losses.ndim)).plus(each.sum())
     if reduction == "sum":
-        return precision.sum(losses, range(losses.ndim)).plus(each.sum())
-    divisor = _divisor(losses, reduction) if divisor is None else divisor
-    summing = moments.mean_error(precision, losses, tuple(range(losses.ndim))).reshape(())
-    # The finished sum and the divisor may each be rounded before the division.
-    division = 2 * precision.unit * np.abs(y)
-    return np.asarray((summing * losses.size + each.sum()) / np.abs(divisor) + division)
+        return terms
+    return terms.divided(_divisor(losses, reduction) if divisor is None else divisor)
 
 
 def upstream_of(losses: str) -> str:

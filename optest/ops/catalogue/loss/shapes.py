@@ -1,6 +1,8 @@
 """Shape rules of the losses."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from optest.data.dtypes import Array
@@ -11,6 +13,7 @@ from optest.ops.core.geometry import (
     Geometry,
     Shapes,
     Split,
+    Whole,
     align,
     broadcast_shape,
     collapsed,
@@ -28,12 +31,16 @@ def _without_classes(entries: tuple[Any, ...]) -> tuple[Any, ...]:
     return entries[:axis] + entries[axis + 1 :]
 
 
-class _Loss(Geometry):
-    def is_mean(self, attrs: Attrs) -> bool:
-        return attrs["reduction"] not in ("sum", "none")
+def _is_mean(attrs: Attrs) -> bool:
+    return attrs["reduction"] not in ("sum", "none")
 
 
-class Paired(_Loss):
+def _total_weight(ignore_index: int, target: Array, weight: Array | None = None) -> float:
+    counted = target[widen(target) != ignore_index]
+    return counted.size if weight is None else float(widen(weight).take(counted, mode="clip").sum())
+
+
+class Paired(Geometry):
     """`x` and `target` of one shape, to which any weights broadcast."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -46,19 +53,20 @@ class Paired(_Loss):
         return (shape if attrs["reduction"] == "none" else (),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        if self.is_mean(attrs):
+        if _is_mean(attrs) and "whole" not in attrs:
             return None
         return Split.aligned(shapes["x"], shapes, self.infer(shapes, attrs))
 
-    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
-        x = inputs["x"]
-        return {**attrs, "reduction": "sum"}, x.size if attrs["reduction"] == "mean" else len(x)
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        x, count = shapes["x"], math.prod(shapes["x"])
+        divisor = x[0] if x and attrs["reduction"] == "batchmean" else count
+        return Whole(count, count, divisor) if _is_mean(attrs) else None
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [*Elementwise().edges(attrs), (4099,)]
 
 
-class Classifying(_Loss):
+class Classifying(Geometry):
     """`x` is (classes), or (batch, classes, ...); `target` is the same without the classes."""
 
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
@@ -81,7 +89,7 @@ class Classifying(_Loss):
         return (_without_classes(x) if attrs["reduction"] == "none" else (),)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        if self.is_mean(attrs):
+        if _is_mean(attrs) and "whole" not in attrs:
             return None
         x = shapes["x"]
         domain = collapsed(x, (class_axis(x),))
@@ -95,14 +103,15 @@ class Classifying(_Loss):
         output = samples if attrs["reduction"] == "none" else ()
         return Split(domain, {name: maps[name] for name in shapes}, (output,))
 
-    def as_sum(self, inputs: Mapping[str, Array], attrs: Attrs) -> tuple[Attrs, float]:
-        x, target, summing = inputs["x"], inputs["target"], {**attrs, "reduction": "sum"}
-        if target.shape == x.shape:
-            return summing, x.size // x.shape[class_axis(x.shape)]
-        counted = target[widen(target) != attrs["ignore_index"]]
-        if "weight" not in inputs:
-            return summing, counted.size
-        return summing, float(widen(inputs["weight"]).take(counted, mode="clip").sum())
+    def whole(self, shapes: Shapes, attrs: Attrs) -> Whole | None:
+        if not _is_mean(attrs):
+            return None
+        samples = math.prod(_without_classes(x := shapes["x"]))
+        if "ignore_index" not in attrs:
+            return Whole(math.prod(x), samples, samples)
+        names = tuple(name for name in ("target", "weight") if name in shapes)
+        weigh = partial(_total_weight, attrs["ignore_index"])
+        return Whole(math.prod(x), samples, samples, weigh, names)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         shapes: list[Shape] = [(37,), (1, 1), (1, 5), (9, 2), (9, 9), (8, 32), (9, 33), (130, 7)]

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from optest.ops.catalogue.movement.following import call, carried_by, reshaped
 from optest.ops.catalogue.movement.shapes import resized, shapes_of_rank
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
-from optest.ops.core.geometry import Geometry, Shapes, Split
+from optest.ops.core.geometry import AxisMap, Geometry, Shapes, Split
 from optest.ops.core.record import ANY_KIND, Input, Op, Output
 from optest.ops.core.templates import COUNT, IMAGE, SOME_ROWS, Sized, Template, templates
 from optest.ops.reference.composition import from_decomposition
@@ -31,6 +33,13 @@ def _written(shape: Sequence[int]) -> list[str]:
     return ["N" if size == -1 else str(size) for size in shape]
 
 
+def _shape_within(shape: Shape, domain: Shape, along: AxisMap, box: Sequence[slice]) -> Attrs:
+    def size_in_box(size: int, at: int | None) -> int:
+        return size if at is None else size // domain[at] * (box[at].stop - box[at].start)
+
+    return {"shape": tuple(map(size_in_box, shape, along))}
+
+
 class Reshaping(Geometry):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         count, shape = math.prod(shapes["x"]), attrs["shape"]
@@ -43,11 +52,26 @@ class Reshaping(Geometry):
         return (settled,)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        """Each run of axes that holds the same elements in both shapes is cut at its first."""
         x, (y,) = shapes["x"], self.infer(shapes, attrs)
-        if not (x and x[:1] == y[:1] and min(attrs["shape"][1:], default=1) > 0):
+        if 0 in x:
             return None
-        along_x, along_y = ((0, *[None] * (len(shape) - 1)) for shape in (x, y))
-        return Split(x[:1], {"x": along_x}, (along_y,))
+        firsts = [
+            {math.prod(shape[:axis]): axis for axis, size in enumerate(shape) if size > 1}
+            for shape in (x, y)
+        ]
+        pairs = [
+            (axis, firsts[1][before]) for before, axis in firsts[0].items() if before in firsts[1]
+        ]
+        domain = tuple(math.gcd(x[a], y[b]) for a, b in pairs)
+        along_x, along_y = (
+            tuple(
+                {pair[side]: at for at, pair in enumerate(pairs)}.get(a) for a in range(len(shape))
+            )
+            for side, shape in enumerate((x, y))
+        )
+        within = partial(_shape_within, y, domain, along_y)
+        return Split(domain, {"x": along_x}, (along_y,), within=within)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         known = math.prod(size for size in attrs["shape"] if size != -1)
@@ -62,9 +86,7 @@ class Reshaping(Geometry):
 
 
 def _reshape(x: Array, *, shape: Shape) -> Array:
-    """A block has fewer rows than `shape` says."""
-    is_split = shape and min(shape[1:], default=1) > 0
-    return x.reshape((-1, *shape[1:]) if is_split else shape)
+    return x.reshape(shape)
 
 
 reshape = Op(
@@ -93,6 +115,11 @@ def _broadcast_shape(x: Shape, shape: Shape) -> Shape:
 class Expanding(Geometry):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         return (_broadcast_shape(shapes["x"], attrs["shape"]),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        (y,) = self.infer(shapes, attrs)
+        split = Split.aligned(y, shapes, [y])
+        return replace(split, within=partial(_shape_within, y, y, split.outputs[0]))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         full = tuple(37 if size == -1 else size for size in attrs["shape"])

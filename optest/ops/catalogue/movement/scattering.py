@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from optest.ops.catalogue.movement.following import call, filled_out, or_zero, r
 from optest.ops.catalogue.movement.writes import Writes, summands, writing
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
-from optest.ops.core.geometry import Geometry, Shapes, broadcast_shape
+from optest.ops.core.geometry import Geometry, Shapes, Split, broadcast_shape
 from optest.ops.core.recipes import Recipe, Recipes, Site, pointwise
 from optest.ops.core.record import Input
 from optest.ops.core.templates import Template, along_axes, templates
@@ -91,6 +92,13 @@ def _values(adds: Callable[[Attrs], bool], *, second: bool = False) -> Recipes:
     return {name: recipe(name) for name in written} | {"random": written["random"]}
 
 
+def _past_the_indexed(given: Shapes, indexed: int) -> Split:
+    """Along the axes of `x` that no index points into."""
+    split = Split.aligned(given["x"][indexed:], given, [given["x"]])
+    whole = {name: (None,) * len(given[name]) for name in given if name.startswith("index")}
+    return replace(split, inputs={**split.inputs, **whole})
+
+
 class PlacingTuples(shapes.Tuples):
     def derive(self, main: Shape, given: Shapes, attrs: Attrs) -> Shapes:
         index = given.get("index", super().derive(main, given, attrs)["index"])
@@ -100,6 +108,9 @@ class PlacingTuples(shapes.Tuples):
         if (picked := super().infer(shapes, attrs)[0]) != shapes["updates"]:
             raise ValueError(f"updates must be {list(picked)}, but is {list(shapes['updates'])}")
         return (shapes["x"],)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        return _past_the_indexed(shapes, shapes["index"][-1])
 
     def templates(self, attrs: Attrs) -> Sequence[Template]:
         return templates(
@@ -173,6 +184,9 @@ class Putting(Geometry):
         if broadcast_shape({"values": values, "the indexed part of x": picked}) != picked:
             raise ValueError(f"values {list(values)} must broadcast to {list(picked)}")
         return (shapes["x"],)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        return _past_the_indexed(shapes, sum(name.startswith("index") for name in shapes))
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return shapes.Tuples().edges(attrs)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from optest.model.programs import Attrs, Shape
@@ -131,7 +132,10 @@ class Matrices(Geometry):
         return (shapes["x"],)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        return Split.aligned((*shapes["x"][:-2], 1, 1), shapes, [shapes["x"]])
+        def within(box: Sequence[slice]) -> Attrs:
+            return {"k": attrs["k"] + box[-2].start - box[-1].start}
+
+        return replace(Split.aligned(shapes["x"], shapes, [shapes["x"]]), within=within)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [*shapes_of_rank(2), (3, 7, 5), (2, 3, 4, 9)]
@@ -256,6 +260,13 @@ class Tuples(Geometry):
         for axis in range(batch, batch + index[-1]):
             check_target(x, axis, index)
         return ((*index[:-1], *x[batch + index[-1] :]),)
+
+    def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
+        x, index = shapes["x"], shapes["index"]
+        split = Split.aligned(
+            x[attrs["batch_dims"] + index[-1] :], shapes, self.infer(shapes, attrs)
+        )
+        return replace(split, inputs={**split.inputs, "index": (None,) * len(index)})
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         return [(37,), *shapes_of_rank(2), (3, 7, 5), (4, 4, 4), (2, 3, 4, 9)]

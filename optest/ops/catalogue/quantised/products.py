@@ -24,7 +24,7 @@ from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr, with_defaults
 from optest.ops.core.bounds import Cancelling, Precision, Terms
 from optest.ops.core.flops import products
-from optest.ops.core.geometry import Shapes, Split, align
+from optest.ops.core.geometry import AxisMap, Shapes, Split, align
 from optest.ops.core.record import NUMBERS, Growth, Input, Op, Output
 from optest.ops.core.scatter import rounding_variance
 from optest.ops.core.templates import LENGTH, Template, templates
@@ -38,6 +38,11 @@ _SIDES = tuple(each for each in _DEPTHS if not (each.is_long and each.is_aligned
 _KINDS = {"M": _SIDES, "N": _SIDES, "K": _DEPTHS}
 
 
+def _column_groups(columns: int, factor: Shape, alike: int) -> int:
+    """Into how many parts the result's columns may be cut, where so many share their scales."""
+    return columns // alike if linear.is_large(factor) and columns % alike == 0 else 1
+
+
 class _TwoMatrices(linear.MatrixProduct):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         if not len(shapes["a"]) == len(shapes["b"]) == 2:
@@ -45,12 +50,19 @@ class _TwoMatrices(linear.MatrixProduct):
         return super().infer(shapes, attrs)
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        domain = (shapes["a"][0], 1)
-        maps = {
-            name: align(shape, domain) if name in ("a", "a_scale") else (None,) * len(shape)
-            for name, shape in shapes.items()
-        }
-        return Split(domain, maps, (maps["a"],))
+        a, b = shapes["a"], shapes["b"]
+        domain = (a[0], _column_groups(b[1], b, attrs.get("block_columns", 1)))
+        rows, columns = align(domain, domain)
+
+        def along(name: str, shape: Shape) -> AxisMap:
+            is_left = name in ("a", "a_scale", "a_zero_point")
+            axes = (rows, None) if is_left else (None, columns)
+            return tuple(
+                None if n == 1 else at for n, at in zip(shape, axes[2 - len(shape) :], strict=True)
+            )
+
+        maps = {name: along(name, shape) for name, shape in shapes.items()}
+        return Split(domain, maps, ((rows, columns),), is_crossed=columns is not None)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         cases = [(1, 1, 1), (3, 32, 7), (33, 100, 17), (1, 1031, 5), (4, 0, 3), (0, 32, 5)]
@@ -228,10 +240,14 @@ class QuantisedAffine(linear.Affine):
         return outputs
 
     def split(self, shapes: Shapes, attrs: Attrs) -> Split | None:
-        domain = shapes["x"][:-1]
-        along = (*align(domain, domain), None)
-        whole = {name: (None,) * len(shape) for name, shape in shapes.items()}
-        return Split(domain, {**whole, "x": along}, (along,))
+        rows, weight = shapes["x"][:-1], shapes["weight"]
+        groups = _column_groups(weight[0], weight, attrs.get("block_rows", 1))
+        *along, columns = align(domain := (*rows, groups), domain)
+        maps: dict[str, AxisMap] = {
+            name: (columns, None)[: len(shape)] for name, shape in shapes.items()
+        }
+        maps["x"] = (*along, None)
+        return Split(domain, maps, ((*along, columns),), is_crossed=columns is not None)
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         cases = [(1, 1, 1), (3, 32, 7), (33, 100, 17), (1, 1031, 5), (4, 0, 3), (0, 32, 5)]

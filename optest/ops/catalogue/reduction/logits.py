@@ -59,8 +59,11 @@ class WeightErrors:
     """What x − logsumexp(x) loses if the logsumexp is an intermediate."""
 
 
-def weight_errors(precision: Precision, x: Array, axes: Axes) -> WeightErrors:
-    peak, count = peak_of(x, axes), length(x, axes)
+def weight_errors(
+    precision: Precision, x: Array, axes: Axes, count: int | None = None
+) -> WeightErrors:
+    """`count` is the length of the rows, where `x` holds only a part of each."""
+    peak, count = peak_of(x, axes), count or length(x, axes)
     weights = np.exp(x - peak)
     total = weights.sum(axes, keepdims=True)
     # An error in the exponent is a relative error of the weight. Forms that scale x by log2(e)

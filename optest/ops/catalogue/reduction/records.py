@@ -12,7 +12,7 @@ from optest.ops.catalogue.reduction.moments import Axes
 from optest.ops.catalogue.reduction.reducing import OVER_AXES, reduction
 from optest.ops.core.bounds import Precision, Terms
 from optest.ops.core.flops import one_for_each
-from optest.ops.core.geometry import Reducing, collapsed, normalise_axes
+from optest.ops.core.geometry import Reducing, Whole, collapsed, normalise_axes
 from optest.ops.core.recipes import ordinary
 from optest.ops.core.record import NUMBERS, Input, Op, gradient_of
 
@@ -35,6 +35,14 @@ def scaled_mean_error(precision: Precision, y: Array, x: Array, axes: Axes) -> A
     division = 2 * precision.unit * np.abs(y)
     underflow = moments.length(x, axes) * precision.dtype.working.smallest_normal
     return np.asarray(moments.mean_error(precision, x / scale, axes) * scale + division + underflow)
+
+
+def _mean_error(
+    precision: Precision, y: Array, x: Array, axes: Axes, whole: Whole | None = None
+) -> Array | Terms:
+    if whole is None:
+        return scaled_mean_error(precision, y, x, axes)
+    return precision.sum(x / whole.count, axes).divided(1)  # or the sum could overflow
 
 
 def _prod(x: Array, axes: Axes) -> Array:
@@ -60,11 +68,12 @@ def _logsumexp(x: Array, axes: Axes) -> Array:
     return np.where(np.isfinite(peak), peak + logits.log_total(x - peak, axes), peak)
 
 
-def _logsumexp_error(precision: Precision, y: Array, x: Array, axes: Axes) -> Array:
+def _logsumexp_error(
+    precision: Precision, y: Array, x: Array, axes: Axes, whole: Whole | None = None
+) -> Array:
+    weights = logits.weight_errors(precision, x, axes, whole.count if whole else None)
     # The last addition, in natural units or in powers of two.
-    return np.asarray(
-        logits.weight_errors(precision, x, axes).log_total + 3 * precision.work * np.abs(y)
-    )
+    return np.asarray(weights.log_total + 3 * precision.work * np.abs(y))
 
 
 sum_ = Op(
@@ -82,8 +91,10 @@ sum_ = Op(
 mean = reduction(
     "mean",
     scaled_mean,
-    scaled_mean_error,
+    _mean_error,
     samples.SUMMANDS,
+    share=lambda x, axes, whole: (x / whole.count).sum(axes, keepdims=True),
+    geometry=Reducing(merge=np.add),
     aliases=("reduce_mean",),
     flops=one_for_each("x"),
     derivative={"x": "spread(dy * (y.size / (x.size or 1)), x, axis, keepdims)"},
@@ -109,22 +120,27 @@ logsumexp = reduction(
     _logsumexp,
     _logsumexp_error,
     samples.logits(),
+    geometry=Reducing(merge=np.logaddexp),
     aliases=("reduce_logsumexp",),
     masks=True,
     derivative={"x": "spread(dy, x, axis, keepdims) * exp(x - spread(y, x, axis, keepdims))"},
 )
 
 
-def _mean_grad(x: Array, dy: Array, *, axis: Any, keepdims: bool) -> Array:
+def _mean_grad(
+    x: Array, dy: Array, *, axis: Any, keepdims: bool, whole: Whole | None = None
+) -> Array:
     axes = normalise_axes(axis, x.shape)
-    return np.broadcast_to(dy.reshape(collapsed(x.shape, axes)) / moments.length(x, axes), x.shape)
+    count = whole.count if whole else moments.length(x, axes)
+    return np.broadcast_to(dy.reshape(collapsed(x.shape, axes)) / count, x.shape)
 
 
 def _mean_grad_error(
-    precision: Precision, dx: Array, x: Array, dy: Array, *, axis: Any, keepdims: bool
+    precision: Precision, dx: Array, x: Array, dy: Array, *, axis: Any, **attrs: Any
 ) -> Array:
     """The count or its reciprocal is rounded, and the reciprocal may be subnormal."""
-    count = moments.length(x, normalise_axes(axis, x.shape))
+    whole = attrs.get("whole")
+    count = whole.count if whole else moments.length(x, normalise_axes(axis, x.shape))
     return np.asarray((2 * precision.unit + count * precision.tiny) * np.abs(dx))
 
 

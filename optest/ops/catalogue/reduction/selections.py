@@ -10,7 +10,7 @@ from optest.data.dtypes import Array
 from optest.model.programs import Attrs, Shape
 from optest.ops.catalogue.reduction import recipes as samples
 from optest.ops.catalogue.reduction.moments import Axes
-from optest.ops.catalogue.reduction.reducing import KEEPDIMS, OVER_AXES, Selecting
+from optest.ops.catalogue.reduction.reducing import KEEPDIMS, OVER_AXES, Selecting, in_any_block
 from optest.ops.core import attrs
 from optest.ops.core import row_recipes as rows
 from optest.ops.core.attrs import Attr
@@ -38,10 +38,10 @@ def _selections(
 ) -> tuple[Op, Op]:
     x = (Input("x", samples.ranked(sign)),)
     fields["aliases"] = (f"reduce_{name}", f"a{name}")
-    index = (Output("y", "int64"),)
+    index, peaks = (Output("y", "int64"),), Selecting(merge=np.maximum if sign > 0 else np.minimum)
     axis = Attr("axis", _ONE_OR_ALL, -1, {"dim": _ONE_OR_ALL}, role="axis")
     return (
-        Op(name, value, None, x, (Output("y"),), OVER_AXES, Selecting(), NUMBERS, **fields),
+        Op(name, in_any_block(value), None, x, (Output("y"),), OVER_AXES, peaks, NUMBERS, **fields),
         Op(
             f"arg{name}",
             place,

@@ -14,7 +14,7 @@ from optest.ops.catalogue.reduction.reducing import AT_EACH_ELEMENT, Selecting, 
 from optest.ops.core import attrs
 from optest.ops.core.attrs import Attr
 from optest.ops.core.bounds import Precision
-from optest.ops.core.geometry import Reducing, Shapes, normalise_axes
+from optest.ops.core.geometry import Merge, Reducing, Shapes, Whole, normalise_axes
 
 
 def length_of(x: Array, axes: Axes) -> Array:
@@ -27,10 +27,12 @@ def _lost_under_root(y: Array, lost: Any) -> Array:
     return np.asarray(np.fmin(lost / y, np.sqrt(lost)))
 
 
-def length_error(precision: Precision, y: Array, x: Array, axes: Axes) -> Array:
+def length_error(
+    precision: Precision, y: Array, x: Array, axes: Axes, whole: Whole | None = None
+) -> Array:
     count = moments.length(x, axes)
     # The root halves the error of the squares and their sum. A chain of hypots gets no such help.
-    rounding = (precision.unit + (count + 4) * precision.work) * y
+    rounding = (precision.unit + ((whole.count if whole else count) + 4) * precision.work) * y
     return np.asarray(rounding + _lost_under_root(y, count * precision.tiny))
 
 
@@ -39,6 +41,7 @@ l2_norm = reduction(
     length_of,
     length_error,
     samples.squared(),
+    geometry=Reducing(merge=np.hypot),
     aliases=("reduce_l2", "vector_norm"),
     derivative={**AT_EACH_ELEMENT, "x": "up * where(x == 0, 0, x / result)"},
 )
@@ -55,6 +58,12 @@ class _Measuring(Reducing):
         rule = Reducing() if 0 <= attrs["p"] < math.inf else Selecting()
         return rule.infer(shapes, attrs)
 
+    def merge_for(self, attrs: Attrs) -> Merge | None:
+        def merge(one: Array, other: Array) -> Array:
+            return np.asarray(_p_norm(np.stack([one, other]), (0,), p=attrs["p"])[0])
+
+        return merge if attrs["p"] >= 1 else None
+
 
 def _p_norm(x: Array, axes: Axes, *, p: float) -> Array:
     sizes = np.abs(x)
@@ -67,17 +76,19 @@ def _p_norm(x: Array, axes: Axes, *, p: float) -> Array:
     return np.asarray(((sizes / scale) ** p).sum(axes, keepdims=True) ** (1 / p) * scale)
 
 
-def _p_norm_error(precision: Precision, y: Array, x: Array, axes: Axes, *, p: float) -> Array:
+def _p_norm_error(
+    precision: Precision, y: Array, x: Array, axes: Axes, *, p: float, whole: Whole | None = None
+) -> Array:
     if p == 0 or math.isinf(p):
         return np.zeros_like(y)
-    count = moments.length(x, axes)
+    count = whole.count if whole else moments.length(x, axes)
     # The powers and their sum, whose error the root divides by p.
     of_sum = (2 * precision.unit + (count + 8) * precision.work) / abs(p)
     # A power is exp2(p·log2|x|), and 1/p may be rounded: both grow with the logarithm.
     logarithm = np.abs(np.log(np.where(y > 0, y, 1))) + math.log(count + 1) / abs(p)
     of_exponents = (precision.unit + 6 * precision.work) * logarithm * (p not in (1, 2))
     rounding = np.expm1(of_sum + of_exponents + precision.unit + 4 * precision.work) * y
-    lost = np.float64(count * precision.tiny)
+    lost = np.float64(moments.length(x, axes) * precision.tiny)
     underflow = np.fmin(y * lost / y**p / min(abs(p), 1), lost ** (1 / p) if p > 1 else y)
     return np.asarray(rounding + underflow)
 

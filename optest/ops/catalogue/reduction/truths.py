@@ -8,8 +8,8 @@ import numpy as np
 from optest.data.dtypes import Array
 from optest.data.streams import Draw
 from optest.ops.catalogue.reduction.recipes import somewhere, whole_by_row
-from optest.ops.catalogue.reduction.reducing import OVER_AXES
-from optest.ops.core.geometry import Reducing
+from optest.ops.catalogue.reduction.reducing import OVER_AXES, in_any_block
+from optest.ops.core.geometry import Merge, Reducing
 from optest.ops.core.recipes import NONFINITE, Recipe, Recipes, Site
 from optest.ops.core.record import ANY_KIND, Input, Op, Output
 from optest.ops.core.row_recipes import Pattern, Rows
@@ -68,21 +68,23 @@ def _data(usual: bool, random: Pattern = _in_some_rows) -> Recipes:
     }
 
 
-def _truth(name: str, reference: Callable[..., Any], data: Recipes, to: str, *aliases: str) -> Op:
+def _truth(
+    name: str, reference: Callable[..., Any], merge: Merge, data: Recipes, to: str, *aliases: str
+) -> Op:
     return Op(
         name,
-        reference,
+        in_any_block(reference),
         None,
         (Input("x", data),),
         (Output("y", to),),
         OVER_AXES,
-        Reducing(),
+        Reducing(merge=merge),
         ANY_KIND,
         aliases=aliases,
         usual_dtypes=("bool", "int32", "float16", "float32"),
     )
 
 
-all_ = _truth("all", np.all, _data(True), "bool", "reduce_all")
-any_ = _truth("any", np.any, _data(False), "bool", "reduce_any")
-count_nonzero = _truth("count_nonzero", np.count_nonzero, _data(True, _half), "int64")
+all_ = _truth("all", np.all, np.logical_and, _data(True), "bool", "reduce_all")
+any_ = _truth("any", np.any, np.logical_or, _data(False), "bool", "reduce_any")
+count_nonzero = _truth("count_nonzero", np.count_nonzero, np.add, _data(True, _half), "int64")
