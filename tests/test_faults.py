@@ -88,6 +88,24 @@ def test_a_maximum_that_starts_at_0_is_one_fault_on_one_screen(softmax):
 
 
 @needs_cc
+def test_large_tests_whose_values_are_not_read_add_no_size_to_a_cause(project):
+    project.write("softmax.c", SOFTMAX)
+    project.write("k.yaml", SOFTMAX_ENTRY.format(summed="n"))
+    project.write(
+        "cases/a.yaml",
+        """
+        op: softmax
+        cases:
+          - {name: low, shapes: SMALL, inputs: {x: {gen: gaussian, miu: -300}}}
+          - {name: plain, shapes: SMALL}
+          - {name: large, shapes: [[70, 4096], [71, 4096], [72, 4096], [73, 4096]]}
+        """.replace("SMALL", str([[rows, n] for rows in (1, 3, 8, 9) for n in (4, 7, 33, 64)])),
+    )
+    (cause,) = causes(project.run("-b", "k.yaml"))
+    assert "below -" in cause and "size" not in cause
+
+
+@needs_cc
 def test_skips_fold_and_verbose_unfolds_everything(softmax, shared_project):
     table = softmax.out.partition("\n\n")[0]
     assert softmax.report["summary"]["skip"] > 50 and "skip" not in table

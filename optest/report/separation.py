@@ -155,9 +155,10 @@ class Separator:
         # Failures of another look are tests that do not have this fault.
         unlike = sum(each for each in self.symptoms if not each & cause.failures)
         others = passes | (failures & unlike)
-        inside = within(cause.conditions, others).bit_count()
         for condition in cause.conditions:
-            without = within((c for c in cause.conditions if c is not condition), others)
+            # A large test's values are not read, so its pass is no reason to name a size as well.
+            without = meeting((c for c in cause.conditions if c is not condition), others)
+            inside = within([condition], without).bit_count()
             luck = _log_choices(count + without.bit_count(), count)
             if luck - _log_choices(count + inside, count) < condition.bits + _MARGIN_BITS:
                 return False
