@@ -172,6 +172,7 @@ def test_last_failed_repeats_the_backend_and_seed_until_the_test_passes(tmp_path
     ]
     project.write("k.py", "def relu(x): return x.clip(0)\n")
     assert project.run("--last-failed", "-b", "k.py", env=env).statuses == ["pass"]
-    everything = project.run("--last-failed", "-b", "k.py", env=env)
-    assert len(everything.results) == 4
-    assert "so all were run" in everything.out
+    for flags in (["-b", "k.py"], []):
+        everything = project.run("--last-failed", *flags, env=env)
+        assert [result["backend"] for result in everything.results] == ["k.py"] * 4
+        assert "so all were run" in everything.out

@@ -47,7 +47,10 @@ def _recall() -> dict[Setting, set[str]]:
 
 
 def remember(report: Report, backends: Sequence[str], options: Options) -> None:
-    """A failure stays on record until the test runs again in the same way."""
+    """A failure stays on record until the test runs again in the same way.
+
+    When none is left, the latest setting that had one stays, so that no other backend is run.
+    """
     before = _recall()
     after = dict(before)
     for name, backend in zip(report.backends, backends, strict=False):
@@ -56,7 +59,9 @@ def remember(report: Report, backends: Sequence[str], options: Options) -> None:
         red = {result.id for result in results if result.status in RED}
         earlier = after.pop(setting, set()) if red else after.get(setting, set())
         after[setting] = red | (earlier - {result.id for result in results})
-    left = {setting: ids for setting, ids in after.items() if ids}
+    left = {setting: ids for setting, ids in after.items() if ids} or {
+        setting: set() for setting in list(before)[-1:]
+    }
     if list(left.items()) != list(before.items()):
         record = json.dumps([[sorted(ids), *each] for each, ids in left.items()]).encode()
         with suppress(OSError), replacing(_record()) as file:  # a read-only home fails no run
