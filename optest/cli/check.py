@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -72,7 +73,7 @@ def _sizes(
 
 @click.command(cls=ReportingCommand)
 @click.argument("ops", nargs=-1, metavar="[OP|FILE.py[:NAME]]...", shell_complete=completion.ops)
-@selects_backends
+@partial(selects_backends, is_required=True)
 @click.option(
     "--exam",
     type=click.Choice(list(LEVELS)),

@@ -75,12 +75,10 @@ def selects_tests(command: Command) -> Command:
     )
 
 
-def selects_backends(command: Command) -> Command:
+def selects_backends(command: Command, *, is_required: bool = False) -> Command:
     """Gives the command `backends` and a `device`."""
-    kernels = (
-        "The kernels to test, with :MODE where there are modes. Repeat it to compare."
-        "  [default: numpy]"
-    )
+    kernels = "The kernels to test, with :MODE where there are modes. Repeat it to compare."
+    kernels += "  [required]" if is_required else "  [default: numpy]"
     return decorated(
         command,
         [

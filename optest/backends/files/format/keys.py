@@ -47,13 +47,13 @@ ENTRY_KEYS = {
     "layouts": Key(
         "The input layouts that it takes",
         one_or_more(ref("layout")),
-        "contiguous and offset; all for a Python function",
+        "contiguous and offset; all for a Python function; only contiguous for a program",
         ("layout",),
     ),
     "call": Key(
         "One call, or a list that runs in order. An item may be a map of `call` and `grid`",
         one_or_more(either(TEXT, _LAUNCH)),
-        "required",
+        "required, but for a program",
     ),
     "setup": Key("Calls and assignments to globals that [run first](#setup), untimed", _TEXTS),
     **LAUNCH_KEYS,
@@ -73,7 +73,7 @@ ENTRY_KEYS = {
     ),
     "format": Key("The order of axes, for all tensors or by tensor", either(TEXT, by_name(TEXT))),
     "align": Key("The alignment that it needs, in bytes; see [Guards](#guards)", COUNT),
-    "overread": Key("Bytes that it may read past an input's end", COUNT, "0"),
+    "overread": Key("Bytes that it may read past a buffer's end", COUNT, "0"),
     "source": Key("Files to [build](#c-and-c) or import, or globs", _TEXTS, "", ("sources",)),
     "library": Key("A shared library that is already built", _TEXTS, "", ("libraries",)),
     "include": Key("Folders of headers", _TEXTS, "", ("includes",)),
@@ -84,6 +84,7 @@ ENTRY_KEYS = {
     "command": Key(
         "A [program](#programs) and its arguments",
         one_or_more(either(TEXT, by_name({"type": "null"}))),
+        "required for a program",
     ),
     "files": Key("How a program gets and gives tensors", {"enum": ["npy", "raw"]}, "`npy`"),
     "tune": Key(
