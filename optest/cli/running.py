@@ -4,13 +4,14 @@ import gc
 import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import click
 
 from optest import host
 from optest.cli.options import Command, decorated
+from optest.engine.job.attempt import is_small
 from optest.engine.session import Session
 from optest.model.results import RED, Report, Result
 from optest.model.tests import Test
@@ -82,7 +83,9 @@ def run_with_progress(
         from optest.tools.shards import Share
 
         tests = (share := Share(suite, *shard, origin)).tests
-    with _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
+    # The garbage of a large test is worth looking for, and that of small ones is not.
+    collecting = making_lasting_objects() if all(map(is_small, tests)) else nullcontext()
+    with collecting, _progress(terminal, len(tests), shown=verbosity >= 0) as advance:
         report = session.run(tests, advance, suite)
     if report.interrupted:  # a second Ctrl-C must not cost the reports
         for number in host.INTERRUPTS:

@@ -212,6 +212,8 @@ class Report:
         """By backend and op, the skips that kept all tests from a kernel of the user's."""
         if self.shard or self.not_run:  # the other tests may reach it
             return {}
+        if not any(result.blocked for result in self.results):
+            return {}
         ran = {(r.backend, k.op) for r in self.results if r.status != "skip" for k in r.kernels}
         ran |= {(r.backend, r.op) for r in self.results if r.status != "skip"}
         found: dict[tuple[str, str], list[Result]] = {}

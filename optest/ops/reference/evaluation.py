@@ -399,11 +399,11 @@ def _add_scatter(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> N
     others = join_precisions(name for name in declared.split("+") if name != "storage")
     steady = cache(partial(walk.estimates, others, independent=False))
 
-    def scatter(index: int) -> Scatter:
-        estimate = estimates[index]
-        whole = halved(estimate.bound(), steady()[index].bound())
-        return Scatter(whole.steady - estimate.slack, whole.variance)  # the check adds the slack
+    def scatter(index: int, own: Estimate) -> Scatter:
+        whole = halved(own.bound(), steady()[index].bound())
+        return Scatter(whole.steady - own.slack, whole.variance)  # the check adds the slack
 
     for index, estimate in enumerate(estimates):
         if not isinstance(estimate.settled().error, Terms):
-            estimate.scattering = partial(scatter, index)
+            # On a copy, since a cycle would keep the block's arrays until a collection.
+            estimate.scattering = partial(scatter, index, replace(estimate))
