@@ -104,6 +104,7 @@ def as_if_large(monkeypatch):
         "op: linear, shape: {x: [2, 37, 20], weight: [45, 20]}",
         "op: attention, shape: {q: [1, 6, 20, 8], k: [1, 3, 30, 8]}, backward: true",
         "op: attention, shape: {q: [1, 6, 20, 8], k: [1, 2, 30, 8], mask: [1, 6, 20, 30]}",
+        "op: attention, shape: {q: [1, 6, 20, 8], k: [1, 1, 30, 8], mask: [1, 6, 20, 30]}",
         "op: [neg, attention], shape: {x: [1, 6, 20, 8], k: [1, 2, 30, 8]}",
         "op: varlen_attention, shape: {q: [40, 6, 8], k: [40, 2, 8]}, backward: true",
         "op: paged_attention, shape: {q: [5, 4, 8], k_cache: [17, 16, 2, 8]}, backward: true",

@@ -51,7 +51,14 @@ def declaration_hints(task: Task, answer: Answer, dtype: DType, reading: Reading
     # No rounding gives an infinity or NaN, even where a wider bound happens to reach overflow.
     if answer.model is None or any(t.max_abs_error == math.inf for t in reading.tallies):
         return []
-    for other, cause, declaration in _declarations(answer, dtype):
+    declarations = list(_declarations(answer, dtype))
+    if len(declarations) > 2:  # most failures are no rounding, and one pass can tell that
+        others = [other for other, _, _ in declarations]
+        precision = join_precisions(other.precision for other in others)
+        (readings,) = sweep(task, [replace(others[0], precision=precision)], until_wrong=True)
+        if readings[0].mismatched:
+            return []
+    for other, cause, declaration in declarations:
         (readings,) = sweep(task, [other], until_wrong=True)
         if not readings[0].is_wrong:
             return [f"{cause} would explain it; if that is meant, declare `{declaration}`"]

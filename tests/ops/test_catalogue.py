@@ -12,8 +12,10 @@ from optest.golden.expected import expected_outputs, has_fixed_outputs
 from optest.model.programs import Program
 from optest.model.tests import NamedData
 from optest.ops.core.conventions import Choices
-from optest.ops.reference import blocks
+from optest.ops.reference import blocks, plans
+from optest.ops.reference.computation import computation_of
 from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.moves import after_moves, run_moves
 from optest.ops.registry import by_family, catalogue, find_op
 from optest.spec.exams.selecting import Exams
 
@@ -142,9 +144,24 @@ def test_blocks_give_what_the_whole_gives(name, monkeypatch):
         whole = expected_outputs(test, inputs, {})
         with monkeypatch.context() as patch:
             patch.setattr(blocks, "BLOCK_ELEMENTS", 23)
+            patch.setattr(plans, "HEAVY_BYTES", 1)
             pieces = expected_outputs(test, inputs, {})
         for a, b in zip(map(widen, whole), map(widen, pieces), strict=True):
             assert optest.compare_tensor(a, b, rtol=1e-9, atol=1e-9, equal_nan=True), test.id
+
+
+@pytest.mark.parametrize("name", [name for name, op in catalogue().items() if op.carry])
+def test_moves_on_narrow_arrays_give_what_the_reference_gives(name):
+    for test in sample(lambda t: t.program.steps[-1].op == name and has_fixed_outputs(t), 2000):
+        arrays = zip(test.program.inputs, optest.make_inputs(test), strict=True)
+        inputs = {tensor.key: array for tensor, array in arrays}
+        moves, rest = after_moves(computation_of(test.program))
+        moved = {key: widen(array) for key, array in run_moves(moves, inputs).items()}
+        wide = {key: widen(array) for key, array in inputs.items()}
+        run_steps(rest.steps, moved, Choices())
+        run_steps(test.program.steps, wide, Choices())
+        for tensor in test.program.outputs:
+            np.testing.assert_array_equal(moved[tensor.key], wide[tensor.key], test.id)
 
 
 def test_each_op_is_in_one_family():

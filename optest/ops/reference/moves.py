@@ -17,7 +17,9 @@ from optest.ops.registry import op_of
 
 def _only_moves(step: Step) -> bool:
     op, dtype = op_of(step), DTYPES[step.dtype]
-    if not op.carry or op.error or op.accepts or dtype.is_exponent_only or dtype.is_nibble:
+    if not op.carry or op.error or op.accepts or op.geometry.elementwise:
+        return False
+    if dtype.is_exponent_only or dtype.is_nibble:  # they lack a zero, or have spare bits
         return False
     pairs = zip(op.inputs, step.inputs.values(), strict=True)
     values = [tensor for operand, tensor in pairs if operand.role == "value"]

@@ -82,7 +82,10 @@ class Attending(Geometry):
         if (mask := shapes.get("mask")) is not None:
             places = zip(mask, along[4 - len(mask) :], strict=True)
             maps["mask"] = tuple(None if size == 1 else axis for size, axis in places)
-        return Split(shapes["k"][:2], maps, (along,))
+        return Split((shapes["k"][0], self._heads_apart(shapes)), maps, (along,))
+
+    def _heads_apart(self, shapes: Shapes) -> int:
+        return shapes["q"][1] if shapes["k"][1] == 1 else shapes["k"][1]
 
     def edges(self, attrs: Attrs) -> Sequence[Shape | Shapes]:
         # Batch, heads, heads of k and v, queries, keys, width.
@@ -96,6 +99,13 @@ class Attending(Geometry):
         usual = "q=B,H*G,L,D k=B,H,S,D"
         across, widths = templates(usual, usual + " v=B,H,S,E", H=COUNT, E=WIDTH)
         return [across, replace(across, same={"L": "S"}), widths]
+
+
+class _WithSharedKeys(Attending):
+    """For the gradient, whose scatter needs all the heads that share keys in one block."""
+
+    def _heads_apart(self, shapes: Shapes) -> int:
+        return shapes["k"][1]
 
 
 class _ForEachQuery(Attending):
@@ -252,6 +262,6 @@ _FINITE = {
 }
 attention_grad = replace(
     gradient_of(attention, "q k v dout", gradients, attention_grad_error, data=_FINITE),
-    geometry=GradientOf(Attending(), ("q", "k", "v", "mask"), ("q", "k", "v"), "dout"),
+    geometry=GradientOf(_WithSharedKeys(), ("q", "k", "v", "mask"), ("q", "k", "v"), "dout"),
     growth=_GROWTH,
 )
