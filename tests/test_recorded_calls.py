@@ -65,7 +65,7 @@ def test_a_call_gives_a_case_of_an_op_with_the_same_values(names, ops):
 
     from optest.ops.core.conventions import Choices
     from optest.ops.core.record import as_tuple
-    from optest.ops.reference.evaluation import run_steps
+    from optest.ops.reference.running import run_steps
     from optest.ops.reference.tracing.of_torch import tensors_in
     from optest.tools.record.cases import cases_from
     from optest.tools.record.formulas import FORMULAS

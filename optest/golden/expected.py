@@ -12,9 +12,9 @@ from optest.model.tests import Test
 from optest.ops.core.conventions import Choices, Question
 from optest.ops.reference.blocks import Region, Tiling, region_key, tile
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.moves import run_moves
 from optest.ops.reference.plans import plan_of
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 

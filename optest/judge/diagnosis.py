@@ -16,9 +16,9 @@ from optest.model.programs import Tensor
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.moves import run_moves
 from optest.ops.reference.plans import HEAVY_BYTES, plan_of
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 

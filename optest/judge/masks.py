@@ -18,7 +18,8 @@ from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
 from optest.ops.reference.computation import computation_of
 from optest.ops.reference.estimates import distance
-from optest.ops.reference.evaluation import evaluate, mask_of
+from optest.ops.reference.evaluation import evaluate
+from optest.ops.reference.running import mask_of
 from optest.ops.registry import op_of
 
 

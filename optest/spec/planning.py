@@ -14,9 +14,9 @@ from optest.frozen import frozen
 from optest.model.programs import Program, Shape, Step, Tensor
 from optest.model.tests import Computed, NamedData, Planned, Values
 from optest.ops.core.conventions import Choices
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.graph import TOO_LONG, ShapeError
 from optest.ops.reference.notation import NodeError
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.sketching import MOST_FILLED, NotRun, current_sketch
 from optest.ops.reference.survey import complete_shapes
 from optest.ops.reference.wiring import Link, backward_program, forward_program, whole_of

@@ -14,8 +14,8 @@ from optest.model.tests import NamedData
 from optest.ops.core.conventions import Choices
 from optest.ops.reference import blocks, plans
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.moves import after_moves, run_moves
+from optest.ops.reference.running import run_steps
 from optest.ops.registry import by_family, catalogue, find_op
 from optest.spec.exams.selecting import Exams
 

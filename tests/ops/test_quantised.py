@@ -7,7 +7,7 @@ from harness import ROOT, kinds, needs
 import optest
 from optest.data.rounding import widen
 from optest.ops.core.conventions import Choices
-from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.running import run_steps
 
 GGUF = """
     import numpy as np

@@ -10,7 +10,7 @@ from optest.model.files import import_file
 from optest.ops.core.conventions import Choices
 from optest.ops.reference.blocks import tile
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.tracing.strides import Layout, viewed, within_blocks
 from optest.spec.tensors import make_inputs
 

@@ -5,7 +5,7 @@ import numpy as np
 import optest
 from optest.data.rounding import widen
 from optest.ops.core.conventions import Choices
-from optest.ops.reference.evaluation import run_steps
+from optest.ops.reference.running import run_steps
 
 
 def assert_like_torch(test, function):

@@ -14,9 +14,9 @@ from optest.ops.core.recipes import UPSTREAM, Recipes
 from optest.ops.core.record import Input, Op, Output, as_tuple
 from optest.ops.core.templates import Template
 from optest.ops.reference.autodiff import pull_back, zeros_like
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.graph import Graph, Value
 from optest.ops.reference.notation import decomposition_of, names_in, results_of
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.survey import GraphGeometry
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optest.data.dtypes import DTYPES, Array, DType
-from optest.data.rounding import rounded
+from optest.data.dtypes import DTYPES, Array
 from optest.frozen import frozen
 from optest.model.programs import Step, Tensor
 from optest.model.tolerances import join_precisions
@@ -17,17 +16,16 @@ from optest.ops.core.conventions import Choices
 from optest.ops.core.record import Op
 from optest.ops.core.scatter import Scatter, halved
 from optest.ops.reference import overflow
+from optest.ops.reference.alternatives import add_limits, flushed_inputs
 from optest.ops.reference.computation import Computation
-from optest.ops.reference.estimates import ErrorModel, Estimate, distance
-from optest.ops.reference.graph import decomposed
+from optest.ops.reference.estimates import ErrorModel, Estimate
 from optest.ops.reference.propagation import FEW_TRIALS, TRIALS, Doubt, Probe, carried, handed_on
 from optest.ops.reference.regrouping import Regrouping
+from optest.ops.reference.running import mask_of, operands_of, run_primitives, run_step
 from optest.ops.registry import op_of
 
 _SKETCHED_FROM = 1 << 16
 """Elements."""
-_HUGE = 1e60
-"""Stands for infinity in a limit. Its fourth power is still a float64."""
 Doubts = Callable[[str | None], Mapping[int, Doubt]]
 """From a declared precision to the doubts of some tensors, by key."""
 
@@ -41,49 +39,6 @@ class Effort:
 
 
 FULL = Effort()
-
-
-def mask_of(step: Step) -> Tensor:
-    return step.outputs["mask"]
-
-
-def _operands(op: Op, step: Step) -> list[Tensor]:
-    return [*step.inputs.values(), mask_of(step)] if op.random else list(step.inputs.values())
-
-
-def _in_wide_type(value: Array, dtype: DType) -> Array:
-    if dtype.is_float:
-        return value.astype(np.float64, copy=False)
-    return rounded(np.rint(value) if value.dtype.kind == "f" else value, dtype)
-
-
-def _run(op: Op, step: Step, inputs: Sequence[Array], follow: Choices) -> list[Array]:
-    computed = zip(op.compute(inputs, step.attrs, follow), step.outputs.values(), strict=True)
-    return [_in_wide_type(value, DTYPES[tensor.dtype]) for value, tensor in computed]
-
-
-def run_steps(steps: Sequence[Step], values: dict[int, Array], follow: Choices) -> None:
-    """Add each step's outputs to `values`."""
-    _run_primitives(decomposed(steps), inner := dict(values), follow)
-    values |= {key: value for key, value in inner.items() if key >= 0}
-
-
-def _run_primitives(
-    steps: Sequence[Step],
-    values: dict[int, Array],
-    follow: Choices,
-    kept: Callable[[Tensor, Array], Array] = lambda tensor, value: value,
-) -> None:
-    """A random step whose mask is not among the values keeps all."""
-    with np.errstate(all="ignore"):
-        for step in steps:
-            op = op_of(step)
-            if op.random:
-                first = values[next(iter(step.inputs.values())).key]
-                values.setdefault(mask_of(step).key, np.ones(first.shape))
-            outputs = _run(op, step, [values[t.key] for t in _operands(op, step)], follow)
-            for tensor, output in zip(step.outputs.values(), outputs, strict=True):
-                values.setdefault(tensor.key, kept(tensor, output))
 
 
 def mixes(step: Step) -> bool:
@@ -125,13 +80,13 @@ def evaluate(
         wanted = walk.estimates(precision, independent)
         if precision is None:
             return wanted
-        if may_flush and (flushed := _flushed(computation, inputs)):
-            _run_primitives(steps, flushed, follow)
+        if may_flush and (flushed := flushed_inputs(computation, inputs)):
+            run_primitives(steps, flushed, follow)
             for tensor, estimate in zip(outputs, wanted, strict=True):
                 if flushed[tensor.key].shape == estimate.value.shape:
                     estimate.flushed = flushed[tensor.key]
         if computation.is_elementwise:
-            _add_limits(steps, outputs, inputs, wanted)
+            add_limits(steps, outputs, inputs, wanted)
         if walk.overflows:
             _add_overflowed(walk, precision, wanted)
         if computation.is_composed and independent and "storage" in precision:
@@ -255,9 +210,9 @@ class _Walk:
         precision: Precision | None,
     ) -> list[tuple[Estimate, Any]]:
         """Each output, with the typical size of its slack."""
-        operands = _operands(op, step)
+        operands = operands_of(op, step)
         inputs = [values[tensor.key] for tensor in operands]
-        outputs = _run(op, step, inputs, self.follow)
+        outputs = run_step(op, step, inputs, self.follow)
         estimates = [Estimate(output) for output in outputs]
         if precision is not None and op.error is not None:
             model = ErrorModel(op, step, inputs, outputs, precision)
@@ -277,7 +232,7 @@ class _Walk:
             estimates[0].slack, typical = carried(op, step, inputs, unsure)
             return [(estimates[0], typical)]
         follow = Choices(self.follow.chosen)
-        probe = Probe(partial(_run, op, step, follow=follow), inputs, outputs, unsure)
+        probe = Probe(partial(run_step, op, step, follow=follow), inputs, outputs, unsure)
         if op.geometry.elementwise:
             changes = probe.one_by_one()
             if op.swing:
@@ -306,7 +261,7 @@ def _add_check(
     op, attrs = op_of(step), dict(step.attrs)
     if op.rounds_before_choosing:
         attrs["precision"] = precision or _precision_for(op, step, "working", False)
-    inputs = [values[tensor.key] for tensor in _operands(op, step)]
+    inputs = [values[tensor.key] for tensor in operands_of(op, step)]
     expected, slack = zip(*((each.value, each.slack) for each in estimates), strict=True)
 
     def accepted(actual: tuple[Array | None, ...]) -> Mapping[str, Array]:
@@ -327,7 +282,7 @@ def _add_roundings(estimate: Estimate, regrouped: Any, precision: Precision) -> 
 
 def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) -> Precision | None:
     """None where the step has no error to model."""
-    tensors = (*_operands(op, step), *step.outputs.values())
+    tensors = (*operands_of(op, step), *step.outputs.values())
     dtypes = (DTYPES[name] for name in (step.dtype, *(tensor.dtype for tensor in tensors)))
     floats = [dtype for dtype in dtypes if dtype.is_float]
     if declared is None or not floats:
@@ -345,53 +300,9 @@ def _precision_for(op: Op, step: Step, declared: str | None, independent: bool) 
 def _add_overflowed(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> None:
     """What the reference itself gives, where its own formula overflows, is never wrong."""
     values = dict(walk.inputs)
-    _run_primitives(walk.steps, values, walk.follow, partial(overflow.as_held, declared))
+    run_primitives(walk.steps, values, walk.follow, partial(overflow.as_held, declared))
     for tensor, estimate in zip(walk.outputs, estimates, strict=True):
         estimate.overflowed = values[tensor.key]
-
-
-def _flushed(computation: Computation, inputs: Mapping[int, Array]) -> dict[int, Array] | None:
-    changed = {}
-    for tensor in computation.inputs:
-        dtype = DTYPES[tensor.dtype]
-        smallest = dtype.working.smallest_normal
-        if dtype.is_float and dtype.smallest_subnormal < smallest and tensor.key in inputs:
-            values = inputs[tensor.key]
-            sizes = np.abs(values)
-            if not sizes.min(initial=1) >= smallest and values[sizes < smallest].any():
-                changed[tensor.key] = np.where(sizes < smallest, values * 0, values)
-    return {**inputs, **changed} if changed else None
-
-
-def _add_limits(
-    steps: Sequence[Step],
-    outputs: Sequence[Tensor],
-    inputs: Mapping[int, Array],
-    estimates: Sequence[Estimate],
-) -> None:
-    """Where inf / inf or the like gives NaN, the limit is right too, if two approaches agree."""
-    if not any(np.isnan(estimate.value).any() for estimate in estimates):
-        return
-    approaches = []
-    for ratio in (2.0, 0.5):
-        values = {
-            key: np.where(np.isinf(x), np.sign(x) * _HUGE * ratio**number, x)
-            if x.dtype.kind == "f"
-            else x
-            for number, (key, x) in enumerate(inputs.items(), 1)
-        }
-        _run_primitives(steps, values, Choices())
-        ends = (values[tensor.key] for tensor in outputs)
-        approaches.append(
-            [
-                np.where(abs(y) > _HUGE**0.5, y * np.inf, np.where(abs(y) < _HUGE**-0.5, 0, y))
-                for y in ends
-            ]
-        )
-    for estimate, one, other in zip(estimates, *approaches, strict=True):
-        if estimate.value.dtype.kind == "f":
-            exists = np.isnan(estimate.value) & (distance(one, other) == 0)
-            estimate.limit = np.where(exists, one, estimate.value)
 
 
 def _add_scatter(walk: _Walk, declared: str, estimates: Sequence[Estimate]) -> None:

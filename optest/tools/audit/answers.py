@@ -11,7 +11,7 @@ from optest.golden.expected import expected_outputs
 from optest.judge.masks import random_step
 from optest.model.tests import Test
 from optest.ops.core.conventions import Choices
-from optest.ops.reference.evaluation import mask_of, run_steps
+from optest.ops.reference.running import mask_of, run_steps
 from optest.ops.registry import op_of
 
 WRONG_ANSWERS = {

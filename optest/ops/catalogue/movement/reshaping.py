@@ -40,6 +40,11 @@ def _shape_within(shape: Shape, domain: Shape, along: AxisMap, box: Sequence[sli
     return {"shape": tuple(map(size_in_box, shape, along))}
 
 
+def _axes_by_start(shape: Shape) -> dict[int, int]:
+    """Those longer than 1, by the product of the sizes before them."""
+    return {math.prod(shape[:axis]): axis for axis, size in enumerate(shape) if size > 1}
+
+
 class Reshaping(Geometry):
     def infer(self, shapes: Shapes, attrs: Attrs) -> tuple[Shape, ...]:
         count, shape = math.prod(shapes["x"]), attrs["shape"]
@@ -56,20 +61,11 @@ class Reshaping(Geometry):
         x, (y,) = shapes["x"], self.infer(shapes, attrs)
         if 0 in x:
             return None
-        firsts = [
-            {math.prod(shape[:axis]): axis for axis, size in enumerate(shape) if size > 1}
-            for shape in (x, y)
-        ]
-        pairs = [
-            (axis, firsts[1][before]) for before, axis in firsts[0].items() if before in firsts[1]
-        ]
-        domain = tuple(math.gcd(x[a], y[b]) for a, b in pairs)
-        along_x, along_y = (
-            tuple(
-                {pair[side]: at for at, pair in enumerate(pairs)}.get(a) for a in range(len(shape))
-            )
-            for side, shape in enumerate((x, y))
-        )
+        of_x, of_y = _axes_by_start(x), _axes_by_start(y)
+        starts = [start for start in of_x if start in of_y]
+        domain = tuple(math.gcd(x[of_x[start]], y[of_y[start]]) for start in starts)
+        along_x = tuple(map({of_x[s]: at for at, s in enumerate(starts)}.get, range(len(x))))
+        along_y = tuple(map({of_y[s]: at for at, s in enumerate(starts)}.get, range(len(y))))
         within = partial(_shape_within, y, domain, along_y)
         return Split(domain, {"x": along_x}, (along_y,), within=within)
 

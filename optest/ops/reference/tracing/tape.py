@@ -13,9 +13,9 @@ from optest.ops.core.conventions import Choices
 from optest.ops.core.forms import input_named
 from optest.ops.core.glue import COPY
 from optest.ops.core.record import FLOATS, Op
-from optest.ops.reference.evaluation import run_steps
 from optest.ops.reference.graph import MOST_TRACED_STEPS, TOO_LONG, Graph, Value
 from optest.ops.reference.notation import bind
+from optest.ops.reference.running import run_steps
 from optest.ops.reference.tracing.primitives import ARRAY, ROUNDED
 from optest.ops.registry import find_op
 
