@@ -111,9 +111,10 @@ def test_all_problems_of_one_file_show_at_once(project):
 
 def test_the_references_memory_counts_where_it_cannot_work_in_blocks(project):
     shape = f"shape: [{host.usable_memory() // 16 // 1024}, 1024]"
-    project.write("rows.yaml", f"op: mean\nattrs: {{axis: 1}}\n{shape}")
-    project.write("all.yaml", f"op: mean\n{shape}")
-    assert project.optest("validate", "rows.yaml").code == 0
+    project.write("rows.yaml", f"op: var\nattrs: {{axis: 1}}\n{shape}")
+    project.write("mean.yaml", f"op: mean\n{shape}")
+    project.write("all.yaml", f"op: var\n{shape}")
+    assert project.optest("validate", "rows.yaml", "mean.yaml").code == 0
     assert "would not fit in memory" in project.optest("validate", "all.yaml").err
 
 

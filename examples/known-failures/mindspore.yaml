@@ -199,8 +199,8 @@ xfail:
       - var/exam/*x0*
       - var/exam/*/0*
   - reason: >-
-      The mean of nothing is an infinity. {op: mean, dtype: float32, shape: [0, 3]} gives inf for y,
-      where nan is right.
+      The mean of nothing divides whatever the memory held by 0. {op: mean, dtype: float32, shape:
+      [0, 3]} mostly gives inf for y, where nan is right.
     backend: mindspore
     strict: false
     id:

@@ -139,6 +139,11 @@ def test_the_small_inputs_of_known_faults_are_red(project, backend):
     red = {r["name"] for r in run.results if r["status"] == "xfail"}
     # These depend on the number of threads, and on what fresh memory holds.
     excused = {"sum_across_threads", "empty_result_unwritten"}
+    if backend == "mindspore":
+        # Each is right by chance where that memory holds zeros, as it may despite `before`.
+        unwritten = {"mean_of_nothing", "truth_of_nothing", "gemm_of_no_depth"}
+        assert red & unwritten
+        excused |= unwritten
     if backend == "jax" and not importlib.metadata.version("jax").startswith("0.10."):
         excused |= {"max_drops_nan", "div_gradient_overflows"}  # mended by 0.12
     assert red >= {r["name"] for r in run.results} - excused

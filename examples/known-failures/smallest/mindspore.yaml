@@ -4,7 +4,7 @@ golden: live
 cases:
   - {name: prelu_crashes, op: prelu, dtype: float32, shape: [2, 3, 0]}
   - {name: empty_result_unwritten, op: prod, dtype: float32, attrs: {axis: -1}, shape: [3, 0]}
-  - {name: mean_of_nothing, op: mean, dtype: float32, shape: [0, 3]}
+  - {name: mean_of_nothing, op: mean, dtype: float32, shape: [0, 3], before: {shape: [1, 3]}}
   - {name: refuses_empty, op: tril, dtype: float32, shape: [0, 1]}
   - {name: scalar_dropout_gradient, op: dropout, dtype: float32, attrs: {p: 0}, shape: [], backward: true}
   - {name: logsigmoid_overflows, op: logsigmoid, dtype: float32, inputs: {x: [-200]}}
@@ -31,7 +31,7 @@ cases:
   - {name: dropped_overflow, op: dropout, dtype: float16, inputs: {x: {gen: constant, value: 58944, shape: [1024]}}}
   - {name: stale_empty_shape, op: maximum, dtype: float32, shape: [], before: {shape: {x: [1, 4], y: [0, 1]}}}
   - {name: any_of_numbers, op: any, dtype: float32, attrs: {axis: 1}, inputs: {x: [[1], [1]]}}
-  - {name: truth_of_nothing, op: l1_loss, dtype: float32, shape: [0, 2]}
+  - {name: truth_of_nothing, op: l1_loss, dtype: float32, shape: [0, 2], before: {shape: [1, 1]}}
   - {name: losses_in_float32, op: l1_loss, dtype: float64, inputs: {x: [0.1], target: [0]}}
   - {name: median_index_of_a_neighbour, op: median, dtype: float32, inputs: {x: [1, 1.00000012, 1.00000024, 1, 1.00000024]}}
   - {name: running_logsumexp_of_infinities, op: logcumsumexp, dtype: float32, inputs: {x: [-inf, -inf, 0]}}
@@ -59,7 +59,7 @@ cases:
   - {name: gather_nd_from_the_end, op: gather_nd, dtype: float32, inputs: {x: [1, 2], index: [[-1]]}}
   - {name: broadcast_to_nothing, op: broadcast_to, dtype: float32, backward: true, attrs: {shape: [5, 0, 7]}, shape: [5, 1, 7]}
   - {name: empty_pool, op: avg_pool1d, dtype: float32, attrs: {kernel: 1}, shape: [0, 1, 1]}
-  - {name: gemm_of_no_depth, op: gemm, dtype: float32, shape: {a: [4, 0], b: [0, 8]}}
+  - {name: gemm_of_no_depth, op: gemm, dtype: float32, shape: {a: [4, 0], b: [0, 8]}, before: {shape: {a: [4, 1], b: [1, 8]}}}
   - {name: gemm_overflows, op: gemm, dtype: float16, attrs: {alpha: 0.001}, inputs: {a: [[300]], b: [[300]], c: [[0]]}}
   - {name: pool_gradient_accumulator, op: max_pool2d_grad, dtype: float16, attrs: {kernel: [1, 3], stride: 1}, inputs: {x: [[[[0, 0, 1, 0, 0]]]], dy: [[[[2048, 1, 1]]]]}}
   - {name: grid_sample_in_float32, op: grid_sample, dtype: float64, inputs: {x: [[[[0.1]]]], grid: [[[[0, 0]]]]}}
