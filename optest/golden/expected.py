@@ -10,12 +10,10 @@ from optest.data.rounding import narrow
 from optest.model.programs import Program, Step, Tensor
 from optest.model.tests import Test
 from optest.ops.core.conventions import Choices, Question
-from optest.ops.reference.blocks import Region, Tiling, region_key, tile
+from optest.ops.reference.blocks import Region, Tiling, region_key
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.moves import run_moves
 from optest.ops.reference.plans import plan_of
 from optest.ops.reference.running import run_steps
-from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 
 
@@ -51,10 +49,10 @@ def expected_outputs(
         if name in convention.choices
     }
     arrays = {tensor.key: array for tensor, array in zip(program.inputs, inputs, strict=True)}
-    plan, made = plan_of(computation, may_stage=False), dict[int, Array]()
-    arrays = run_moves(plan.moves, arrays)
-    for part in plan.parts:
-        made |= _outputs_of(tile(weighed(part, arrays)), arrays, pinned)
+    arrays, _, parts = plan_of(computation, may_stage=False).begin(arrays)
+    made: dict[int, Array] = {}
+    for part in parts:
+        made |= _outputs_of(part, arrays, pinned)
     return [given.get(tensor.name, made[tensor.key]) for tensor in program.outputs]
 
 

@@ -14,12 +14,9 @@ from optest.judge.examination import Chosen, Task
 from optest.judge.places import region_clue, value_clue
 from optest.model.programs import Tensor
 from optest.ops.core.conventions import Choices
-from optest.ops.reference.blocks import tile
 from optest.ops.reference.computation import computation_of
-from optest.ops.reference.moves import run_moves
 from optest.ops.reference.plans import HEAVY_BYTES, plan_of
 from optest.ops.reference.running import run_steps
-from optest.ops.reference.wholes import weighed
 from optest.ops.registry import op_of
 
 _SMALLEST = 16
@@ -96,9 +93,8 @@ def _from_rounded_inputs(
     task: Task, output: Tensor, chosen: Chosen, sample: Sample, narrow: DType
 ) -> tuple[Sample, Array] | None:
     """Runs the reference on the first block only."""
-    plan = plan_of(computation_of(task.program), may_stage=False)
-    inputs = run_moves(plan.moves, task.inputs)
-    tiling = tile(weighed(next(part for part in plan.parts if output in part.outputs), inputs))
+    inputs, _, parts = plan_of(computation_of(task.program), may_stage=False).begin(task.inputs)
+    tiling = next(part for part in parts if output in part.computation.outputs)
     if tiling.is_summed(output.key) or tiling.block_bytes > HEAVY_BYTES:
         return None
     values = tiling.load(inputs, box := next(tiling.boxes()))

@@ -5,7 +5,7 @@ after each block only the readings with the fewest mismatches go on. So a test p
 reading fits every block.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import field, replace
 from functools import partial
 
@@ -13,11 +13,10 @@ from optest.data.threads import in_order
 from optest.frozen import frozen
 from optest.judge.examination import Answer, Block, Chosen, Examiner, Observer, Task
 from optest.judge.tally import Tally
-from optest.ops.reference.blocks import Box, Region, Tiling, region_key
+from optest.ops.reference.blocks import Box, Tiling
 from optest.ops.reference.computation import Computation, computation_of
-from optest.ops.reference.estimates import Estimate
 from optest.ops.reference.evaluation import FULL, first_effort
-from optest.ops.reference.joining import join
+from optest.ops.reference.joining import Sums, add_share
 from optest.ops.reference.stages import Staging
 
 
@@ -27,9 +26,7 @@ class Reading:
 
     chosen: Chosen
     tallies: tuple[Tally, ...]
-    sums: Mapping[tuple[int, tuple[int, ...]], tuple[Region, Estimate]] = field(
-        default_factory=dict
-    )
+    sums: Sums = field(default_factory=dict)
     """The outputs that blocks add up to, by output and region, until all blocks are in."""
 
     @property
@@ -102,9 +99,7 @@ def _advance(examiner: Examiner, readings: Sequence[Reading], block: Block) -> l
         for chosen, examination in block.forks(examiner, reading.chosen):
             sums = dict(reading.sums)
             for index, share in examination.shares.items():
-                region = block.regions[index]
-                key, merge = (index, region_key(region)), block.merge_of(index)
-                sums[key] = region, join(sums[key][1] if key in sums else None, share, merge)
+                add_share(sums, index, block.regions[index], share, block.merge_of(index))
             tallies = tuple(map(Tally.__add__, reading.tallies, examination.tallies))
             advanced.append(Reading(chosen, tallies, sums))
     best = _best(advanced)

@@ -6,11 +6,20 @@ import numpy as np
 
 from optest.ops.core.bounds import Terms
 from optest.ops.core.geometry import Merge
+from optest.ops.reference.blocks import Region, region_key
 from optest.ops.reference.estimates import Estimate, Inherited, distance, is_zero
 
+Sums = dict[tuple[int, tuple[int, ...]], tuple[Region, Estimate]]
+"""What is joined so far, by an output's number and the start of a region."""
 
-def join(earlier: Estimate | None, later: Estimate, merge: Merge | None = None) -> Estimate:
-    """Both are settled. With no `merge`, they are added."""
+
+def add_share(sums: Sums, index: int, region: Region, share: Estimate, merge: Merge | None) -> None:
+    """The share is settled. With no `merge`, it is added."""
+    key = (index, region_key(region))
+    sums[key] = region, _joined(sums[key][1] if key in sums else None, share, merge)
+
+
+def _joined(earlier: Estimate | None, later: Estimate, merge: Merge | None) -> Estimate:
     with np.errstate(all="ignore"):
         inherited = later.inherited or Inherited(later.slack, later.slack)
         if later.flushed is not None:

@@ -6,17 +6,17 @@ other, each along its own axes.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from optest.data.dtypes import DTYPES
+from optest.data.dtypes import DTYPES, Array
 from optest.frozen import frozen
 from optest.model.programs import Step, Tensor
 from optest.ops.reference import blocks
 from optest.ops.reference.computation import Computation
 from optest.ops.reference.evaluation import mixes
-from optest.ops.reference.moves import after_moves
-from optest.ops.reference.wholes import with_wholes
+from optest.ops.reference.moves import after_moves, run_moves
+from optest.ops.reference.wholes import weighed, with_wholes
 from optest.ops.registry import op_of
 
 HEAVY_BYTES = 1 << 28
@@ -46,6 +46,17 @@ class Plan:
         held += _HELD_BYTES * sum(tensor.size for stage in self.stages for tensor in stage.outputs)
         return held + max(blocks.tile(each).working_bytes for each in (*self.stages, *self.parts))
 
+    def begin(
+        self, inputs: Mapping[int, Array]
+    ) -> tuple[dict[int, Array], list[blocks.Tiling], list[blocks.Tiling]]:
+        """The inputs with the moves' results beside them, and the stages and parts in blocks."""
+        arrays = run_moves(self.moves, inputs)
+        stages, parts = (
+            [blocks.tile(weighed(each, arrays)) for each in some]
+            for some in (self.stages, self.parts)
+        )
+        return arrays, stages, parts
+
 
 def plan_of(computation: Computation, *, may_stage: bool = True) -> Plan:
     best = Plan((), (), (with_wholes(computation),))
@@ -53,10 +64,8 @@ def plan_of(computation: Computation, *, may_stage: bool = True) -> Plan:
         return best
     if any(op_of(step).is_random for step in computation.steps):  # its mask is read as a whole
         return best
-    least = best.working_bytes()
-    for plan in _options(computation, may_stage):
-        if least < HEAVY_BYTES:
-            break
+    least, options = best.working_bytes(), _options(computation, may_stage)
+    while least >= HEAVY_BYTES and (plan := next(options, None)):
         if (needed := plan.working_bytes()) <= _WORTH_A_CHANGE * least:
             best, least = plan, needed
     return best

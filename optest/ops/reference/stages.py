@@ -7,15 +7,13 @@ import numpy as np
 from optest.data.dtypes import DTYPES, Array, dtype_of
 from optest.data.threads import in_order
 from optest.ops.reference import blocks
-from optest.ops.reference.blocks import Box, Region, Tiling, region_key, tile
+from optest.ops.reference.blocks import Box, Region, Tiling
 from optest.ops.reference.computation import Computation
 from optest.ops.reference.estimates import Estimate
 from optest.ops.reference.evaluation import Ambiguous, Effort, evaluate_stage, stage_doubt
-from optest.ops.reference.joining import join
-from optest.ops.reference.moves import run_moves
+from optest.ops.reference.joining import Sums, add_share
 from optest.ops.reference.plans import Plan, plan_of
 from optest.ops.reference.propagation import Doubt
-from optest.ops.reference.wholes import weighed
 
 
 def _holds_subnormals(array: Array) -> bool:
@@ -50,11 +48,7 @@ class Staging:
             self._begin(plan_of(whole, may_stage=False), inputs, declared)
 
     def _begin(self, plan: Plan, inputs: Mapping[int, Array], declared: str | None) -> None:
-        self.inputs = run_moves(plan.moves, inputs)
-        self._stages, self.parts = (
-            [tile(weighed(each, self.inputs)) for each in some]
-            for some in (plan.stages, plan.parts)
-        )
+        self.inputs, self._stages, self.parts = plan.begin(inputs)
         self._doubts: dict[str | None, dict[int, Doubt]] = {}
         self._doubts_under(declared)
 
@@ -98,11 +92,10 @@ class Staging:
                     hold(index, stage.region(tensor.key, box), estimate)
             return shares
 
-        sums: dict[tuple[int, tuple[int, ...]], tuple[Region, Estimate]] = {}
+        sums: Sums = {}
         for shares in in_order(shares_of, list(stage.boxes()), stage.most_at_once()):
             for index, region, share in shares:
-                earlier = sums[key][1] if (key := (index, region_key(region))) in sums else None
-                sums[key] = region, join(earlier, share, stage.merges.get(tensors[index].key))
+                add_share(sums, index, region, share, stage.merges.get(tensors[index].key))
         for (index, _), (region, estimate) in sums.items():
             hold(index, region, estimate)
         self.inputs = values | self.inputs
